@@ -1,0 +1,1 @@
+"""What every OmniMotion service shares."""

@@ -1,0 +1,1 @@
+"""Captions measured from motion: events, and the words for them."""

@@ -1,0 +1,119 @@
+"""Put measured facts into words, and say a caption in other ways."""
+
+import re
+import tomllib
+from functools import cache
+from pathlib import Path
+from random import Random
+
+from omnimotion_core.captions.measure import THEN
+
+_CHOICE = re.compile(r"\(([^()]*)\)")
+_IRREGULAR = {
+    "do": ("does", "doing"),
+    "go": ("goes", "going"),
+    "have": ("has", "having"),
+    "lie": ("lies", "lying"),
+    "die": ("dies", "dying"),
+    "flee": ("flees", "fleeing"),
+    "hurry": ("hurries", "hurrying"),
+}
+_DOUBLES_LAST_LETTER = re.compile(r"(?:^|-|side)[^aeiou]*(?:qu)?[aeiou][^aeiouwxy]$|flip$")
+_OPPOSITES = {"left": "right", "right": "left", "clockwise": "counterclockwise"}
+_SIDED = re.compile(
+    r"\b(?:(?:counter|anti)[- ]?clock ?wise|clock ?wise|left|right(?! (?:angle|away|after|before|back)))", re.I
+)
+_SUBJECT = re.compile(
+    r"^(?:(?:an?|the|this|a standing) )?(?:stick )?(?:person|man|woman|figure|human|individual|guy|someone|somebody|he|she)"
+    r"(?: who)?(?: is| was)? "
+)
+
+
+@cache
+def _table() -> dict[str, dict[str, list[str]]]:
+    return tomllib.loads(Path(__file__).with_name("phrases.toml").read_text("utf-8"))
+
+
+class _First(Random):
+    """Always takes the first, plainest choice."""
+
+    def choice(self, options):  # type: ignore[no-untyped-def]
+        return options[0]
+
+
+def _phrase(fact: str, random: Random) -> str:
+    """A verb phrase in the imperative, with ``*`` before each verb."""
+    action, *details = fact.split()
+    entry = _table()["any"] | _table()[action]
+    side = next((detail[5:] for detail in details if detail.startswith("side=")), "")
+    details = [detail if detail in entry else re.sub("=(left|right)$", "=one", detail) for detail in details]
+    head, tail = None, []
+    # The table's order is the order in which details read well.
+    for detail in (key for key in (*_table()[action], *_table()["any"]) if key in details):
+        options = [option for option in entry[detail] if head is None or option.startswith("+")]
+        option = random.choice(options or ["+"])
+        if option.startswith("+"):
+            tail.append(option[1:])
+        else:
+            head = option
+    words = (head or random.choice(entry["say"])) + "".join(tail)
+    words = _CHOICE.sub(lambda match: random.choice(match[1].split("|")), words).replace("$side", side).strip()
+    adverb = re.match(r"\w+ly ", words)
+    return words.replace(adverb[0], adverb[0] + "*", 1) if adverb else "*" + words
+
+
+def _third_person(verb: str) -> str:
+    return _IRREGULAR[verb][0] if verb in _IRREGULAR else verb + ("es" if re.search("(s|x|ch|sh)$", verb) else "s")
+
+
+def _gerund(verb: str) -> str:
+    if verb in _IRREGULAR:
+        return _IRREGULAR[verb][1]
+    return (verb + verb[-1] if _DOUBLES_LAST_LETTER.search(verb) else verb.removesuffix("e")) + "ing"
+
+
+def _subject(random: Random) -> tuple[str, str]:
+    possessive = random.choice(["their", "their", "his", "her"])
+    return random.choice(_table()["subjects"][possessive]), possessive
+
+
+def describe(fact: str, random: Random | None = None) -> str:
+    """Say a fact: plainly, or given a source of chance, in any of many ways from a bare command to a sentence."""
+    random = random or _First()
+    joiner = random.choice([", then ", " and then ", " and ", " then "])
+    phrase = joiner.join(_phrase(part, random) for part in fact.split(THEN))
+    subject, possessive = _subject(random)
+    opening, conjugate, possessive = random.choice(
+        [(f"{subject} ", _third_person, possessive)] * 6
+        + [(f"{subject} is ", _gerund, possessive)] * 2
+        + [("", str, random.choice(["your", "the"]))] * 4
+        + [("", _gerund, "the"), ("", _gerund, possessive), ("", _third_person, possessive)]
+        + [(random.choice(["make the character ", "please ", "have the figure ", "now "]), str, "the")]
+    )
+    phrase = re.sub(r"\*([\w-]+)", lambda match: conjugate(match[1]), re.sub(r"\bhis\b", possessive, phrase))
+    if not opening and random.choice([False, True]):
+        # As a clip is named: "front kick".
+        phrase = re.sub(r"^(?:do|does|doing|perform\w*) (?:an? )?(?!nothing)", "", phrase)
+    return opening + phrase + random.choice(["", "", "."])
+
+
+def reword(text: str, random: Random) -> str:
+    """Say a source's caption with another subject, with none, or as one of its clauses."""
+    text = text.lower().strip(" .")
+    predicate = _SUBJECT.sub("", text)
+    if predicate == text:
+        # A label such as "playground - climb" or "Run/Jog".
+        label = re.sub(r"\s+", " ", re.sub(r"\(.*?\)|\b0\d+\b|[^a-z0-9' ]", " ", text)).strip() or text
+        return random.choice([label, f"{_subject(random)[0]} {label}"])
+    clauses = [clause for clause in re.split(r",? (?:and then|then|and) |, ", predicate) if " " in clause]
+    if len(clauses) == 2 and random.random() < 0.3:
+        predicate = random.choice(clauses)
+    verb, space, rest = predicate.partition(" ")
+    if random.random() < 0.5:
+        return f"{_subject(random)[0]} {'is ' * verb.endswith('ing')}{predicate}"
+    return re.sub(r"(?<=ch|sh|ss|do|go)es$|(?<=[^s])s$", "", verb) + space + rest
+
+
+def mirror_words(text: str) -> str:
+    """Swap left and right, in a caption or a fact."""
+    return _SIDED.sub(lambda match: _OPPOSITES.get(match[0].lower().replace(" ", ""), "clockwise"), text)

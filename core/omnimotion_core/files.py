@@ -1,0 +1,53 @@
+"""Write files whole or not at all."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from omnimotion_core.errors import OmniMotionError
+
+
+def check_writable(path: Path) -> None:
+    """Refuse, before any work is done, a destination that cannot be written."""
+    if path.is_dir():
+        raise OmniMotionError(f"cannot write {path}: it is a folder")
+    if not path.parent.is_dir():
+        raise OmniMotionError(f"cannot write {path}: there is no folder {path.parent}")
+    if not os.access(path.parent, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
+        raise OmniMotionError(f"cannot write {path}: permission denied")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of ``path`` once the block succeeds."""
+    check_writable(path)
+    scratch = path.with_name(f".{uuid.uuid4().hex[:12]}.partial")
+    try:
+        yield scratch
+        scratch.replace(path)
+    except OSError as error:
+        raise OmniMotionError(f"cannot write {path}: {error.strerror or error}") from error
+    finally:
+        with suppress(OSError):
+            scratch.unlink()
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """Read a user's file of at most ``limit`` bytes."""
+    try:
+        check_size(str(path), path.stat().st_size, limit)
+        return path.read_bytes()
+    except OSError as error:
+        raise OmniMotionError(f"cannot read {path}: {error.strerror}") from error
+
+
+def check_size(name: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise OmniMotionError(f"{name}: {size / 2**20:,.0f} MiB is over the limit of {limit / 2**20:,.0f} MiB")

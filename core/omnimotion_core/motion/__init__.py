@@ -1,0 +1,1 @@
+"""The skeleton, the motion type, and the geometry done on them."""

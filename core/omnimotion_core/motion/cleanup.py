@@ -1,0 +1,180 @@
+"""Plant the feet and keep the body above the floor, by inverse kinematics.
+
+The root moves first, so that the feet that bear weight stand nearly still and the stride decides the speed. The legs
+then take up what is left.
+"""
+
+import numpy as np
+from numpy import ndarray
+from scipy.linalg import solveh_banded
+
+from omnimotion_core.motion import feet, kinematics, signals
+from omnimotion_core.motion import quaternions as quat
+from omnimotion_core.motion.feet import ANKLES, BALLS
+from omnimotion_core.motion.motion import Motion
+from omnimotion_core.motion.skeleton import JOINT, JOINT_COUNT, OFFSETS, PARTS, REST, both
+from omnimotion_core.motion.transforms import GROUND
+
+_HIPS, _KNEES = both("hip"), both("knee")
+_SHOULDERS, _ELBOWS, _WRISTS = both("shoulder"), both("elbow"), both("wrist")
+_HANDS = [PARTS["left_hand"], PARTS["right_hand"]]
+
+_NEAR_FLOOR = 0.06
+"""A sole lower than this, in metres, may bear weight."""
+_RESTING_SPEED = 0.3
+"""A low foot slower than this, in metres a second, is planted even when the other one is too."""
+_TOUCHING = 0.03
+_FLIGHT_CLEARANCE = 0.04
+_FASTEST_SLIDE = 2.5
+"""A foot faster than this is in flight, however low."""
+_TOE_LENGTH = 0.065
+_STRAIGHTEST_KNEE = np.radians(12)
+"""Nearer to straight than this, a millimetre of reach costs degrees of knee, which shows as a pop."""
+_HAND_CLEARANCE = 0.025
+_CLEARANCES = {"pelvis": 0.1, "spine1": 0.09, "spine2": 0.09, "spine3": 0.1, "neck": 0.06, "head": 0.1}
+_PAIR_CLEARANCES = {"hip": 0.085, "knee": 0.05, "shoulder": 0.055, "elbow": 0.04, "eye_smplhf": 0.045}
+_TRUNK = {JOINT[name]: radius for name, radius in _CLEARANCES.items()} | {
+    joint: radius for name, radius in _PAIR_CLEARANCES.items() for joint in both(name)
+}
+"""How far above the floor each joint's flesh holds it."""
+
+
+def plant_feet(motion: Motion) -> Motion:
+    """Stop weight-bearing feet from sliding, floating or sinking. Meant for about 30 frames a second."""
+    if motion.frames < 3:
+        return feet.with_contacts(motion)
+    rotations, positions = motion.world_pose(JOINT_COUNT)
+    soles = feet.sole_heights(rotations, positions)
+    heights = soles.min(-1)
+    # A foot rolls over its heel only while the toes are clearly up; otherwise the ball is its pivot.
+    on_heel = soles[..., 1] > soles[..., 0] + 0.03
+    foot_steps = feet.foot_steps(positions)
+    slides = np.where(on_heel[..., None], foot_steps[:, :, 0], foot_steps[:, :, 1])
+    shift = _root_shift(slides, heights, positions[:, 0, 1], motion.fps)
+    slides = slides + signals.steps(shift * GROUND)[:, None]
+    heights = heights + shift[:, None, 1]
+    positions += shift[:, None]
+
+    held = _held_steps(heights, quat.length(slides) * motion.fps)
+    targets = positions[:, ANKLES].copy()
+    for side in range(2):
+        targets[:, side] += _smoothest(-slides[:, side], held[:, side] * 4e3, np.zeros(3), 0.03)
+    targets[..., 1] += _foot_rise(heights, held)
+
+    positions[..., 1] += _body_rise(rotations, positions, targets)[:, None]
+    _place_limbs(rotations, positions, (_HIPS, _KNEES, ANKLES), targets, quat.rotate(rotations[:, _HIPS], quat.X))
+    _bend_toes(rotations, positions[:, BALLS, 1] + targets[..., 1] - positions[:, ANKLES, 1])
+    _lift_hands(rotations, positions)
+    return feet.with_contacts(motion.posed(kinematics.to_local(rotations), positions[:, 0]))
+
+
+def _root_shift(slides: ndarray, heights: ndarray, pelvis_heights: ndarray, fps: float) -> ndarray:
+    """Move the whole body against its supporting foot's slide, and down or up to the floor: (frames, 3)."""
+    support = (1 + (quat.length(slides) * fps / _RESTING_SPEED) ** 2) ** -2 * np.clip(2 - heights / _NEAR_FLOOR, 0, 1)
+    shares = support**2 / np.maximum((support**2).sum(1, keepdims=True), 1e-20)
+    trust = support.max(1) + 1e-4
+    # The feet of someone who sits or kneels say nothing about where the body is.
+    on_feet = np.clip((pelvis_heights - 0.6) / 0.15, 0, 1)
+    drift = _smoothest(np.zeros(3), 0.0, -(slides * (shares * on_feet[:, None])[..., None]).sum(1), 0.03 * trust)
+    shift = np.cumsum(drift, 0) - drift
+    gap = np.minimum(heights.min(1), 2 * _NEAR_FLOOR) * (support.max(1) > 0)
+    shift[:, 1] = _smoothest(np.zeros(1), 0.0, -gap[:, None], 0.003 * trust)[:, 0]
+    return shift
+
+
+def _held_steps(heights: ndarray, speeds: ndarray) -> ndarray:
+    """Which feet must not move over the ground between each frame and the next: (frames, 2) bool."""
+    following = heights + signals.steps(heights)
+    low = np.minimum(heights, following) < _NEAR_FLOOR
+    cost = np.where(low, speeds, np.inf)
+    stiller = cost <= cost[:, ::-1]
+    touching = np.minimum(heights, following) < _TOUCHING
+    held = low & (speeds < _RESTING_SPEED) | stiller & (speeds < np.where(touching, _FASTEST_SLIDE, low * 1.0))
+    held[1:-1] |= held[:-2] & held[2:]
+    return held
+
+
+def _foot_rise(heights: ndarray, held: ndarray) -> ndarray:
+    """Settle held feet on the floor, and lift the others clear of it: (frames, 2)."""
+    before = np.concatenate([held[:1], held[:-1]])
+    settled = heights * np.clip(heights / _NEAR_FLOOR * 2 - 1, 0, 1)
+    weights = np.where(held & before, 30.0, 0.3)
+    rise = np.stack(
+        [
+            _smoothest(np.zeros(1), 0.0, ((settled - heights) * (held & before))[:, side, None], weights[:, side])[:, 0]
+            for side in range(2)
+        ],
+        -1,
+    )
+    in_flight = ~(held & before).any(1, keepdims=True) & ~(held | before)
+    return rise + signals.envelope(np.maximum(in_flight * _FLIGHT_CLEARANCE - heights - rise, 0), 1)
+
+
+def _smoothest(
+    steps: ndarray, step_weights: ndarray | float, values: ndarray, value_weights: ndarray | float
+) -> ndarray:
+    """The curve (frames, axes) of least acceleration that also follows weighted steps and values.
+
+    The weights are per frame, relative to the squared second difference. Scalars and single rows are repeated.
+    """
+    frames, axes = np.broadcast_shapes(steps.shape, values.shape)
+    on_steps = np.broadcast_to(step_weights, frames)[:-1]
+    on_values = np.broadcast_to(value_weights, frames)
+    bands = np.zeros((3, frames))
+    bands[0] = np.convolve(np.ones(frames - 2), [1, 4, 1]) + np.convolve(on_steps, [1, 1]) + on_values
+    bands[1, :-1] = np.convolve(np.ones(frames - 2), [-2, -2]) - on_steps
+    bands[2, :-2] = 1
+    pulls = np.broadcast_to(steps, (frames, axes))[:-1] * on_steps[:, None]
+    right = values * on_values[:, None] - np.diff(pulls, axis=0, prepend=0, append=0)
+    return solveh_banded(bands, right, lower=True, check_finite=False)
+
+
+def _body_rise(rotations: ndarray, positions: ndarray, ankle_targets: ndarray) -> ndarray:
+    """Lower the body until the legs reach without locking, then raise it until the trunk clears the floor."""
+    thighs, shins = OFFSETS[_KNEES], OFFSETS[ANKLES]
+    in_plane = quat.length(thighs[:, 1:]) * quat.length(shins[:, 1:]) * np.cos(_STRAIGHTEST_KNEE)
+    comfortable = np.sqrt(quat.dot(thighs, thighs) + quat.dot(shins, shins) + 2 * (thighs * shins)[:, 0] + 2 * in_plane)
+    legs = positions[:, _HIPS] - ankle_targets
+    downwards = legs[..., 1] / np.maximum(quat.length(legs), 1e-6)
+    excess = np.maximum(quat.length(legs) - comfortable, 0)
+    near_floor = np.clip(2 - ankle_targets[..., 1] / 0.2, 0, 1)
+    drop = np.minimum(excess * near_floor * (downwards > 0.5) / np.maximum(downwards, 0.5), 0.06).max(1)
+    rise = -signals.envelope(drop, 5)
+    sunk = (np.array(list(_TRUNK.values())) - positions[:, list(_TRUNK), 1]).max(1) - rise
+    rise += signals.envelope(np.maximum(sunk, 0), 5)
+    # What the drop does not cover, the feet give up.
+    legs[..., 1] += rise[:, None]
+    ankle_targets += quat.unit(legs) * np.maximum(quat.length(legs) - comfortable, 0)[..., None]
+    return rise
+
+
+def _place_limbs(
+    rotations: ndarray, positions: ndarray, chain: tuple[list[int], ...], targets: ndarray, hinges: ndarray
+) -> None:
+    """Turn a pair of limbs to their targets, in place. What hangs from their ends keeps its world rotation."""
+    turns = kinematics.reach(np.stack([positions[:, pair] for pair in chain]), targets, hinges)
+    for pair, turn in zip(chain, turns, strict=False):
+        rotations[:, pair] = quat.multiply(turn, rotations[:, pair])
+
+
+def _bend_toes(rotations: ndarray, ball_heights: ndarray) -> None:
+    """Bend the toes up, in place, where they would point into the floor."""
+    toes = quat.rotate(rotations[:, BALLS], quat.Z)
+    lowest_slope = np.clip((REST[BALLS, 1] - ball_heights) / _TOE_LENGTH, -1, 0)
+    angles = np.maximum(np.arcsin(lowest_slope) - np.arcsin(np.clip(toes[..., 1], -1, 1)), 0)
+    # Toes bend about their own hinge, which on an upturned foot points them the other way.
+    upright = quat.rotate(rotations[:, BALLS], quat.Y)[..., 1]
+    angles = signals.envelope(angles, 1) * np.clip(upright * 5 + 1, -1, 1)
+    rotations[:, BALLS] = quat.multiply(rotations[:, BALLS], quat.about(quat.X, -angles))
+
+
+def _lift_hands(rotations: ndarray, positions: ndarray) -> None:
+    """Bend the arms, in place, where a hand would go through the floor."""
+    lowest = np.minimum(positions[:, _HANDS, 1].min(-1), positions[:, _WRISTS, 1])
+    sunk = np.maximum(_HAND_CLEARANCE - lowest, 0)
+    if not sunk.any():
+        return
+    targets = positions[:, _WRISTS] + signals.envelope(sunk, 4)[..., None] * quat.Y
+    bent = quat.cross(positions[:, _ELBOWS] - positions[:, _SHOULDERS], positions[:, _WRISTS] - positions[:, _ELBOWS])
+    natural = quat.rotate(rotations[:, _SHOULDERS], np.array([-quat.Y, quat.Y]))
+    _place_limbs(rotations, positions, (_SHOULDERS, _ELBOWS, _WRISTS), targets, quat.unit(bent + 0.01 * natural))

@@ -1,0 +1,108 @@
+"""The numbers that a model sees for each frame.
+
+Poses are relative to the heading, so a stride looks the same wherever it is taken. The ``track`` block says where the
+clip has got to in its own frame, for the sake of turns and of targets in space.
+"""
+
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+import numpy as np
+from numpy import ndarray
+
+from omnimotion_core.motion import kinematics, signals
+from omnimotion_core.motion import quaternions as quat
+from omnimotion_core.motion.motion import FPS, Motion
+from omnimotion_core.motion.skeleton import BODY_JOINT_COUNT, JOINT, JOINT_COUNT, PARTS, RELAXED
+from omnimotion_core.motion.transforms import GROUND, headings
+
+_BODY = list(range(BODY_JOINT_COUNT))
+_AXIS_ANGLE_BLOCKS = {"left_hand": PARTS["left_hand"], "right_hand": PARTS["right_hand"], "jaw": [JOINT["jaw"]]}
+
+
+@dataclass(frozen=True)
+class Block:
+    name: str
+    joints: list[int]
+    """The joints that its columns describe, in order."""
+    columns_per_joint: int
+
+    @property
+    def width(self) -> int:
+        return len(self.joints) * self.columns_per_joint
+
+
+BLOCKS = (
+    Block("track", [0], 2),  # x and z from the clip's first frame, metres
+    Block("heading", [0], 2),  # sine and cosine of the turn since the clip's first frame
+    Block("turn_rate", [0], 1),  # radians a second, to the left
+    Block("velocity", [0], 2),  # leftwards and forwards, metres a second
+    Block("height", [0], 1),  # of the pelvis, metres
+    Block("positions", _BODY[1:], 3),  # from the pelvis, metres
+    Block("rotations", _BODY, 6),  # world rotations, less the heading
+    Block("contacts", [0], 4),
+    *(Block(name, joints, 3) for name, joints in _AXIS_ANGLE_BLOCKS.items()),  # local, axis-angle
+)
+WIDTH = sum(block.width for block in BLOCKS)
+COLUMNS = {
+    block.name: slice(end - block.width, end)
+    for block, end in zip(BLOCKS, accumulate(block.width for block in BLOCKS), strict=True)
+}
+LAYOUT = {block.name: block.width for block in BLOCKS}
+"""What a checkpoint records, so that it is never read against other columns."""
+COLUMN_JOINTS = np.concatenate([np.repeat(block.joints, block.columns_per_joint) for block in BLOCKS])
+"""The joint that each column describes."""
+
+
+def encode(motion: Motion) -> ndarray:
+    """Describe a motion at 30 fps: (frames, ``WIDTH``)."""
+    heading = headings(motion)
+    unturn = quat.about(quat.Y, -heading)
+    local = motion.local_rotations[:, _BODY].copy()
+    local[:, 0] = quat.multiply(unturn, local[:, 0])
+    rotations = kinematics.to_world(local)
+    blocks = {
+        "turn_rate": signals.steps(heading) * FPS,
+        "velocity": quat.rotate(unturn, signals.steps(motion.root_position))[:, ::2] * FPS,
+        "height": motion.root_position[:, 1],
+        "positions": kinematics.positions(rotations, np.zeros(3))[:, 1:],
+        "rotations": quat.to_6d(rotations),
+        "contacts": motion.contacts,
+    } | {name: quat.to_axis_angle(motion.local_rotations[:, joints]) for name, joints in _AXIS_ANGLE_BLOCKS.items()}
+    features = np.empty((motion.frames, WIDTH), np.float32)
+    for name, values in blocks.items():
+        features[:, COLUMNS[name]] = values.reshape(motion.frames, -1)
+    restart_track(features)
+    return features
+
+
+def restart_track(features: ndarray) -> None:
+    """Make (..., frames, ``WIDTH``) features start at the origin facing +Z, in place."""
+    heading, track = _integrate(features)
+    features[..., COLUMNS["track"]] = track[..., ::2]
+    features[..., COLUMNS["heading"]] = np.stack([np.sin(heading), np.cos(heading)], -1)
+
+
+def decode(features: ndarray) -> Motion:
+    """The motion that (frames, ``WIDTH``) features describe, starting at the origin and facing +Z."""
+    frames = len(features)
+    heading, track = _integrate(features)
+    local = np.tile(RELAXED, (frames, 1, 1))
+    local[:, _BODY] = kinematics.to_local(quat.from_6d(features[:, COLUMNS["rotations"]].reshape(frames, -1, 6)))
+    local[:, 0] = quat.multiply(quat.about(quat.Y, heading), local[:, 0])
+    captured = np.arange(JOINT_COUNT) < BODY_JOINT_COUNT
+    for name, joints in _AXIS_ANGLE_BLOCKS.items():
+        local[:, joints] = quat.from_axis_angle(features[:, COLUMNS[name]].reshape(frames, -1, 3))
+        captured[joints] = True
+    motion = Motion.of(local, track * GROUND + features[:, COLUMNS["height"]] * quat.Y)
+    return replace(motion, contacts=features[:, COLUMNS["contacts"]] > 0.5, captured=captured)
+
+
+def _integrate(features: ndarray) -> tuple[ndarray, ndarray]:
+    """Each frame's heading (..., frames) and place on the ground (..., frames, 3)."""
+    turns = features[..., COLUMNS["turn_rate"]][..., 0].astype(np.float64) / FPS
+    heading = np.cumsum(turns, -1) - turns
+    local_steps = np.zeros((*heading.shape, 3))
+    local_steps[..., ::2] = features[..., COLUMNS["velocity"]] / FPS
+    steps = quat.rotate(quat.about(quat.Y, heading), local_steps)
+    return heading, np.cumsum(steps, -2) - steps

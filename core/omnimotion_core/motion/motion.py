@@ -1,0 +1,95 @@
+"""The one motion type, which every reader returns and every writer takes."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy import ndarray
+
+from omnimotion_core.motion import kinematics
+from omnimotion_core.motion import quaternions as quat
+from omnimotion_core.motion.skeleton import EXPRESSION_COUNT, FOOT_JOINTS, JOINT_COUNT
+
+FPS = 30
+"""The frame rate of data sets and models."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Motion:
+    """An animation of SMPL-X's joints: metres, Y up, right-handed, ground at y = 0."""
+
+    local_rotations: ndarray
+    """(frames, 55, 4) unit quaternions, ``xyzw``, each relative to its parent."""
+    root_position: ndarray
+    """(frames, 3), the pelvis in world space."""
+    fps: float
+    expressions: ndarray
+    """(frames, 100) FLAME expression weights."""
+    betas: ndarray
+    """SMPL-X body shape. It is carried from file to file; positions are those of the neutral body."""
+    contacts: ndarray
+    """(frames, 4) bool: left heel, left toes, right heel, right toes."""
+    captured: ndarray
+    """(55,) bool: which joints are real data."""
+    gender: str = "neutral"
+    seed: int | None = None
+    """The seed that makes this motion again, if it was generated."""
+
+    @classmethod
+    def of(cls, local_rotations: ndarray, root_position: ndarray, fps: float = FPS) -> Motion:
+        """A motion of the neutral body, with a neutral face and no contacts marked."""
+        frames = len(root_position)
+        return cls(
+            local_rotations=np.asarray(local_rotations, np.float32),
+            root_position=np.asarray(root_position, np.float32),
+            fps=fps,
+            expressions=np.zeros((frames, EXPRESSION_COUNT), np.float32),
+            betas=np.zeros(16, np.float32),
+            contacts=np.zeros((frames, len(FOOT_JOINTS)), bool),
+            captured=np.ones(JOINT_COUNT, bool),
+        )
+
+    @property
+    def frames(self) -> int:
+        return len(self.root_position)
+
+    @property
+    def seconds(self) -> float:
+        return self.frames / self.fps
+
+    def __repr__(self) -> str:
+        return f"Motion({self.frames} frames at {self.fps:g} fps)"
+
+    def __getitem__(self, frames: slice | ndarray) -> Motion:
+        return replace(
+            self,
+            local_rotations=self.local_rotations[frames],
+            root_position=self.root_position[frames],
+            expressions=self.expressions[frames],
+            contacts=self.contacts[frames],
+        )
+
+    def world_pose(self, joint_count: int = JOINT_COUNT) -> tuple[ndarray, ndarray]:
+        """The first joints' world rotations (frames, joints, 4) and positions (frames, joints, 3)."""
+        rotations = kinematics.to_world(self.local_rotations[:, :joint_count])
+        return rotations, kinematics.positions(rotations, self.root_position)
+
+    def joint_positions(self) -> ndarray:
+        """(frames, 55, 3), world space, metres."""
+        return self.world_pose()[1]
+
+    def posed(self, local_rotations: ndarray, root_position: ndarray) -> Motion:
+        """This motion with other poses."""
+        return replace(
+            self,
+            local_rotations=quat.unit(local_rotations).astype(np.float32),
+            root_position=root_position.astype(np.float32),
+        )
+
+    def save(self, path: str | os.PathLike[str], *, fps: float | None = None) -> None:
+        """Write a ``.glb``, ``.bvh``, ``.npz``, ``.mp4`` or ``.png`` file, whole or not at all."""
+        from omnimotion_core.formats import save
+
+        save(self, path, fps=fps)

@@ -1,0 +1,122 @@
+"""Move, mirror, resample and smooth a motion."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy import ndarray
+
+from omnimotion_core.motion import kinematics, signals
+from omnimotion_core.motion import quaternions as quat
+from omnimotion_core.motion.motion import Motion
+from omnimotion_core.motion.skeleton import BODY_JOINT_COUNT, JOINT, LIMB_BONES, MIRROR, OFFSETS, both
+
+GROUND = np.array([1, 0, 1], np.float32)
+"""Multiply by this to drop a vector's height."""
+_HEADING_SIGMA_SECONDS = 0.1
+
+
+def headings(motion: Motion) -> ndarray:
+    """Which way the pelvis faces: (frames,) radians from +Z towards +X, smooth and unwrapped.
+
+    This is the pelvis's twist about the vertical, which holds through crawls, cartwheels and flips, where its forward
+    axis points at the floor or turns over.
+    """
+    y, w = motion.local_rotations[:, 0, 1], motion.local_rotations[:, 0, 3]
+    facing = signals.smooth(np.stack([2 * w * y, w * w - y * y], -1), _HEADING_SIGMA_SECONDS * motion.fps)
+    return np.unwrap(np.arctan2(facing[:, 0], facing[:, 1]))
+
+
+@dataclass(frozen=True)
+class Placement:
+    """A turn about the vertical, then a shift."""
+
+    radians: float
+    shift: ndarray
+
+    def apply(self, motion: Motion) -> Motion:
+        turn = quat.about(quat.Y, self.radians)
+        rotations = motion.local_rotations.copy()
+        rotations[:, 0] = quat.multiply(turn, rotations[:, 0])
+        root = quat.rotate(turn, motion.root_position) + self.shift
+        return replace(motion, local_rotations=rotations, root_position=root.astype(np.float32))
+
+    def inverse(self) -> Placement:
+        return Placement(-self.radians, -quat.rotate(quat.about(quat.Y, -self.radians), self.shift))
+
+
+def to_origin(motion: Motion) -> tuple[Motion, Placement]:
+    """Start a motion above the origin, facing +Z. Also returns the placement that puts it back."""
+    back = Placement(float(headings(motion)[0]), motion.root_position[0] * GROUND)
+    return back.inverse().apply(motion), back
+
+
+def in_place(motion: Motion) -> Motion:
+    """Take the travel out of a motion, and leave the pelvis its sway."""
+    track = signals.smooth(motion.root_position * GROUND, 0.3 * motion.fps)
+    return replace(motion, root_position=motion.root_position - track + track[0])
+
+
+def mirror(motion: Motion) -> Motion:
+    """Swap left and right, across the plane x = 0."""
+    flip = np.array([-1, 1, 1], np.float32)
+    world = kinematics.to_world(motion.local_rotations)[:, MIRROR] * np.array([1, -1, -1, 1], np.float32)
+    # The skeleton is not symmetric, so mirrored rotations alone would point the limbs up to 9 degrees astray.
+    starts, ends = list(LIMB_BONES), list(LIMB_BONES.values())
+    world[:, starts] = quat.multiply(world[:, starts], quat.between(OFFSETS[ends], OFFSETS[MIRROR][ends] * flip))
+    mirrored = motion.posed(kinematics.to_local(world), motion.root_position * flip)
+    return replace(mirrored, contacts=motion.contacts[:, [2, 3, 0, 1]], captured=motion.captured[MIRROR])
+
+
+def resample(motion: Motion, fps: float) -> Motion:
+    """Change the frame rate and keep the duration, by cubic interpolation."""
+    if abs(fps - motion.fps) < 1e-3:
+        return replace(motion, fps=fps)
+    times = np.arange(max(1, round(motion.seconds * fps))) * motion.fps / fps
+    before = np.floor(times).astype(int)
+    t = (times - before).astype(np.float32)
+    weights = (((2 - t) * t - 1) * t, (3 * t - 5) * t * t + 2, ((4 - 3 * t) * t + 1) * t, (t - 1) * t * t)
+
+    def catmull_rom(values: ndarray) -> ndarray:
+        padded = np.pad(values, [(1, 3)] + [(0, 0)] * (values.ndim - 1), mode="reflect", reflect_type="odd")
+        return np.sum([np.einsum("f,f...->f...", w / 2, padded[before + k]) for k, w in enumerate(weights)], 0)
+
+    nearest = motion[np.minimum(np.rint(times).astype(int), motion.frames - 1)]
+    resampled = nearest.posed(catmull_rom(quat.continuous(motion.local_rotations)), catmull_rom(motion.root_position))
+    return replace(resampled, fps=fps, expressions=catmull_rom(motion.expressions))
+
+
+def smooth(motion: Motion, sigma_seconds: float) -> Motion:
+    """Filter out jitter with a Gaussian, then put back what it took from the slower, real movement."""
+
+    def twice(values: ndarray) -> ndarray:
+        once = signals.smooth(values, sigma_seconds * motion.fps)
+        return once + signals.smooth(values - once, sigma_seconds * motion.fps)
+
+    return motion.posed(twice(quat.continuous(motion.local_rotations)), twice(motion.root_position))
+
+
+def upright(motion: Motion) -> Motion:
+    """Stand up a motion that was stored with Z up. One that is already Y up is returned as it is."""
+    axis = up_axis(motion.world_pose(BODY_JOINT_COUNT)[1])
+    if axis[1] > 0:
+        return motion
+    turn = quat.between(axis, quat.Y)
+    rotations = motion.local_rotations.copy()
+    rotations[:, 0] = quat.multiply(turn, rotations[:, 0])
+    return motion.posed(rotations, quat.rotate(turn, motion.root_position))
+
+
+def up_axis(body_positions: ndarray) -> ndarray:
+    """Tell +Y from +Z as the up axis of (frames, 22, 3) positions.
+
+    The head is usually above the feet. For a body that mostly lies or crawls that says little, but then the axis along
+    which it is thinnest and travels least is the vertical.
+    """
+    body = body_positions[:, JOINT["head"]] - body_positions[:, both("ankle")].mean(1)
+    if quat.unit(body)[:, 1].max() > 0.9 and quat.unit(body)[:, 2].max() < 0.9:
+        return quat.Y
+    floor_spread = body_positions.min(1).std(0)
+    evidence = quat.unit(body).mean(0) - 5 * floor_spread
+    return quat.Z if evidence[2] > max(evidence[1], -np.inf) and quat.unit(body)[:, 2].max() > 0.7 else quat.Y

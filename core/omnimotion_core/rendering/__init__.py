@@ -1,0 +1,1 @@
+"""The built-in body, and pictures of it."""

@@ -1,0 +1,1 @@
+"""Map the motion of any humanoid skeleton to ours."""

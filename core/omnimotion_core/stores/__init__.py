@@ -1,0 +1,1 @@
+"""Where data sets and checkpoints are kept."""

@@ -1,0 +1,1 @@
+"""Encoders that turn a condition into tokens."""
