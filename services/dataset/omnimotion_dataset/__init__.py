@@ -1,0 +1,1 @@
+"""Turn mocap sources into normalised, captioned takes."""

@@ -1,0 +1,56 @@
+"""Bring a take from any source to the form that models learn from."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from omnimotion_core.motion import feet, signals, transforms
+from omnimotion_core.motion import quaternions as quat
+from omnimotion_core.motion.cleanup import plant_feet
+from omnimotion_core.motion.motion import FPS, Motion
+from omnimotion_core.motion.skeleton import BODY_JOINT_COUNT, JOINT, PARTS, RELAXED, both
+
+_FROZEN_DEGREES = 1.0
+_JITTER = 0.75
+"""Jerk over acceleration, in frames. Smooth capture stays well under this; white noise scores 1.8."""
+_LONGEST_LEAP_FRAMES = 30
+_SMOOTHING_SECONDS = 0.04
+
+
+def normalise(motion: Motion) -> Motion:
+    """Resample to 30 fps, smooth if it jitters, start at the origin facing +Z, and plant the feet."""
+    motion = _mark_frozen(transforms.resample(motion, FPS))
+    if _jitters(motion):
+        motion = transforms.smooth(motion, _SMOOTHING_SECONDS)
+    return plant_feet(transforms.to_origin(_lay_down(feet.grounded(motion)))[0])
+
+
+def _mark_frozen(motion: Motion) -> Motion:
+    """Treat as not captured the extremities that never move, and relax them."""
+    spread = np.degrees(quat.length(2 * quat.continuous(motion.local_rotations).std(0)))
+    rotations, captured = motion.local_rotations.copy(), motion.captured.copy()
+    for joints in (PARTS["left_hand"], PARTS["right_hand"], PARTS["face"]):
+        if spread[joints].max() < _FROZEN_DEGREES:
+            rotations[:, joints], captured[joints] = RELAXED[joints], False
+    for joints in (both("wrist"), both("ankle"), both("foot")):
+        captured[joints] &= spread[joints].max() >= _FROZEN_DEGREES
+    return replace(motion, local_rotations=rotations, captured=captured)
+
+
+def _lay_down(motion: Motion) -> Motion:
+    """Lower to the floor a body that lies in mid-air for longer than any leap lasts."""
+    positions = motion.world_pose(BODY_JOINT_COUNT)[1]
+    gaps = positions[..., 1].min(1) - 0.03
+    level = np.abs(quat.unit(positions[:, JOINT["neck"]] - positions[:, 0])[:, 1]) < 0.5
+    drop = np.zeros(motion.frames, np.float32)
+    for start, end in signals.runs(gaps > 0.02, _LONGEST_LEAP_FRAMES):
+        if level[start:end].mean() > 0.6:
+            drop[start:end] = gaps[start:end]
+    return replace(motion, root_position=motion.root_position - signals.smooth(drop, 2)[:, None] * quat.Y)
+
+
+def _jitters(motion: Motion) -> bool:
+    if motion.frames < 8:
+        return False
+    acceleration = np.diff(motion.world_pose(BODY_JOINT_COUNT)[1], 2, axis=0)
+    return bool(quat.length(np.diff(acceleration, axis=0)).mean() > _JITTER * quat.length(acceleration).mean())
