@@ -19,6 +19,13 @@ def check_writable(path: Path) -> None:
         raise OmniMotionError(f"cannot write {path}: permission denied")
 
 
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise OmniMotionError(f"cannot make the folder {path}: {error.strerror}") from error
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of ``path`` once the block succeeds."""
@@ -32,6 +39,12 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             scratch.unlink()
+
+
+def remove_scratch(folder: Path) -> None:
+    """Delete what a killed writer left in a folder that nobody else writes to."""
+    for path in folder.glob(f".{'[0-9a-f]' * 12}.partial"):
+        path.unlink()
 
 
 def write_bytes(path: Path, content: bytes) -> None:

@@ -13,8 +13,10 @@ class Settings(BaseSettings):
     """Where data sets and caches are kept."""
     model: str = "starter"
     """The model used when none is named."""
+    text_encoder_folder: Path | None = None
+    """A copy of the text encoder's repository, for machines that never reach Hugging Face."""
 
-    @field_validator("home")
+    @field_validator("home", "text_encoder_folder")
     @classmethod
-    def _expand(cls, home: Path) -> Path:
-        return home.expanduser()
+    def _expand(cls, folder: Path | None) -> Path | None:
+        return folder and folder.expanduser()

@@ -5,7 +5,7 @@ clip has got to in its own frame, for the sake of turns and of targets in space.
 """
 
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, groupby
 
 import numpy as np
 from numpy import ndarray
@@ -13,7 +13,7 @@ from numpy import ndarray
 from omnimotion_core.motion import kinematics, signals
 from omnimotion_core.motion import quaternions as quat
 from omnimotion_core.motion.motion import FPS, Motion
-from omnimotion_core.motion.skeleton import BODY_JOINT_COUNT, JOINT, JOINT_COUNT, PARTS, RELAXED
+from omnimotion_core.motion.skeleton import BODY_JOINT_COUNT, EXPRESSION_COUNT, JOINT, JOINT_COUNT, PARTS, RELAXED
 from omnimotion_core.motion.transforms import GROUND, headings
 
 _BODY = list(range(BODY_JOINT_COUNT))
@@ -23,6 +23,7 @@ _AXIS_ANGLE_BLOCKS = {"left_hand": PARTS["left_hand"], "right_hand": PARTS["righ
 @dataclass(frozen=True)
 class Block:
     name: str
+    part: str
     joints: list[int]
     """The joints that its columns describe, in order."""
     columns_per_joint: int
@@ -33,25 +34,39 @@ class Block:
 
 
 BLOCKS = (
-    Block("track", [0], 2),  # x and z from the clip's first frame, metres
-    Block("heading", [0], 2),  # sine and cosine of the turn since the clip's first frame
-    Block("turn_rate", [0], 1),  # radians a second, to the left
-    Block("velocity", [0], 2),  # leftwards and forwards, metres a second
-    Block("height", [0], 1),  # of the pelvis, metres
-    Block("positions", _BODY[1:], 3),  # from the pelvis, metres
-    Block("rotations", _BODY, 6),  # world rotations, less the heading
-    Block("contacts", [0], 4),
-    *(Block(name, joints, 3) for name, joints in _AXIS_ANGLE_BLOCKS.items()),  # local, axis-angle
+    Block("track", "body", [0], 2),  # x and z from the clip's first frame, metres
+    Block("heading", "body", [0], 2),  # sine and cosine of the turn since the clip's first frame
+    Block("turn_rate", "body", [0], 1),  # radians a second, to the left
+    Block("velocity", "body", [0], 2),  # leftwards and forwards, metres a second
+    Block("height", "body", [0], 1),  # of the pelvis, metres
+    Block("positions", "body", _BODY[1:], 3),  # from the pelvis, metres
+    Block("rotations", "body", _BODY, 6),  # world rotations, less the heading
+    Block("contacts", "body", [0], 4),
+    Block("left_hand", "hands", PARTS["left_hand"], 3),  # local, axis-angle
+    Block("right_hand", "hands", PARTS["right_hand"], 3),
+    Block("jaw", "jaw", [JOINT["jaw"]], 3),
+    Block("expressions", "face", [JOINT["jaw"]], EXPRESSION_COUNT),
 )
-WIDTH = sum(block.width for block in BLOCKS)
+"""A model has the first so many parts, so its columns are the first so many of these."""
 COLUMNS = {
     block.name: slice(end - block.width, end)
     for block, end in zip(BLOCKS, accumulate(block.width for block in BLOCKS), strict=True)
 }
-LAYOUT = {block.name: block.width for block in BLOCKS}
-"""What a checkpoint records, so that it is never read against other columns."""
+PART_COLUMNS = {
+    part: slice(COLUMNS[blocks[0].name].start, COLUMNS[blocks[-1].name].stop)
+    for part, group in groupby(BLOCKS, key=lambda block: block.part)
+    if (blocks := list(group))
+}
+WIDTH = sum(block.width for block in BLOCKS)
 COLUMN_JOINTS = np.concatenate([np.repeat(block.joints, block.columns_per_joint) for block in BLOCKS])
 """The joint that each column describes."""
+RATES = slice(COLUMNS["turn_rate"].start, COLUMNS["velocity"].stop)
+"""The columns that are changes per second."""
+
+
+def layout(width: int) -> dict[str, int]:
+    """The blocks in the first columns: what a checkpoint records, so that it is never read against others."""
+    return {block.name: block.width for block in BLOCKS if COLUMNS[block.name].stop <= width}
 
 
 def encode(motion: Motion) -> ndarray:
@@ -68,6 +83,7 @@ def encode(motion: Motion) -> ndarray:
         "positions": kinematics.positions(rotations, np.zeros(3))[:, 1:],
         "rotations": quat.to_6d(rotations),
         "contacts": motion.contacts,
+        "expressions": motion.expressions,
     } | {name: quat.to_axis_angle(motion.local_rotations[:, joints]) for name, joints in _AXIS_ANGLE_BLOCKS.items()}
     features = np.empty((motion.frames, WIDTH), np.float32)
     for name, values in blocks.items():
@@ -77,24 +93,28 @@ def encode(motion: Motion) -> ndarray:
 
 
 def restart_track(features: ndarray) -> None:
-    """Make (..., frames, ``WIDTH``) features start at the origin facing +Z, in place."""
+    """Make (..., frames, columns) features start at the origin facing +Z, in place."""
     heading, track = _integrate(features)
     features[..., COLUMNS["track"]] = track[..., ::2]
     features[..., COLUMNS["heading"]] = np.stack([np.sin(heading), np.cos(heading)], -1)
 
 
 def decode(features: ndarray) -> Motion:
-    """The motion that (frames, ``WIDTH``) features describe, starting at the origin and facing +Z."""
+    """The motion that (frames, columns) features describe, starting at the origin and facing +Z."""
     frames = len(features)
     heading, track = _integrate(features)
     local = np.tile(RELAXED, (frames, 1, 1))
     local[:, _BODY] = kinematics.to_local(quat.from_6d(features[:, COLUMNS["rotations"]].reshape(frames, -1, 6)))
     local[:, 0] = quat.multiply(quat.about(quat.Y, heading), local[:, 0])
     captured = np.arange(JOINT_COUNT) < BODY_JOINT_COUNT
+    present = layout(features.shape[1])
     for name, joints in _AXIS_ANGLE_BLOCKS.items():
-        local[:, joints] = quat.from_axis_angle(features[:, COLUMNS[name]].reshape(frames, -1, 3))
-        captured[joints] = True
+        if name in present:
+            local[:, joints] = quat.from_axis_angle(features[:, COLUMNS[name]].reshape(frames, -1, 3))
+            captured[joints] = True
     motion = Motion.of(local, track * GROUND + features[:, COLUMNS["height"]] * quat.Y)
+    if "expressions" in present:
+        motion.expressions[:] = features[:, COLUMNS["expressions"]]
     return replace(motion, contacts=features[:, COLUMNS["contacts"]] > 0.5, captured=captured)
 
 

@@ -98,7 +98,7 @@ class Dataset:
 
     def put(self, take: Take, motion: Motion | None = None) -> None:
         """Store a take, or with no motion, a new record for a stored one."""
-        self._takes.mkdir(parents=True, exist_ok=True)
+        files.make_folder(self._takes)
         if not self._manifest.exists():
             files.write_bytes(self._manifest, _Manifest(format_version=FORMAT_VERSION).model_dump_json().encode())
         if motion is not None:

@@ -1,0 +1,1 @@
+"""The built-in mannequin, skinned to our skeleton."""

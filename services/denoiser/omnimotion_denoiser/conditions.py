@@ -1,0 +1,79 @@
+"""Bring each condition's features to the transformer's width."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from numpy import ndarray
+from torch import Tensor, nn
+
+from omnimotion_denoiser.blocks import normalised, zeroed
+
+_WHITENING_FLOOR = 0.3
+
+
+@dataclass(frozen=True)
+class Condition:
+    features: Tensor
+    """(clips, rows, width)."""
+    given: Tensor
+    """(clips, rows) bool. A clip without this condition has no row given."""
+
+    @classmethod
+    def stack(cls, rows: Sequence[ndarray | None], width: int, length: int | None = None) -> "Condition":
+        """Pad each clip's (rows, width) features, or cut them, to one length."""
+        length = length or max((len(row) for row in rows if row is not None), default=1)
+        features, given = torch.zeros(len(rows), length, width), torch.zeros(len(rows), length, dtype=torch.bool)
+        for clip, row in enumerate(rows):
+            if row is not None:
+                features[clip, : len(row)] = torch.tensor(row[:length])
+                given.numpy()[clip, : len(row)] = True
+        return cls(features, given)
+
+    def to(self, device: torch.device, dtype: torch.dtype | None = None) -> "Condition":
+        return Condition(self.features.to(device, dtype), self.given.to(device))
+
+    def mean(self) -> Tensor:
+        shares = self.given / self.given.sum(1, keepdim=True).clamp(min=1)
+        return (shares[:, None].to(self.features.dtype) @ self.features)[:, 0]
+
+
+class PrefixProjection(nn.Module):
+    """Makes prefix tokens of a condition's rows, and a summary of them that modulates every layer."""
+
+    centre: Tensor
+    whitening: Tensor
+
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__()
+        self.register_buffer("centre", torch.zeros(inputs))
+        self.register_buffer("whitening", torch.eye(inputs))
+        self.rows = nn.Linear(inputs, width)
+        self.summary = nn.Sequential(nn.Linear(inputs, 2 * width), nn.SiLU(), nn.Linear(2 * width, width))
+
+    @torch.no_grad()
+    def fit(self, condition: Condition) -> None:
+        """Whiten the summary: "left" and "right" differ along directions that otherwise hardly show."""
+        means = condition.mean()[condition.given.any(1)]
+        self.centre.copy_(means.mean(0))
+        variances, directions = torch.linalg.eigh((means - self.centre).T @ (means - self.centre) / len(means))
+        floor = _WHITENING_FLOOR * variances.mean() + 1e-4
+        self.whitening.copy_(directions * (variances + floor).rsqrt() @ directions.T)
+
+    def forward(self, condition: Condition) -> tuple[Tensor, Tensor]:
+        summary = self.summary((condition.mean() - self.centre) @ self.whitening)
+        return normalised(self.rows(condition.features)), summary * condition.given.any(1, keepdim=True)
+
+
+class AlignedProjection(nn.Module):
+    """Adds a condition with a row for each of the clip's first frames to those frames' tokens."""
+
+    def __init__(self, inputs: int, width: int, per_token: int) -> None:
+        super().__init__()
+        self.rows = zeroed(per_token * (inputs + 1), width)
+
+    def forward(self, condition: Condition, tokens: int) -> Tensor:
+        given = condition.given[..., None].to(condition.features.dtype)
+        rows = torch.cat([condition.features * given, given], -1).reshape(len(given), -1, self.rows.in_features)
+        added = nn.functional.linear(rows, self.rows.weight)
+        return nn.functional.pad(added, (0, 0, 0, tokens - added.shape[1]))

@@ -1,0 +1,25 @@
+"""Choose the device, and the number type that is fastest on it."""
+
+import torch
+
+from omnimotion_core.errors import OmniMotionError
+
+
+def choose_device(name: str | None = None) -> torch.device:
+    """The named device, or by default CUDA where there is one."""
+    if name is None:
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    usable = ["cpu"] + ["cuda"] * torch.cuda.is_available() + ["mps"] * torch.backends.mps.is_available()
+    usable += [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    if name.lower() not in usable:
+        raise OmniMotionError(f"device: this machine has no {name!r}; it has {', '.join(usable)}")
+    return torch.device(name.lower())
+
+
+def fastest_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware multiplies it natively. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32

@@ -1,0 +1,69 @@
+"""A frozen sentence encoder, run by ONNX Runtime."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from numpy import ndarray
+from tokenizers import Tokenizer
+
+from omnimotion_core.errors import OmniMotionError
+from omnimotion_core.hardware import usable_cores
+from omnimotion_core.settings import Settings
+
+_MAX_TOKENS = 512
+_BATCH = 64
+
+
+class TextEncoder:
+    """``name`` is a Hugging Face repository that holds ``tokenizer.json`` and ``onnx/model.onnx``."""
+
+    def __init__(self, name: str) -> None:
+        tokenizer, model = _fetch(name, "tokenizer.json"), _fetch(name, "onnx/model.onnx")
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = min(usable_cores(), 8)
+        options.log_severity_level = 4
+        # Threads that spin after a run would take the cores from the denoiser, which runs next.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        try:
+            self._tokenizer = Tokenizer.from_file(str(tokenizer)).compile()
+            self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # Neither library's errors share a narrower class.
+            raise OmniMotionError(f"the text encoder in {tokenizer.parent} is damaged; delete it or replace it") from error
+        self._inputs = [entry.name for entry in self._session.get_inputs()]
+
+    def encode(self, texts: Sequence[str]) -> list[ndarray]:
+        """Each text's (tokens, width) features. Nothing is padded, so a text's batch does not change them."""
+        ids = [self._tokenizer.encode(text, encode_special_tokens=True, padding=None, truncation=None).ids for text in texts]
+        by_length: dict[int, list[int]] = {}
+        for index, tokens in enumerate(ids):
+            if len(tokens) > _MAX_TOKENS:
+                raise OmniMotionError(f"text: {len(tokens)} word pieces is over the limit of {_MAX_TOKENS}")
+            by_length.setdefault(len(tokens), []).append(index)
+        encoded: dict[int, ndarray] = {}
+        for indices in by_length.values():
+            for first in range(0, len(indices), _BATCH):
+                batch = indices[first : first + _BATCH]
+                words = np.array([ids[index] for index in batch], np.int64)
+                feed = {"input_ids": words, "attention_mask": np.ones_like(words), "token_type_ids": words * 0}
+                hidden = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
+                encoded.update(zip(batch, hidden, strict=True))
+        return [encoded[index] for index in range(len(texts))]
+
+
+def _fetch(name: str, file: str) -> Path:
+    """A file of the encoder. The hub is asked only for one that is not on this machine."""
+    if folder := Settings().text_encoder_folder:
+        if not (folder / file).is_file():
+            raise OmniMotionError(f"OMNIMOTION_TEXT_ENCODER_FOLDER: {folder} holds no {file}")
+        return folder / file
+    try:
+        cached = try_to_load_from_cache(name, file)
+        return Path(cached if isinstance(cached, str) else hf_hub_download(name, file))
+    except Exception as error:  # The hub's client passes on whatever its HTTP library raises.
+        raise OmniMotionError(
+            f"cannot download the text encoder {name} from Hugging Face ({type(error).__name__}); "
+            "the first run needs a network, or a copy in OMNIMOTION_TEXT_ENCODER_FOLDER"
+        ) from error

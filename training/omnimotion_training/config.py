@@ -1,0 +1,103 @@
+"""A training recipe, read from a TOML file."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError, model_validator
+
+from omnimotion_core import files
+from omnimotion_core.clips import CLIP_FRAMES, HISTORY_FRAMES
+from omnimotion_core.errors import OmniMotionError, first_problem
+from omnimotion_core.motion.features import COLUMNS
+from omnimotion_denoiser.config import NetworkConfig, SamplingConfig, Section
+
+_FOLDER = Path(__file__).with_name("configs")
+_Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class DataConfig(Section):
+    lengths: dict[int, PositiveFloat] = Field(min_length=1)
+    frames_per_batch: int = Field(ge=2 * CLIP_FRAMES)
+    measured_share: _Share
+    history_share: _Share
+    wordings_per_fact: NonNegativeInt
+    wordings_per_caption: NonNegativeInt
+    text_tokens: PositiveInt
+    emphasis: dict[str, PositiveFloat]
+
+    @model_validator(mode="after")
+    def _check(self) -> "DataConfig":
+        for frames in self.lengths:
+            if frames % HISTORY_FRAMES or not HISTORY_FRAMES < frames <= CLIP_FRAMES:
+                raise ValueError(f"lengths must be multiples of {HISTORY_FRAMES} from 20 to {CLIP_FRAMES}, not {frames}")
+        if unknown := set(self.emphasis) - set(COLUMNS):
+            raise ValueError(f"emphasis names {min(unknown)!r}; the blocks are {', '.join(COLUMNS)}")
+        return self
+
+
+class LossConfig(Section):
+    level_mean: float
+    level_spread: PositiveFloat
+    text_dropout: _Share
+    text_noise: NonNegativeFloat
+    history_noise: NonNegativeFloat
+    velocity: NonNegativeFloat
+    acceleration: NonNegativeFloat
+    uncaptured: _Share
+
+
+class ScheduleConfig(Section):
+    steps: PositiveInt
+    warm_up_steps: PositiveInt
+    decay_share: Annotated[float, Field(gt=0, le=1)]
+    matrix_rate: PositiveFloat
+    other_rate: PositiveFloat
+    weight_decay: NonNegativeFloat
+    average: Annotated[float, Field(ge=0, lt=1)]
+
+
+class RunConfig(Section):
+    """What may change when a run is resumed."""
+
+    save_every: PositiveInt
+    validate_every: PositiveInt
+    validation_batches: PositiveInt
+    compile: bool
+    preview_texts: list[str]
+
+
+class TrainConfig(Section):
+    seed: NonNegativeInt
+    text_encoder: str
+    network: NetworkConfig
+    sampling: SamplingConfig
+    data: DataConfig
+    loss: LossConfig
+    schedule: ScheduleConfig
+    run: RunConfig
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(files.read_bytes(path, 2**20).decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise OmniMotionError(f"{path}: not UTF-8 text; save the file as UTF-8") from error
+    except tomllib.TOMLDecodeError as error:
+        raise OmniMotionError(f"{path}: {error}") from error
+
+
+def load(name: str, steps: int | None = None) -> TrainConfig:
+    """A built-in recipe, or a file that gives only the settings in which it differs from ``starter``."""
+    built_in = {path.stem: path for path in _FOLDER.glob("*.toml")}
+    if name not in built_in and not Path(name).exists():
+        raise OmniMotionError(f'config: "{name}" is neither a file nor one of {", ".join(sorted(built_in))}')
+    settings = _read(built_in["starter"])
+    for changes in (_read(built_in.get(name, Path(name))), {} if steps is None else {"schedule": {"steps": steps}}):
+        for key, value in changes.items():
+            both_tables = isinstance(value, dict) and isinstance(settings.get(key), dict)
+            settings[key] = settings[key] | value if both_tables else value
+    try:
+        return TrainConfig.model_validate(settings)
+    except ValidationError as error:
+        raise OmniMotionError(f"{name}: {first_problem(error)}") from error

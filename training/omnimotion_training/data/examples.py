@@ -1,0 +1,103 @@
+"""Pair captions with the spans that they describe."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from omnimotion_core.captions.measure import THEN
+from omnimotion_core.captions.wording import mirror_words
+from omnimotion_core.motion.motion import FPS
+from omnimotion_core.stores.datasets import Caption
+from omnimotion_training.data.feature_cache import TakeFeatures
+from omnimotion_training.data.spans import Span, Timeline, analyse
+
+_SHORTEST_FRAMES = 15
+_CYCLIC = re.compile(r"(walk|run|crawl|tread|jumping-jacks|push-up)\b|.* times=many")
+_REPEATABLE = re.compile(r"(wave|clap|arm-circles|stand|stay)\b|punch side=both")
+_LIMB_FACT = re.compile(r"(kick|wave|punch|throw|raise-arm|reach|touch-head|hop|lift-knee) side=(left|right)")
+_LIMB_WORDS = re.compile(r"\b(left|right) (hand|arm|fist|leg|foot|knee)\b", re.IGNORECASE)
+_PAIRS = {
+    "get-up start=lying": "lie-down",
+    "get-up start=floor": "sit-on-floor",
+    "get-up start=knees": "kneel",
+    "get-up start=crouch": "crouch",
+}
+_BACKWARDS = {
+    **_PAIRS,
+    **{down: up for up, down in _PAIRS.items()},
+    "jump way=forward times=1": "jump way=backward times=1",
+    "run way=forward pace=slow curve=straight": "run way=backward",
+}
+"""Rarely captured actions that a commoner one, played backwards, stands in for."""
+_STRAIGHT_DEGREES_A_SECOND = 12
+_CIRCLING_DEGREES_A_SECOND = 50
+
+
+@dataclass(frozen=True)
+class Example:
+    span: Span
+    text: str
+    """The source's words, or for a measured caption, its fact."""
+    measured: bool
+    weight: float
+    """Its data set's."""
+    claim: str = ""
+    witnesses: tuple[str, ...] = ()
+    """A measured caption as it was first written, and what the source says of the same frames."""
+
+    @property
+    def sustained(self) -> bool:
+        """Any part of it shows the whole action."""
+        return self.measured and THEN not in self.text and bool(_CYCLIC.match(self.text) or _REPEATABLE.match(self.text))
+
+
+def _overlap(first: Caption, second: Caption) -> bool:
+    return min(first.end, second.end) - max(first.start, second.start) > (first.end - first.start) / 2
+
+
+def examples_of(source: TakeFeatures, weight: float) -> Iterator[Example]:
+    timeline, captions = Timeline(source), source.take.captions
+    spans: dict[tuple[int, int], Span] = {}
+    for caption in captions:
+        start, end = round(caption.start * FPS), min(round(caption.end * FPS), timeline.frames)
+        if end - start < _SHORTEST_FRAMES:
+            continue
+        if not caption.fact:
+            if (start, end) not in spans:
+                spans[start, end] = _straight(analyse(timeline, start, end, None))
+            yield Example(spans[start, end], _sided(caption, captions), False, weight)
+            continue
+        witnesses = tuple(other.text for other in captions if not other.fact and _overlap(caption, other))
+        facts = [(timeline, start, end, caption.fact)]
+        if caption.fact in _BACKWARDS:
+            facts.append((Timeline(source, True), timeline.frames - end, timeline.frames - start, _BACKWARDS[caption.fact]))
+        for played, first, last, fact in facts:
+            for span, stated in _measured(played, first, last, fact):
+                yield Example(span, stated, True, weight, caption.text, witnesses)
+
+
+def _straight(span: Span) -> Span:
+    """Repeating a cycle that turns would make a circle of it."""
+    return replace(span, cycle=None) if span.cycle and abs(span.cycle_turn) > _STRAIGHT_DEGREES_A_SECOND else span
+
+
+def _measured(timeline: Timeline, start: int, end: int, fact: str) -> Iterator[tuple[Span, str]]:
+    single = THEN not in fact
+    repeats = True if single and _CYCLIC.match(fact) else None if single and _REPEATABLE.match(fact) else False
+    span = analyse(timeline, start, end, repeats)
+    bends = re.search(r"curve=(left|right|back|circle-\w+)", fact)
+    if not (bends and span.cycle):
+        yield _straight(span), fact
+        return
+    yield replace(span, cycle=None), fact
+    if abs(span.cycle_turn) > _CIRCLING_DEGREES_A_SECOND and span.cycle[1] - span.cycle[0] < 1.5 * FPS:
+        circling = replace(span, start=span.cycle[0], end=span.cycle[1])
+        yield circling, fact.replace(bends[0], f"curve=circle-{'left' if span.cycle_turn > 0 else 'right'}")
+
+
+def _sided(caption: Caption, captions: list[Caption]) -> str:
+    """A caption with its sides swapped if it names one limb and measurement finds only the other at work."""
+    said = {match[1].lower() for match in _LIMB_WORDS.finditer(caption.text)}
+    facts = (_LIMB_FACT.match(other.fact) for other in captions if other.fact and _overlap(other, caption))
+    seen = {match[2] for match in facts if match}
+    return mirror_words(caption.text) if len(said) == len(seen) == 1 and said != seen else caption.text

@@ -1,0 +1,61 @@
+"""Every take's features, plain and mirrored, in one mapped file inside its data set."""
+
+import hashlib
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+from numpy import ndarray
+
+from omnimotion_core import files
+from omnimotion_core.hardware import usable_cores
+from omnimotion_core.motion import features, transforms
+from omnimotion_core.motion.cleanup import plant_feet
+from omnimotion_core.motion.skeleton import JOINT_COUNT, MIRROR
+from omnimotion_core.stores.datasets import Dataset, Split, Take
+
+_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class TakeFeatures:
+    take: Take
+    values: ndarray
+    """(2, frames, columns) float16: as captured, then mirrored."""
+    captured: ndarray
+    """(2, columns) bool."""
+
+
+def load(dataset: Dataset, split: Split, columns: int) -> list[TakeFeatures]:
+    takes = dataset.takes(split)
+    if not takes:
+        return []
+    stamp = repr((_VERSION, features.layout(columns), [take.key for take in takes]))
+    path = dataset.folder / "cache" / f"{split}-{columns}-{hashlib.sha256(stamp.encode()).hexdigest()[:12]}.npy"
+    # After each take's frames comes a row that says which of its joints were captured.
+    ends = list(accumulate(take.frames + 1 for take in takes))
+    if not path.exists():
+        files.make_folder(path.parent)
+        for outdated in path.parent.glob(f"{split}-{columns}-*.npy"):
+            outdated.unlink()
+        with files.replacing(path) as scratch, scratch.open("wb") as file, ThreadPoolExecutor(usable_cores()) as pool:
+            header = {"descr": "<f2", "fortran_order": False, "shape": (ends[-1], 2, columns)}
+            np.lib.format.write_array_header_1_0(file, header)
+            file.writelines(pool.map(lambda take: _rows(dataset, take, columns), takes))
+    rows = np.asarray(np.load(path, mmap_mode="c")).swapaxes(0, 1)
+    joints = np.stack([np.arange(JOINT_COUNT), MIRROR])[:, features.COLUMN_JOINTS[:columns]]
+    return [
+        TakeFeatures(take, rows[:, end - take.frames - 1 : end - 1], rows[0, end - 1][joints] > 0)
+        for take, end in zip(takes, ends, strict=True)
+    ]
+
+
+def _rows(dataset: Dataset, take: Take, columns: int) -> bytes:
+    motion = dataset.motion(take)
+    rows = np.zeros((take.frames + 1, 2, columns), "<f2")
+    # The skeleton is not symmetric, so mirrored feet slide until they are planted again.
+    for side, version in enumerate((motion, plant_feet(transforms.mirror(motion)))):
+        rows[:-1, side] = features.encode(version)[:, :columns]
+    rows[-1, 0, :JOINT_COUNT] = motion.captured
+    return rows.tobytes()

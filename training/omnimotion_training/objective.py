@@ -1,0 +1,85 @@
+"""What the denoiser is asked in training, and how its answer is scored."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from omnimotion_core.clips import HISTORY_FRAMES
+from omnimotion_core.stores.checkpoints import Statistics
+from omnimotion_denoiser.conditions import Condition
+from omnimotion_denoiser.config import NetworkConfig
+from omnimotion_denoiser.devices import fastest_dtype
+from omnimotion_denoiser.network import Network
+from omnimotion_training.config import LossConfig
+from omnimotion_training.data.corpus import Batch
+
+
+@dataclass(frozen=True)
+class Problem:
+    clean: Tensor
+    noise: Tensor
+    levels: Tensor
+    conditions: dict[str, Condition]
+    column_weights: Tensor
+
+
+def standardised(frames: Tensor, statistics: Statistics) -> Tensor:
+    return (frames - frames.new_tensor(statistics.mean)).div_(frames.new_tensor(statistics.scale))
+
+
+def blurred(text: Condition, amount: float, random: torch.Generator) -> Tensor:
+    """Text features with noise, so that a wording near a known one means the same."""
+    clips, _, width = text.features.shape
+    return text.features + amount * torch.randn(clips, 1, width, generator=random)
+
+
+def fast_numbers(device: torch.device) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=fastest_dtype(device) == torch.bfloat16)
+
+
+def pose(
+    batch: Batch,
+    statistics: Statistics,
+    network: NetworkConfig,
+    config: LossConfig,
+    random: torch.Generator,
+    device: torch.device,
+) -> Problem:
+    """Make every random choice of a step, on the CPU, so that a run is the same on any device."""
+    clean = standardised(batch.frames, statistics)
+    clips, frames, _ = clean.shape
+    # One level from each of as many equally likely ranges as there are clips, which steadies the gradient.
+    ranks = (torch.randperm(clips, generator=random) + torch.rand(clips, generator=random)) / clips
+    levels = config.level_mean + config.level_spread * torch.special.ndtri(ranks.clamp(1e-3, 1 - 1e-3))
+    noise = torch.randn(clips, frames // network.frames_per_token, sum(network.parts.values()), generator=random)
+    with_text = torch.rand(clips, 1, generator=random) >= config.text_dropout
+    history = clean[:, :HISTORY_FRAMES, : network.conditions["history"].width]
+    history = history + config.history_noise * torch.randn(history.shape, generator=random)
+    conditions = {
+        "text": Condition(blurred(batch.text, config.text_noise, random), batch.text.given & with_text),
+        "history": Condition(history, batch.continues[:, None].repeat(1, HISTORY_FRAMES)),
+    }
+    return Problem(
+        clean.to(device),
+        noise.to(device),
+        levels.to(device),
+        {name: condition.to(device) for name, condition in conditions.items()},
+        torch.where(batch.captured, 1.0, config.uncaptured).to(device),
+    )
+
+
+def errors(network: Network, problem: Problem, config: LossConfig) -> Tensor:
+    """Each clip's weighted squared error: (clips,)."""
+    signal = problem.levels.sigmoid()[:, None, None]
+    noisy = torch.addcmul((1 - signal) * problem.noise, signal, network.encode(problem.clean))
+    error = network(noisy, problem.levels, network.context(problem.conditions, problem.clean.shape[1])) - problem.clean
+    velocity = error.diff(dim=1)
+    squares = (
+        error.square().mean(1)
+        + config.velocity * velocity.square().mean(1)
+        + config.acceleration * velocity.diff(dim=1).square().mean(1)
+    )
+    # Errors are small where there is little noise, but that is where the detail of a footfall is learned.
+    emphasis = (1 + problem.levels.clamp(max=0.5).exp() / 0.15) ** 0.6
+    return (squares * problem.column_weights).mean(1) * emphasis

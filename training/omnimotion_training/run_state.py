@@ -1,0 +1,59 @@
+"""Everything that a killed run needs in order to go on exactly as it would have."""
+
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from omnimotion_core import files
+from omnimotion_core.errors import OmniMotionError
+from omnimotion_core.stores.checkpoints import Statistics
+from omnimotion_training.config import TrainConfig
+
+FORMAT_VERSION = 1
+FILE = "state.safetensors"
+
+
+class RunRecord(BaseModel):
+    format_version: int = FORMAT_VERSION
+    config: TrainConfig
+    datasets: dict[str, float]
+    fingerprint: str
+    """Of the takes and captions that it draws from."""
+    statistics: Statistics
+    started_from: dict[str, Any] | None = None
+    """The training record of the model that it began with."""
+    validation_losses: dict[int, float] = {}
+
+
+def save(folder: Path, record: RunRecord, tensors: dict[str, Tensor]) -> None:
+    files.write_bytes(folder / FILE, safetensors.torch.save(tensors, {"record": record.model_dump_json()}))
+
+
+def load(folder: Path) -> tuple[RunRecord, dict[str, Tensor]]:
+    try:
+        with safe_open(folder / FILE, "pt") as stored:
+            record = RunRecord.model_validate_json((stored.metadata() or {}).get("record", ""))
+            tensors = {name: stored.get_tensor(name).clone() for name in stored.keys()}  # noqa: SIM118
+    except (SafetensorError, ValidationError, OSError) as error:
+        raise OmniMotionError(f"cannot resume: {folder / FILE} is damaged; train --from {folder} instead") from error
+    if record.format_version > FORMAT_VERSION:
+        raise OmniMotionError(f"cannot resume: {folder / FILE} was written by a newer OmniMotion")
+    return record, tensors
+
+
+def check_same_run(record: RunRecord, config: TrainConfig, datasets: dict[str, float]) -> None:
+    """Refuse to resume with other settings. The length of the run, and how it reports and samples, may change."""
+    free: dict[str, Any] = {"run": True, "sampling": True, "schedule": {"steps"}}
+    before, now = record.config.model_dump(exclude=free), config.model_dump(exclude=free)
+    for section, old in before.items():
+        pairs = {f"{section}.{key}": (old[key], now[section][key]) for key in old} if isinstance(old, dict) else {}
+        for name, (was, given) in (pairs or {section: (old, now[section])}).items():
+            if was != given:
+                raise OmniMotionError(f"cannot resume: the run has {name} = {was}, not {given}")
+    if list(record.datasets.items()) != list(datasets.items()):
+        listed = " ".join(f"--dataset {name}:{weight:g}" for name, weight in record.datasets.items())
+        raise OmniMotionError(f"cannot resume: the run was started with {listed}")
