@@ -1,0 +1,26 @@
+"""Whole-body human animation from text."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from omnimotion_core.errors import OmniMotionError
+
+if TYPE_CHECKING:
+    from omnimotion.generator import Generator
+    from omnimotion_core.formats import load
+    from omnimotion_core.motion.motion import Motion
+
+__all__ = ["Generator", "Motion", "OmniMotionError", "load"]
+
+# The command line imports this package too, and its help should not wait for NumPy.
+_MODULES = {"Generator": "omnimotion.generator", "Motion": "omnimotion_core.motion.motion", "load": "omnimotion_core.formats"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'omnimotion' has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -21,8 +21,7 @@ class DataConfig(Section):
     frames_per_batch: int = Field(ge=2 * CLIP_FRAMES)
     measured_share: _Share
     history_share: _Share
-    wordings_per_fact: NonNegativeInt
-    wordings_per_caption: NonNegativeInt
+    wordings_per_example: NonNegativeFloat
     text_tokens: PositiveInt
     emphasis: dict[str, PositiveFloat]
 

@@ -14,6 +14,8 @@ from omnimotion_denoiser.network import Network
 from omnimotion_training.config import LossConfig
 from omnimotion_training.data.corpus import Batch
 
+_OUTLIER = 1.5
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -82,4 +84,5 @@ def errors(network: Network, problem: Problem, config: LossConfig) -> Tensor:
     )
     # Errors are small where there is little noise, but that is where the detail of a footfall is learned.
     emphasis = (1 + problem.levels.clamp(max=0.5).exp() / 0.15) ** 0.6
-    return (squares * problem.column_weights).mean(1) * emphasis
+    # A capture glitch can make one clip's error a hundred times the others', so large errors count for less.
+    return _OUTLIER * torch.log1p((squares * problem.column_weights).mean(1) * emphasis / _OUTLIER)

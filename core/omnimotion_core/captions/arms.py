@@ -146,8 +146,12 @@ def _shapes(body: Body) -> Iterator[Event]:
     for action, mask in both_hands.items():
         for start, end in signals.runs(mask, 20):
             yield body.event(action, _lead_in(body, slice(2), max(start, 1)), end)
-    yield from _paired(body, "raise-arm", (arms[..., UP] > 0.3), 8)
-    yield from _paired(body, "arm-out", straight & level & (arms[..., SIDEWAYS] * OUTWARDS > 0.4), 18)
-    yield from _paired(body, "reach", straight & level & (arms[..., FORWARD] > 0.38), 14)
-    at_head = (quat.length(body.wrists - body.head[:, None]) < 0.23) & (arms[..., UP] > 0.05)
-    yield from _paired(body, "touch-head", at_head, 14)
+    places = {
+        "raise-arm": (arms[..., UP] > 0.3, 8),
+        "arm-out": (straight & level & (arms[..., SIDEWAYS] * OUTWARDS > 0.4), 18),
+        "reach": (straight & level & (arms[..., FORWARD] > 0.38), 14),
+        "touch-head": ((quat.length(body.wrists - body.head[:, None]) < 0.23) & (arms[..., UP] > 0.05), 14),
+    }
+    for action, (mask, at_least) in places.items():
+        # A hand that was up all along has not been brought anywhere.
+        yield from (it for it in _paired(body, action, mask, at_least) if (arms[it.start : it.start + 14, :, UP].max(1) < _HANGING).any())

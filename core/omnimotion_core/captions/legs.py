@@ -36,6 +36,8 @@ def jumps(body: Body) -> Iterator[Event]:
     for stated, alike in groupby(flights, key=lambda flight: flight[0]):
         landings = {start: end for _, start, end in alike}
         for burst in bursts(list(landings), gap=40):
+            if len(burst) == 1 and stated.startswith("hop"):
+                continue  # One hop alone is more often part of a kick or a stumble.
             repeated = f"{stated} times=many" if len(burst) > 2 else f"{stated} times={len(burst)}"
             yield body.event(repeated, burst[0], landings[burst[-1]], margin=8 if len(burst) > 2 else 30)
 

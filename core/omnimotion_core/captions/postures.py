@@ -44,6 +44,9 @@ def changes(body: Body) -> Iterator[Event]:
         first, last = down + spans[0][0], down + spans[-1][1]
         if body.holds(Posture.UPSIDE_DOWN)[down:up].any():
             continue
+        # Nobody can recline in mid-air: such a take is a faulty capture, or rests on furniture.
+        if ((body.spine[down:up, FORWARD] < -0.6) & (body.pelvis[down:up] > 0.36)).sum() > 10:
+            continue
         if posture is Posture.CROUCHING and _hand_at_floor(body, down, up):
             continue
         if down > before_start and first - down < 5 * FPS:

@@ -5,6 +5,7 @@ import tomllib
 from functools import cache
 from pathlib import Path
 from random import Random
+from typing import Any
 
 from omnimotion_core.captions.measure import THEN
 
@@ -35,10 +36,14 @@ def _table() -> dict[str, dict[str, list[str]]]:
 
 
 class _First(Random):
-    """Always takes the first, plainest choice."""
+    """Always takes the first, plainest choice that is not among ``skipped``."""
 
-    def choice(self, options):  # type: ignore[no-untyped-def]
-        return options[0]
+    def __init__(self, skipped: tuple[str, ...] = ()) -> None:
+        super().__init__()
+        self._skipped = skipped
+
+    def choice(self, options: Any) -> Any:
+        return next((option for option in options if option not in self._skipped), options[0])
 
 
 def _phrase(fact: str, random: Random) -> str:
@@ -74,12 +79,20 @@ def _gerund(verb: str) -> str:
 
 def _subject(random: Random) -> tuple[str, str]:
     possessive = random.choice(["their", "their", "his", "her"])
-    return random.choice(_table()["subjects"][possessive]), possessive
+    if random.choice([True, True, False, False, False]):
+        return random.choice(_table()["subjects"][possessive]), possessive
+    scenes = _table()["scenes"]
+    role = random.choice(["", "", "", f"{random.choice(scenes['kinds'])} "]) + random.choice(scenes["roles"])
+    return f"{random.choice(['the', 'an' if role[0] in 'aeiou' else 'a'])} {role}", possessive
+
+
+def _place(random: Random) -> str:
+    return random.choice(["", "", "", f" {random.choice(_table()['scenes']['places'])}"])
 
 
 def describe(fact: str, random: Random | None = None) -> str:
-    """Say a fact: plainly, or given a source of chance, in any of many ways from a bare command to a sentence."""
-    random = random or _First()
+    """Say a fact: in full, or given a source of chance, in any of many ways from a bare command to a sentence."""
+    random = random or _First(skipped=("+",))
     joiner = random.choice([", then ", " and then ", " and ", " then "])
     phrase = joiner.join(_phrase(part, random) for part in fact.split(THEN))
     subject, possessive = _subject(random)
@@ -88,13 +101,21 @@ def describe(fact: str, random: Random | None = None) -> str:
         + [(f"{subject} is ", _gerund, possessive)] * 2
         + [("", str, random.choice(["your", "the"]))] * 4
         + [("", _gerund, "the"), ("", _gerund, possessive), ("", _third_person, possessive)]
-        + [(random.choice(["make the character ", "please ", "have the figure ", "now "]), str, "the")]
+        + [(random.choice(_table()["scenes"]["openings"]), str, "the")]
     )
     phrase = re.sub(r"\*([\w-]+)", lambda match: conjugate(match[1]), re.sub(r"\bhis\b", possessive, phrase))
     if not opening and random.choice([False, True]):
         # As a clip is named: "front kick".
         phrase = re.sub(r"^(?:do|does|doing|perform\w*) (?:an? )?(?!nothing)", "", phrase)
-    return opening + phrase + random.choice(["", "", "."])
+        phrase += random.choice(["", "", "", f" {random.choice(_table()['scenes']['labels'])}"])
+    elif opening:
+        phrase += _place(random)
+    return opening + phrase + random.choice(["", "", "", "", ".", ".", "!"])
+
+
+def gist(fact: str) -> str:
+    """Say a fact as briefly as someone who watched it would."""
+    return describe(fact, _First())
 
 
 def reword(text: str, random: Random) -> str:
@@ -110,7 +131,7 @@ def reword(text: str, random: Random) -> str:
         predicate = random.choice(clauses)
     verb, space, rest = predicate.partition(" ")
     if random.random() < 0.5:
-        return f"{_subject(random)[0]} {'is ' * verb.endswith('ing')}{predicate}"
+        return f"{_subject(random)[0]} {'is ' * verb.endswith('ing')}{predicate}{_place(random)}"
     return re.sub(r"(?<=ch|sh|ss|do|go)es$|(?<=[^s])s$", "", verb) + space + rest
 
 

@@ -71,7 +71,7 @@ def damaged(folder: Path, cause: str) -> OmniMotionError:
     return OmniMotionError(f"the checkpoint in {folder} is damaged: {cause}")
 
 
-def load(folder: Path, kind: Kind) -> tuple[Checkpoint, dict[str, ndarray]]:
+def load_record(folder: Path, kind: Kind) -> Checkpoint:
     if not (folder / RECORD).is_file():
         raise OmniMotionError(f"{folder} is not a checkpoint: it holds no {RECORD}")
     record = files.read_bytes(folder / RECORD, _MAX_RECORD_BYTES).decode("utf-8-sig", errors="replace")
@@ -84,6 +84,11 @@ def load(folder: Path, kind: Kind) -> tuple[Checkpoint, dict[str, ndarray]]:
     if checkpoint.kind != kind:
         names = {"denoiser": "a motion model", "extractors": "evaluation extractors"}
         raise OmniMotionError(f"{folder} holds {names[checkpoint.kind]}, not {names[kind]}")
+    return checkpoint
+
+
+def load(folder: Path, kind: Kind) -> tuple[Checkpoint, dict[str, ndarray]]:
+    checkpoint = load_record(folder, kind)
     if not (folder / checkpoint.weights_file).is_file():
         raise damaged(folder, f"{checkpoint.weights_file} is missing")
     content = files.read_bytes(folder / checkpoint.weights_file, _MAX_WEIGHT_BYTES)

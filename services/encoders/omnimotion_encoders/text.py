@@ -15,6 +15,8 @@ from omnimotion_core.settings import Settings
 
 _MAX_TOKENS = 512
 _BATCH = 64
+_REVISIONS = {"Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9"}
+"""A model trained on one revision's features must not be given another's."""
 
 
 class TextEncoder:
@@ -60,8 +62,9 @@ def _fetch(name: str, file: str) -> Path:
             raise OmniMotionError(f"OMNIMOTION_TEXT_ENCODER_FOLDER: {folder} holds no {file}")
         return folder / file
     try:
-        cached = try_to_load_from_cache(name, file)
-        return Path(cached if isinstance(cached, str) else hf_hub_download(name, file))
+        revision = _REVISIONS.get(name)
+        cached = try_to_load_from_cache(name, file, revision=revision)
+        return Path(cached if isinstance(cached, str) else hf_hub_download(name, file, revision=revision))
     except Exception as error:  # The hub's client passes on whatever its HTTP library raises.
         raise OmniMotionError(
             f"cannot download the text encoder {name} from Hugging Face ({type(error).__name__}); "

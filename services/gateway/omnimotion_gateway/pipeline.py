@@ -55,4 +55,5 @@ def clean_up(motion: Motion) -> Motion:
 
 def _finished(frames: ndarray, plan: Plan) -> Motion:
     motion = replace(features.decode(frames), seed=plan.seed)
-    return motion if plan.raw else clean_up(motion)
+    motion = motion if plan.raw else clean_up(motion)
+    return transforms.resample(transforms.in_place(motion) if plan.in_place else motion, plan.fps)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from omnimotion_core.clips import CLIP_FRAMES, HISTORY_FRAMES
+from omnimotion_core.motion.motion import FPS
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,8 @@ class Plan:
     timeline: tuple[Segment, ...]
     seed: int
     raw: bool = False
+    in_place: bool = False
+    fps: float = FPS
 
     def clips(self) -> list[Segment]:
         """The timeline in pieces that each fit a clip, after the history that all but the first begin with."""

@@ -63,7 +63,7 @@ def _action(fact: str) -> str:
         return manner[0]
     if "curve=circle" in fact:
         return f"{fact.partition(' ')[0]} in a circle"
-    return " ".join(re.findall(r"^\S+|way=\w+|pace=(?:slow|fast)|curve=left|start=\w+|side=both", fact))
+    return " ".join(re.findall(r"^\S+|way=\w+|pace=(?:slow|fast)|curve=left|start=\w+|side=\w+", fact))
 
 
 def _trust(example: Example, meaning: dict[str, ndarray]) -> float:

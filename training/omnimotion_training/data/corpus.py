@@ -1,6 +1,7 @@
 """Draw batches of captioned clips from data sets. A batch depends on its seed alone."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -10,8 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from omnimotion_core.captions.measure import THEN
 from omnimotion_core.captions.wording import describe, mirror_words, reword
+from omnimotion_core.clips import CLIP_FRAMES
 from omnimotion_core.errors import OmniMotionError
 from omnimotion_core.motion.features import COLUMNS, layout, restart_track
 from omnimotion_core.stores.checkpoints import Statistics
@@ -25,6 +26,7 @@ from omnimotion_training.data.text_cache import TextCache
 
 _SMALLEST_SCALE = 0.05
 _EARLIEST_FRAMES = 25
+_MOST_WORDINGS, _MOST_REWORDINGS = 600, 4
 
 
 class NoExamplesError(OmniMotionError):
@@ -61,6 +63,7 @@ class Corpus:
         self.fingerprint = hashlib.sha256(repr(listing).encode()).hexdigest()
         self.balance = Balance(self.examples, texts, config.measured_share)
         self._shares = cache(self.balance.shares)
+        self._budget = config.wordings_per_example * len(self.examples)
         self._wordings = self._draw_wordings()
         texts.prepare(text for wordings in self._wordings.values() for text in wordings)
 
@@ -75,19 +78,19 @@ class Corpus:
             return None
 
     def _draw_wordings(self) -> dict[str, list[str]]:
-        """The ways that each caption and fact, and its mirror image, may be said."""
-        wordings: dict[str, list[str]] = {}
-        for example in self.examples:
+        """The ways that each caption and fact, and its mirror image, may be said: more for one that is drawn more."""
+        shares: Counter[tuple[str, bool]] = Counter()
+        for example, share in zip(self.examples, self._shares(CLIP_FRAMES).tolist(), strict=True):
             for text in (example.text, mirror_words(example.text)):
-                if text in wordings:
-                    continue
-                random = Random(text)
-                if example.measured:
-                    count = self._config.wordings_per_fact // (20 if THEN in text else 1) + 1
-                    wordings[text] = [describe(text, random) for _ in range(count)]
-                else:
-                    others = [reword(text, random) for _ in range(self._config.wordings_per_caption)]
-                    wordings[text] = [text] * max(len(others), 1) + others
+                shares[text, example.measured] += share / 2
+        wordings: dict[str, list[str]] = {}
+        for (text, measured), share in shares.items():
+            random, count = Random(text), min(1 + int(share * self._budget), _MOST_WORDINGS)
+            if measured:
+                wordings[text] = [describe(text, random) for _ in range(count)]
+            else:
+                count = min(count, _MOST_REWORDINGS)
+                wordings[text] = [text] * count + [reword(text, random) for _ in range(count)]
         return wordings
 
     def texts(self) -> set[str]:

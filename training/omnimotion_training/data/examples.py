@@ -4,9 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from numpy import ndarray
+
 from omnimotion_core.captions.measure import THEN
-from omnimotion_core.captions.wording import mirror_words
+from omnimotion_core.captions.wording import gist, mirror_words
+from omnimotion_core.motion.features import COLUMNS
 from omnimotion_core.motion.motion import FPS
+from omnimotion_core.motion.skeleton import JOINT, SIDES
 from omnimotion_core.stores.datasets import Caption
 from omnimotion_training.data.feature_cache import TakeFeatures
 from omnimotion_training.data.spans import Span, Timeline, analyse
@@ -16,6 +20,8 @@ _CYCLIC = re.compile(r"(walk|run|crawl|tread|jumping-jacks|push-up)\b|.* times=m
 _REPEATABLE = re.compile(r"(wave|clap|arm-circles|stand|stay)\b|punch side=both")
 _LIMB_FACT = re.compile(r"(kick|wave|punch|throw|raise-arm|reach|touch-head|hop|lift-knee) side=(left|right)")
 _LIMB_WORDS = re.compile(r"\b(left|right) (hand|arm|fist|leg|foot|knee)\b", re.IGNORECASE)
+_UNHURRIED = re.compile(r"(get-up|lie-down|sit-on-floor|sit-down|kneel|spin|turn|bow|pick-up)\b[^>]*$")
+_TWO_HANDED = re.compile(r"(raise-arm|arm-out|reach|wave) side=both")
 _PAIRS = {
     "get-up start=lying": "lie-down",
     "get-up start=floor": "sit-on-floor",
@@ -43,7 +49,7 @@ class Example:
     """Its data set's."""
     claim: str = ""
     witnesses: tuple[str, ...] = ()
-    """A measured caption as it was first written, and what the source says of the same frames."""
+    """What was measured, in brief, and what the source says of the same frames."""
 
     @property
     def sustained(self) -> bool:
@@ -71,9 +77,11 @@ def examples_of(source: TakeFeatures, weight: float) -> Iterator[Example]:
         facts = [(timeline, start, end, caption.fact)]
         if caption.fact in _BACKWARDS:
             facts.append((Timeline(source, True), timeline.frames - end, timeline.frames - start, _BACKWARDS[caption.fact]))
+        if caption.fact == "bend" and any(re.search(r"\bbow(s|ing)?\b", text) for text in witnesses):
+            yield Example(analyse(timeline, start, end, False), "bow", True, weight, gist("bow"), witnesses)
         for played, first, last, fact in facts:
             for span, stated in _measured(played, first, last, fact):
-                yield Example(span, stated, True, weight, caption.text, witnesses)
+                yield Example(span, stated, True, weight, gist(caption.fact), witnesses)
 
 
 def _straight(span: Span) -> Span:
@@ -85,6 +93,11 @@ def _measured(timeline: Timeline, start: int, end: int, fact: str) -> Iterator[t
     single = THEN not in fact
     repeats = True if single and _CYCLIC.match(fact) else None if single and _REPEATABLE.match(fact) else False
     span = analyse(timeline, start, end, repeats)
+    span = replace(span, hurries=bool(_UNHURRIED.match(fact)))
+    if two_handed := _TWO_HANDED.fullmatch(fact):
+        for side, other in (SIDES, SIDES[::-1]):
+            if _hangs(timeline.values[start], other):
+                yield replace(_straight(span), still_arm=other), f"{two_handed[1]} side={side}"
     bends = re.search(r"curve=(left|right|back|circle-\w+)", fact)
     if not (bends and span.cycle):
         yield _straight(span), fact
@@ -93,6 +106,11 @@ def _measured(timeline: Timeline, start: int, end: int, fact: str) -> Iterator[t
     if abs(span.cycle_turn) > _CIRCLING_DEGREES_A_SECOND and span.cycle[1] - span.cycle[0] < 1.5 * FPS:
         circling = replace(span, start=span.cycle[0], end=span.cycle[1])
         yield circling, fact.replace(bends[0], f"curve=circle-{'left' if span.cycle_turn > 0 else 'right'}")
+
+
+def _hangs(pose: ndarray, side: str) -> bool:
+    heights = pose[COLUMNS["positions"]][1::3]
+    return bool(heights[JOINT[f"{side}_wrist"] - 1] < heights[JOINT[f"{side}_shoulder"] - 1] - 0.38)
 
 
 def _sided(caption: Caption, captions: list[Caption]) -> str:

@@ -12,10 +12,12 @@ import torch
 from numpy import ndarray
 from scipy.spatial.distance import cdist
 
+from omnimotion_core.captions.wording import mirror_words
 from omnimotion_core.clips import CLIP_FRAMES
 from omnimotion_core.motion import signals
-from omnimotion_core.motion.features import COLUMNS, RATES
+from omnimotion_core.motion.features import COLUMN_JOINTS, COLUMNS, RATES
 from omnimotion_core.motion.motion import FPS
+from omnimotion_core.motion.skeleton import PARTS
 from omnimotion_training.data.feature_cache import TakeFeatures
 
 _CALM = 0.22
@@ -23,6 +25,7 @@ _CALM = 0.22
 _SETTLING_FRAMES = 40
 _SHORTEST_CYCLE = 16
 _LONGEST_LEAD = 25
+_FASTEST_RATE = 1.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +63,10 @@ class Span:
     cycle: tuple[int, int] | None = None
     rests_first: bool = False
     rests_last: bool = False
+    hurries: bool = False
+    """It says nothing unless it is seen whole, so it is played faster rather than cropped."""
+    still_arm: str | None = None
+    """The side whose arm keeps its first pose, which makes a one-handed gesture of a two-handed one."""
 
     @property
     def frames(self) -> int:
@@ -130,6 +137,8 @@ def cut(span: Span, frames: int, mirrored: bool, early: int, random: np.random.G
     rate = float(np.exp(random.uniform(-0.09, 0.09))) if random.random() < 0.7 else 1.0
     if not (span.cycle or span.rests_last or span.rests_first):
         rate = min(rate, max(span.after - span.before - 1, 1) / frames)
+    if span.hurries:
+        rate = max(rate, min(span.frames / frames, _FASTEST_RATE))
     ticks = np.arange(frames + 1) * rate
     spare = span.frames - 1 - ticks[-2]
     seam = np.zeros(frames + 1)
@@ -183,4 +192,15 @@ def _sampled(span: Span, mirrored: bool, times: ndarray, speeds: ndarray, seam: 
         mismatch[COLUMNS["contacts"]] = 0
         clip += seam.astype(np.float32)[:, None] * mismatch
     clip[:, RATES] *= speeds[:, None]
+    if span.still_arm:
+        _hold_arm(clip, values[span.start], mirror_words(span.still_arm) if mirrored else span.still_arm)
     return clip
+
+
+def _hold_arm(clip: ndarray, pose: ndarray, side: str) -> None:
+    """Hang an arm from its collar as it hangs in a pose, in place."""
+    arm = np.isin(COLUMN_JOINTS[: len(pose)], PARTS[f"{side}_arm"] + PARTS[f"{side}_hand"])
+    placed = COLUMNS["positions"].start + np.flatnonzero(arm[COLUMNS["positions"]])
+    collar_shift = clip[:, placed[:3]] - pose[placed[:3]]
+    clip[:, arm] = pose[arm]
+    clip[:, placed] += np.tile(collar_shift, len(placed) // 3)

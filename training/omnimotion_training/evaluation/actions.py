@@ -4,16 +4,16 @@ import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from omnimotion_core.clips import CLIP_FRAMES
 from omnimotion_core.motion.motion import Motion
+from omnimotion_core.stores.datasets import Split
 from omnimotion_gateway.pipeline import Pipeline
 from omnimotion_gateway.plan import Plan, Segment
 from omnimotion_training.evaluation.checks import CHECKS
 from omnimotion_training.evaluation.figure import Figure
 
-Wordings = Literal["plain", "val", "test"]
+SAMPLES = 8
 
 
 @dataclass(frozen=True)
@@ -24,14 +24,14 @@ class Trial:
     passed: bool
 
 
-def wordings(kind: Wordings) -> dict[str, list[str]]:
+def wordings(split: Split) -> dict[str, list[str]]:
     table = tomllib.loads(Path(__file__).with_name("wordings.toml").read_text("utf-8"))
-    return {action: table[action][kind] for action in CHECKS}
+    return {action: table[action][split] for action in CHECKS}
 
 
-def try_actions(pipeline: Pipeline, kind: Wordings, samples: int) -> list[Trial]:
+def try_actions(pipeline: Pipeline, split: Split, samples: int) -> list[Trial]:
     """Make ``samples`` clips of each wording, each with a seed of its own."""
-    asked = [(action, text) for action, texts in wordings(kind).items() for text in texts for _ in range(samples)]
+    asked = [(action, text) for action, texts in wordings(split).items() for text in texts for _ in range(samples)]
     motions = pipeline.run([Plan((Segment(text, CLIP_FRAMES),), seed) for seed, (_, text) in enumerate(asked)])
     return [
         Trial(action, text, motion, bool(CHECKS[action](Figure(motion))))

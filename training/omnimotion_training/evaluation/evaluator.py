@@ -69,7 +69,7 @@ def evaluate(
     datasets: Sequence[Dataset],
     split: Split,
     repeats: int = REPEATS,
-    on_repeat: Callable[[], None] = lambda: None,
+    on_repeat: Callable[[int], None] = lambda done: None,
 ) -> Report:
     """Each repeat draws a caption for every clip, and makes a new motion of the clip's length from it."""
     by_dataset = [clips_of(dataset, split) for dataset in datasets]
@@ -104,7 +104,7 @@ def evaluate(
         if repeat < _PHYSICS_REPEATS:
             for kind, motions in (("real", real), ("raw", raw), ("cleaned", cleaned)):
                 kept[kind] += motions
-        on_repeat()
+        on_repeat(repeat + 1)
 
     for (texts, embedded), (next_texts, next_embedded) in zip(made, made[1:] + made[:1], strict=True):
         pairs = {"real": (texts, real_embedded)}

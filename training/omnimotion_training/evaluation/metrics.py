@@ -22,6 +22,9 @@ class Estimate(BaseModel):
         interval = student.ppf(0.975, count - 1) * np.std(values, ddof=1) / count**0.5 if count > 1 else None
         return cls(mean=float(np.mean(values)), interval=interval)
 
+    def __str__(self) -> str:
+        return f"{self.mean:.3f}" + ("" if self.interval is None else f" +/- {self.interval:.3f}")
+
 
 def r_precision(texts: ndarray, motions: ndarray, order: ndarray) -> list[float]:
     """How often a motion's own text is among the nearest 1, 2 and 3 of 32. A copy of that text is no rival."""

@@ -1,0 +1,47 @@
+"""The command line. Commands import what they need when they run, so that help and refusals come at once."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from omnimotion.cli import datasets, evaluation, motions, training
+from omnimotion_core.errors import OmniMotionError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(motions.generate)
+app.command()(motions.convert)
+app.add_typer(datasets.app, name="dataset")
+app.command()(training.train)
+app.command()(evaluation.evaluate)
+app.command()(training.train_extractors)
+
+
+@app.callback(invoke_without_command=True)
+def _root(context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
+    """Whole-body human animation from text."""
+    if version:
+        from importlib.metadata import version as installed
+
+        print(installed("omnimotion"))
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command, and return its exit status."""
+    try:
+        return app(arguments, prog_name="omnimotion", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        message, status = error.format_message(), 2
+    except OmniMotionError as error:
+        message, status = str(error), 1
+    except OSError as error:
+        message, status = f"{error.filename}: {error.strerror}" if error.filename else str(error), 1
+    print("error:", *message.splitlines(), file=sys.stderr)
+    return status
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,77 @@
+"""``evaluate``."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Option
+
+from omnimotion.cli import display
+from omnimotion.cli.options import Device, Json, Model
+from omnimotion_core.errors import OmniMotionError
+
+if TYPE_CHECKING:
+    from omnimotion_training.evaluation.actions import Trial
+    from omnimotion_training.evaluation.evaluator import Report
+
+_Task = Annotated[
+    Literal["text", "actions"],
+    Option(help="text scores a data set's own captions; actions checks the geometry of everyday actions."),
+]
+
+
+def evaluate(
+    datasets: Annotated[list[str] | None, Option("--dataset", metavar="NAME", help="May be repeated.")] = None,
+    model: Model = None,
+    task: _Task = "text",
+    split: Annotated[Literal["train", "val", "test"], Option(help="The clips, or the actions' wordings.")] = "test",
+    extractors: Annotated[Path | None, Option(metavar="DIR", help="From train-extractors.")] = None,
+    repeats: Annotated[int | None, Option(metavar="N", min=1, max=1000, help="20 for text, 8 for actions.")] = None,
+    device: Device = None,
+    as_json: Json = False,
+) -> None:
+    """Score a model, beside real motion."""
+    from omnimotion.generator import load_pipeline
+    from omnimotion_core.stores.datasets import Dataset
+
+    chosen = [Dataset.existing(name) for name in dict.fromkeys(datasets or [])]
+    if task == "actions":
+        from omnimotion_training.evaluation import actions
+
+        _show_actions(actions.try_actions(load_pipeline(model, device), split, repeats or actions.SAMPLES), as_json)
+        return
+    if not chosen:
+        raise OmniMotionError("name a data set to score on, as in --dataset cmu")
+    from omnimotion_training.evaluation import evaluator
+    from omnimotion_training.evaluation.extractors import SHIPPED, Extractors
+
+    repeats = repeats or evaluator.REPEATS
+    towers, pipeline = Extractors(extractors or SHIPPED), load_pipeline(model, device)
+    with display.Status() as status:
+        report = evaluator.evaluate(pipeline, towers, chosen, split, repeats, lambda n: status.count("repeat", n, repeats))
+    _show_text(report, as_json)
+
+
+def _show_actions(trials: "list[Trial]", as_json: bool) -> None:
+    from omnimotion_training.evaluation.actions import pass_rate
+
+    actions = dict.fromkeys(trial.action for trial in trials)
+    rates = {action: pass_rate([trial for trial in trials if trial.action == action]) for action in actions}
+    if as_json:
+        print(json.dumps({"samples": len(trials), "passed": pass_rate(trials), "actions": rates}))
+    else:
+        rates[f"all {len(trials):,} samples"] = pass_rate(trials)
+        display.table(["action", "passed"], ([action, f"{rate:.0%}"] for action, rate in rates.items()))
+
+
+def _show_text(report: "Report", as_json: bool) -> None:
+    if as_json:
+        print(report.model_dump_json())
+        return
+    print(f"{report.clips:,} {report.split} clips, {report.repeats} repeats, means with 95% intervals\n")
+    kinds = ["real", "generated"]
+    display.table(["", *kinds], ([name, *(str(row.get(it, "")) for it in kinds)] for name, row in report.text.items()))
+    print()
+    kinds = ["real", "raw", "cleaned"]
+    rows = ([name, *(f"{row[it]:.2f}" if it in row else "" for it in kinds)] for name, row in report.physics.items())
+    display.table(["", *kinds], rows)

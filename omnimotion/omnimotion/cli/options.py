@@ -1,0 +1,10 @@
+"""Options that several commands share."""
+
+from typing import Annotated
+
+from typer import Option
+
+Model = Annotated[str | None, Option(metavar="NAME|DIR", help="The model; by default starter.")]
+Device = Annotated[str | None, Option(metavar="D", help="cpu, cuda or the like; by default CUDA where there is one.")]
+Fps = Annotated[float | None, Option(metavar="N", help="Frames a second of the result.")]
+Json = Annotated[bool, Option("--json", help="Report as JSON.")]

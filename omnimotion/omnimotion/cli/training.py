@@ -1,0 +1,79 @@
+"""``train`` and ``train-extractors``."""
+
+import math
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from omnimotion.cli.display import Status
+from omnimotion.cli.options import Device
+from omnimotion_core.errors import OmniMotionError
+
+if TYPE_CHECKING:
+    from omnimotion_training.optimisation import Progress
+
+_Datasets = Annotated[
+    list[str],
+    Option("--dataset", metavar="NAME[:WEIGHT]", help="May be repeated. A weight multiplies how often it is drawn."),
+]
+_Folder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write.")]
+_Steps = Annotated[int | None, Option(metavar="N", min=1, help="Train for this many steps in all.")]
+
+
+def _weights(datasets: list[str]) -> dict[str, float]:
+    from omnimotion_core.stores.datasets import Dataset
+
+    weights: dict[str, float] = {}
+    for entry in datasets:
+        name, colon, text = entry.partition(":")
+        if Dataset.existing(name).name in weights:
+            raise OmniMotionError(f'--dataset: "{name}" is given twice')
+        try:
+            weights[name] = float(text) if colon else 1.0
+        except ValueError:
+            weights[name] = math.nan
+        if not 0 < weights[name] < math.inf:
+            raise OmniMotionError(f"--dataset {entry}: the weight must be a number above zero, such as 0.5")
+    return weights
+
+
+def _show(status: Status, progress: "Progress") -> None:
+    validation = "" if progress.validation_loss is None else f", validation {progress.validation_loss:.4f}"
+    status.count("step", progress.step, progress.steps, f", loss {progress.loss:.3f}{validation}")
+
+
+def train(
+    datasets: _Datasets,
+    output: _Folder,
+    config: Annotated[str, Option(metavar="starter|FILE", help="The recipe.")] = "starter",
+    start: Annotated[str | None, Option("--from", metavar="MODEL", help="Begin with this model's weights.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on with the run in DIR, if there is one.")] = False,
+    steps: _Steps = None,
+    device: Device = None,
+) -> None:
+    """Train a model. DIR holds a usable checkpoint from the first save on."""
+    from omnimotion import models
+    from omnimotion_training import config as recipes
+
+    weights, recipe, model = _weights(datasets), recipes.load(config, steps), models.find(start) if start else None
+    from omnimotion_denoiser.devices import choose_device
+    from omnimotion_training.trainer import Trainer
+
+    with Status() as status:
+        trainer = Trainer(recipe, weights, output, choose_device(device), model=model, resume=resume)
+        trainer.run(partial(_show, status))
+    print(f"{output}: trained; generate with --model {output}")
+
+
+def train_extractors(datasets: _Datasets, output: _Folder, steps: _Steps = None, device: Device = None) -> None:
+    """Train your own extractors for evaluate."""
+    weights = _weights(datasets)
+    from omnimotion_denoiser.devices import choose_device
+    from omnimotion_training.evaluation import extractor_training
+
+    with Status() as status:
+        steps = steps or extractor_training.STEPS
+        extractor_training.train_extractors(weights, output, choose_device(device), steps, partial(_show, status))
+    print(f"{output}: trained; evaluate with --extractors {output}")

@@ -1,0 +1,1 @@
+"""The package ``omnimotion.v1``."""
