@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 from numpy import ndarray
 from tokenizers import Tokenizer
 
@@ -64,7 +64,11 @@ def _fetch(name: str, file: str) -> Path:
     try:
         revision = _REVISIONS.get(name)
         cached = try_to_load_from_cache(name, file, revision=revision)
-        return Path(cached if isinstance(cached, str) else hf_hub_download(name, file, revision=revision))
+        if isinstance(cached, str):
+            return Path(cached)
+        # With no network this fails at once, where the download would first retry aloud for half a minute.
+        get_hf_file_metadata(hf_hub_url(name, file, revision=revision))
+        return Path(hf_hub_download(name, file, revision=revision))
     except Exception as error:  # The hub's client passes on whatever its HTTP library raises.
         raise OmniMotionError(
             f"cannot download the text encoder {name} from Hugging Face ({type(error).__name__}); "

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+import torch
+
+from omnimotion import models
+from omnimotion_core.clips import ClipRequest
+from omnimotion_denoiser.conditions import Condition
+from omnimotion_denoiser.config import NetworkConfig
+from omnimotion_denoiser.denoiser import Denoiser, load_network
+from omnimotion_denoiser.network import Network
+from omnimotion_encoders.text import TextEncoder
+
+
+def network(cached):
+    torch.manual_seed(0)
+    conditions = {
+        "text": {"width": 8},
+        "history": {"width": 300, "aligned": True},
+        "reference": {"width": 12},
+        "music": {"width": 35, "aligned": True},
+    }
+    parts = {"body": 16, "hands": 8, "jaw": 2, "face": 4}
+    sizes = {"layers": 2, "width": 32, "heads": 2, "feed_forward": 64, "frames_per_token": 5}
+    made = Network(NetworkConfig(**sizes, cached_prefix=cached, parts=parts, conditions=conditions))
+    for weight in made.parameters():
+        torch.nn.init.normal_(weight, std=0.2)
+    return made.requires_grad_(False)
+
+
+@pytest.mark.parametrize("cached", [True, False])
+@pytest.mark.parametrize(("name", "shape"), [("reference", (1, 7, 12)), ("music", (1, 30, 35))])
+def test_a_condition_counts_only_when_it_is_given(cached, name, shape):
+    model, noisy = network(cached), torch.randn(1, 6, 30)
+    text = {"text": Condition(torch.randn(1, 4, 8), torch.ones(1, 4, dtype=torch.bool))}
+
+    def predict(given):
+        extra = {} if given is None else {name: Condition(torch.randn(shape), torch.full(shape[:2], given))}
+        return model(noisy, torch.zeros(1), model.context(text | extra, 30))
+
+    assert predict(None).shape == (1, 30, 400)
+    assert torch.allclose(predict(False), predict(None), atol=1e-3)
+    assert not torch.allclose(predict(True), predict(None), atol=1e-2)
+
+
+def test_a_clip_does_not_depend_on_its_batch():
+    checkpoint, config, loaded = load_network(models.find("starter"))
+    denoiser = Denoiser(checkpoint, loaded, config.sampling, torch.device("cpu"), torch.float32)
+    short, long = TextEncoder(checkpoint.text_encoder).encode(["jump", "a person walks forward and then turns left"])
+    (alone,) = denoiser.sample([ClipRequest(60, (1,), short)])
+    together = denoiser.sample([ClipRequest(60, (2,), long, alone[-10:]), ClipRequest(60, (1,), short)])
+    assert np.abs(together[1] - alone).max() < 2e-3

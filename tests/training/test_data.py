@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import built
+from omnimotion_core.motion import features
+from omnimotion_core.motion.skeleton import both
+from omnimotion_core.motion.transforms import mirror
+from omnimotion_core.stores.datasets import Caption, Take
+from omnimotion_training.data import spans
+from omnimotion_training.data.examples import examples_of
+from omnimotion_training.data.feature_cache import TakeFeatures
+from omnimotion_training.evaluation import physics
+from omnimotion_training.evaluation.checks import CHECKS
+from omnimotion_training.evaluation.figure import Figure
+
+seeds = st.integers(0, 10**6)
+
+
+def examples(motion, *facts, text=None):
+    captions = [Caption(text=fact, fact=fact, start=0, end=motion.seconds, source="measured") for fact in facts]
+    captions += [Caption(text=text, start=0, end=motion.seconds, source="source")] if text else []
+    take = Take(key="key", file="take", origin="here", frames=motion.frames, split="train", captions=captions)
+    values = np.stack([features.encode(motion), features.encode(mirror(motion))]).astype(np.float16)
+    return {it.text: it for it in examples_of(TakeFeatures(take, values, np.ones((2, features.WIDTH), bool)), 1)}
+
+
+def clip(example, seed, mirrored=False):
+    return features.decode(spans.cut(example.span, 150, mirrored, 0, np.random.default_rng(seed)))
+
+
+@given(seeds)
+def test_a_short_walk_walks_on_for_a_whole_clip(seed):
+    motion = clip(examples(built.walk(frames=45), "walk way=forward")["walk way=forward"], seed)
+    assert motion.root_position[-1, 2] == pytest.approx(5, rel=0.12)
+    assert physics.slides(motion).mean() < 0.03
+
+
+@given(seeds)
+def test_a_short_jump_happens_once_and_backwards_is_a_backward_jump(seed):
+    found = examples(built.jump(travel=(0, 0, 0.8)), "jump way=forward times=1")
+    for way, metres in (("forward", 0.8), ("backward", -0.8)):
+        motion = clip(found[f"jump way={way} times=1"], seed)
+        assert motion.root_position[-1, 2] == pytest.approx(metres, abs=0.03)
+        assert CHECKS[f"jump-{way}"](Figure(motion))
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_two_handed_gesture_also_teaches_each_hand(mirrored):
+    left, right = built.wave("left"), built.wave("right")
+    for pair in (both("shoulder"), both("elbow")):
+        left.local_rotations[:, pair[1]] = right.local_rotations[:, pair[1]]
+    heights = Figure(clip(examples(left, "wave side=both")["wave side=left"], 0, mirrored)).hands[..., 1].max(0)
+    assert heights[int(mirrored)] > 1.5 > 1.0 > heights[1 - mirrored]
+
+
+def test_a_caption_that_names_the_wrong_side_is_put_right():
+    assert "kicks with the right foot" in examples(built.kick("right"), "kick side=right", text="kicks with the left foot")

@@ -1,0 +1,110 @@
+import json
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import built
+from omnimotion import Generator
+from omnimotion_core.stores import checkpoints
+
+SMALL_BATCHES = """
+[data]
+frames_per_batch = 480
+lengths = { 60 = 1, 30 = 1 }
+wordings_per_example = 1
+[run]
+save_every = 5
+validate_every = 20
+validation_batches = 2
+preview_texts = ["walk"]
+"""
+TINY = f"""{SMALL_BATCHES}
+[network]
+layers = 1
+width = 32
+heads = 2
+feed_forward = 64
+parts = {{ body = 24, hands = 4, jaw = 1 }}
+[schedule]
+steps = 80
+warm_up_steps = 5
+"""
+TRAIN = ("train", "--dataset", "mine", "--config", "tiny.toml", "--device", "cpu")
+
+
+@pytest.fixture
+def prepared(command, folder, capture_folder):
+    command("dataset", "add", "mine", capture_folder)
+    (folder / "tiny.toml").write_text(TINY)
+
+
+def test_a_killed_run_resumes_to_the_same_weights(prepared, command, refusal, folder):
+    command(*TRAIN, "-o", "whole")
+    whole = checkpoints.load_record(folder / "whole", "denoiser")
+    losses = list(whole.training["validation_losses"].values())
+    assert losses[-1] < 0.9 * losses[0]
+    board = EventAccumulator(str(folder / "whole" / "tensorboard")).Reload()
+    assert (len(board.Scalars("loss/training")), board.Tags()["images"]) == (80, ["samples/walk"])
+
+    with subprocess.Popen([sys.executable, "-m", "omnimotion", *TRAIN, "-o", "killed"], stderr=subprocess.PIPE) as run:
+        while not (folder / "killed" / "model.json").exists() and run.poll() is None:
+            time.sleep(0.005)
+        run.kill()
+        assert b"left" in run.stderr.read()
+    assert checkpoints.load(folder / "killed", "denoiser")[0].training["steps"] < 80
+    assert "pass --resume" in refusal(*TRAIN, "-o", "killed")
+    assert "was started with --dataset mine:1" in refusal("train", "--dataset", "mine:2", *TRAIN[3:], "-o", "killed", "--resume")
+    assert "the run has network.layers = 1, not 6" in refusal(*TRAIN[:3], "-o", "killed", "--resume")
+    command(*TRAIN, "-o", "killed", "--resume")
+    assert checkpoints.load_record(folder / "killed", "denoiser") == whole
+    assert Generator("killed").generate("walk", seconds=2).frames == 60
+
+
+def test_a_trained_model_gains_a_part_and_a_condition_and_keeps_what_it_knew(prepared, command, folder, generator):
+    grown = """
+    [network]
+    parts = { body = 208, hands = 40, jaw = 3, face = 8 }
+    conditions = { text = { width = 384 }, history = { width = 300, aligned = true }, music = { width = 35, aligned = true } }
+    [schedule]
+    matrix_rate = 1e-9
+    other_rate = 1e-9
+    """
+    (folder / "grown.toml").write_text(SMALL_BATCHES + grown)
+    command("train", "--dataset", "mine", "--config", "grown.toml", "--from", "starter", "--steps", 1, "-o", "grown")
+    assert checkpoints.load_record(folder / "grown", "denoiser").feature_layout["expressions"] == 100
+    before, after = (it.generate("sit down", seed=1, raw=True) for it in (generator, Generator("grown", "cpu")))
+    assert built.apart(before, after) < 0.03
+
+
+@pytest.mark.parametrize(
+    ("config", "arguments", "message"),
+    [
+        ("", ["--dataset", "other"], 'no data set "other"; there are: mine'),
+        ("", ["--dataset", "mine"], "is given twice"),
+        ("[schedule]\nstep = 3", [], "schedule.step: Extra inputs are not permitted"),
+        ("[schedule\n", [], "(at line 1"),
+        (TINY, ["--from", "starter"], "has network.layers = 6, but the config has 1"),
+    ],
+)
+def test_bad_settings_are_refused_before_anything_is_written(prepared, refusal, folder, config, arguments, message):
+    (folder / "tiny.toml").write_text(config)
+    assert message in refusal(*TRAIN, *arguments, "-o", "model")
+
+
+def test_evaluate_scores_beside_real_motion_with_shipped_or_own_extractors(prepared, command, refusal):
+    report = json.loads(command("evaluate", "--dataset", "mine", "--repeats", 2, "--json"))
+    assert report["clips"] == 32
+    for figure in ("r_precision_top1", "r_precision_top3", "fid", "multimodal_distance", "diversity", "multimodality"):
+        assert all(np.isfinite(list(report["text"][figure][kind].values())).all() for kind in ("real", "generated"))
+    assert report["text"]["r_precision_top1"]["generated"]["mean"] > 0.7
+    assert report["physics"]["skate_cm_per_s"]["cleaned"] < min(2, report["physics"]["skate_cm_per_s"]["raw"])
+    assert "R-precision needs 32" in refusal("evaluate", "--dataset", "mine", "--split", "val")
+
+    command("train-extractors", "--dataset", "mine", "--steps", 25, "-o", "towers")
+    table = command("evaluate", "--dataset", "mine", "--repeats", 1, "--extractors", "towers")
+    assert float(next(line for line in table.splitlines() if "top1" in line).split()[1]) > 0.7
+    assert "holds evaluation extractors" in refusal("generate", "walk", "-o", "a.glb", "--model", "towers")
