@@ -78,7 +78,9 @@ def limb_maps(heads: dict[str, ndarray], side: str) -> dict[str, ndarray]:
     thigh = fitted([at["upperleg01"], at["lowerleg01"], quat.X], [at["upperleg01"] * [0.92, 1, 1], to["knee"], quat.X])
     shin = bone("lowerleg01", "foot", "knee", "ankle", [quat.X, quat.X])
     ground = np.array([1, 0, 1])
-    foot = fitted([at["foot"] * ground, at["toe3-1"] * ground, quat.Y], [to["ankle"] * ground, to["foot"] * ground, quat.Y])
+    foot = fitted(
+        [at["foot"] * ground, at["toe3-1"] * ground, quat.Y], [to["ankle"] * ground, to["foot"] * ground, quat.Y]
+    )
     maps = {
         **dict.fromkeys(("upperarm01", "upperarm02"), upper_arm),
         "shoulder01": 0.75 * np.eye(3, 4) + 0.25 * upper_arm,
@@ -106,7 +108,9 @@ def bake(topology: str) -> dict[str, ndarray]:
     scale = HEIGHT / np.ptp(vertices[:, 1])
     shift = np.array([0, -scale * vertices[:, 1].min(), DEPTH_SHIFT])
     vertices = scale * vertices + shift
-    heads = dict(zip(model.bone_labels, scale * shut["rest_bone_heads"][0].numpy() @ Z_UP_TO_Y_UP.T + shift, strict=True))
+    heads = dict(
+        zip(model.bone_labels, scale * shut["rest_bone_heads"][0].numpy() @ Z_UP_TO_Y_UP.T + shift, strict=True)
+    )
     maps = limb_maps(heads, "left") | limb_maps(heads, "right")
     bones, shares = model.vertex_bone_indices.numpy(), model.vertex_bone_weights.numpy()
     blended = np.einsum("vb,vbij->vij", shares, np.stack([maps.get(name, np.eye(3, 4)) for name in heads])[bones])

@@ -18,7 +18,9 @@ def generated() -> dict[str, bytes]:
             sys.exit("protoc failed")
         # The wire package is omnimotion.v1, but the Python package of that name is the one that users import.
         return {
-            path.name: path.read_bytes().replace(b"omnimotion.v1." + path.stem.encode(), b"omnimotion_proto.v1." + path.stem.encode())
+            path.name: path.read_bytes().replace(
+                b"omnimotion.v1." + path.stem.encode(), b"omnimotion_proto.v1." + path.stem.encode()
+            )
             for path in Path(folder).rglob("*_pb2.py*")
         }
 

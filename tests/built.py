@@ -61,7 +61,9 @@ def wave(side="right", hertz=2.0):
     time, sign, rotations = np.arange(120) / FPS, _SIGNS[side], _arms_down(120)
     up = _eased((time - 0.4) / 0.5) * _eased((3.6 - time) / 0.5)
     rotations[:, JOINT[f"{side}_shoulder"]] = quat.about(quat.Z, sign * (1.4 * up - 1.25))
-    rotations[:, JOINT[f"{side}_elbow"]] = quat.about(quat.Z, sign * up * (1.3 + 0.4 * np.sin(2 * np.pi * hertz * time)))
+    rotations[:, JOINT[f"{side}_elbow"]] = quat.about(
+        quat.Z, sign * up * (1.3 + 0.4 * np.sin(2 * np.pi * hertz * time))
+    )
     return stand(120, rotations)
 
 

@@ -61,6 +61,16 @@ def read_bytes(path: Path, limit: int) -> bytes:
         raise OmniMotionError(f"cannot read {path}: {error.strerror}") from error
 
 
+def read_text(path: Path, limit: int, name: str | None = None) -> str:
+    """Read a user's text file, with every kind of line ending as a line feed."""
+    content = read_bytes(path, limit)
+    try:
+        return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise OmniMotionError(f"{name or path}, line {line}: not UTF-8 text; save the file as UTF-8") from error
+
+
 def check_size(name: str, size: int, limit: int) -> None:
     if size > limit:
         raise OmniMotionError(f"{name}: {size / 2**20:,.0f} MiB is over the limit of {limit / 2**20:,.0f} MiB")

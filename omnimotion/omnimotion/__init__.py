@@ -13,7 +13,11 @@ if TYPE_CHECKING:
 __all__ = ["Generator", "Motion", "OmniMotionError", "load"]
 
 # The command line imports this package too, and its help should not wait for NumPy.
-_MODULES = {"Generator": "omnimotion.generator", "Motion": "omnimotion_core.motion.motion", "load": "omnimotion_core.formats"}
+_MODULES = {
+    "Generator": "omnimotion.generator",
+    "Motion": "omnimotion_core.motion.motion",
+    "load": "omnimotion_core.formats",
+}
 
 
 def __getattr__(name: str) -> Any:

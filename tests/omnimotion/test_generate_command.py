@@ -25,7 +25,9 @@ def no_network():
         yield {"HF_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}", "NO_PROXY": "127.0.0.1"}
 
 
-def test_a_prompt_becomes_a_valid_glb_and_needs_no_network_after_the_first_run(folder, generator, no_network, gltf_problems):
+def test_a_prompt_becomes_a_valid_glb_and_needs_no_network_after_the_first_run(
+    folder, generator, no_network, gltf_problems
+):
     done = in_new_process("generate", "a person walks in a circle", "-o", "walk.glb", "--seed", "1", **no_network)
     assert (done.returncode, done.stdout, done.stderr) == (0, "walk.glb: 5 s, seed 1\n", "")
     assert gltf_problems("walk.glb") == []

@@ -7,7 +7,7 @@ import built
 from omnimotion_core.motion import features
 from omnimotion_core.motion.skeleton import both
 from omnimotion_core.motion.transforms import mirror
-from omnimotion_core.stores.datasets import Caption, Take
+from omnimotion_core.stores.takes import Caption, Take
 from omnimotion_training.data import spans
 from omnimotion_training.data.examples import examples_of
 from omnimotion_training.data.feature_cache import TakeFeatures
@@ -56,4 +56,6 @@ def test_a_two_handed_gesture_also_teaches_each_hand(mirrored):
 
 
 def test_a_caption_that_names_the_wrong_side_is_put_right():
-    assert "kicks with the right foot" in examples(built.kick("right"), "kick side=right", text="kicks with the left foot")
+    assert "kicks with the right foot" in examples(
+        built.kick("right"), "kick side=right", text="kicks with the left foot"
+    )

@@ -57,7 +57,9 @@ def test_a_killed_run_resumes_to_the_same_weights(prepared, command, refusal, fo
         assert b"left" in run.stderr.read()
     assert checkpoints.load(folder / "killed", "denoiser")[0].training["steps"] < 80
     assert "pass --resume" in refusal(*TRAIN, "-o", "killed")
-    assert "was started with --dataset mine:1" in refusal("train", "--dataset", "mine:2", *TRAIN[3:], "-o", "killed", "--resume")
+    assert "was started with --dataset mine:1" in refusal(
+        "train", "--dataset", "mine:2", *TRAIN[3:], "-o", "killed", "--resume"
+    )
     assert "the run has network.layers = 1, not 6" in refusal(*TRAIN[:3], "-o", "killed", "--resume")
     command(*TRAIN, "-o", "killed", "--resume")
     assert checkpoints.load_record(folder / "killed", "denoiser") == whole

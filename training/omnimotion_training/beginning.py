@@ -33,7 +33,9 @@ def begin(config: TrainConfig, corpus: Corpus, model: Path | None) -> tuple[Netw
             raise OmniMotionError(f"{model} reads text with {checkpoint.text_encoder}, not {config.text_encoder}")
         _inherit(network, trained, model)
         kept = checkpoint.statistics
-        found = Statistics(mean=kept.mean + found.mean[len(kept.mean) :], scale=kept.scale + found.scale[len(kept.mean) :])
+        found = Statistics(
+            mean=kept.mean + found.mean[len(kept.mean) :], scale=kept.scale + found.scale[len(kept.mean) :]
+        )
         new, history = new - {*trained.config.parts, "text"}, checkpoint.training
     network.fit(standardised(sample.frames, found), {"text": sample.text}, new)
     return network, found, history

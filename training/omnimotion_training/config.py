@@ -4,7 +4,15 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
 
 from omnimotion_core import files
 from omnimotion_core.clips import CLIP_FRAMES, HISTORY_FRAMES
@@ -29,7 +37,9 @@ class DataConfig(Section):
     def _check(self) -> "DataConfig":
         for frames in self.lengths:
             if frames % HISTORY_FRAMES or not HISTORY_FRAMES < frames <= CLIP_FRAMES:
-                raise ValueError(f"lengths must be multiples of {HISTORY_FRAMES} from 20 to {CLIP_FRAMES}, not {frames}")
+                raise ValueError(
+                    f"lengths must be multiples of {HISTORY_FRAMES} from 20 to {CLIP_FRAMES}, not {frames}"
+                )
         if unknown := set(self.emphasis) - set(COLUMNS):
             raise ValueError(f"emphasis names {min(unknown)!r}; the blocks are {', '.join(COLUMNS)}")
         return self

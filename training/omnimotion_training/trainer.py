@@ -118,7 +118,9 @@ class Trainer:
         assert isinstance(average, Network)
         if self._validation:
             plain = config.loss.model_copy(update={"text_noise": 0, "text_dropout": 0})
-            problems = (self._problem(self._validation, plain, _VALIDATION, n) for n in range(config.run.validation_batches))
+            problems = (
+                self._problem(self._validation, plain, _VALIDATION, n) for n in range(config.run.validation_batches)
+            )
             with torch.no_grad(), objective.fast_numbers(self._device):
                 loss = float(np.mean([objective.errors(average, problem, plain).mean().item() for problem in problems]))
             self._record.validation_losses[step] = round(loss, 4)

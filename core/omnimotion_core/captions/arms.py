@@ -154,4 +154,8 @@ def _shapes(body: Body) -> Iterator[Event]:
     }
     for action, (mask, at_least) in places.items():
         # A hand that was up all along has not been brought anywhere.
-        yield from (it for it in _paired(body, action, mask, at_least) if (arms[it.start : it.start + 14, :, UP].max(1) < _HANGING).any())
+        yield from (
+            it
+            for it in _paired(body, action, mask, at_least)
+            if (arms[it.start : it.start + 14, :, UP].max(1) < _HANGING).any()
+        )

@@ -18,6 +18,8 @@ _IRREGULAR = {
     "die": ("dies", "dying"),
     "flee": ("flees", "fleeing"),
     "hurry": ("hurries", "hurrying"),
+    "carry": ("carries", "carrying"),
+    "fly": ("flies", "flying"),
 }
 _DOUBLES_LAST_LETTER = re.compile(r"(?:^|-|side)[^aeiou]*(?:qu)?[aeiou][^aeiouwxy]$|flip$")
 _OPPOSITES = {"left": "right", "right": "left", "clockwise": "counterclockwise"}
@@ -67,11 +69,11 @@ def _phrase(fact: str, random: Random) -> str:
     return words.replace(adverb[0], adverb[0] + "*", 1) if adverb else "*" + words
 
 
-def _third_person(verb: str) -> str:
+def third_person(verb: str) -> str:
     return _IRREGULAR[verb][0] if verb in _IRREGULAR else verb + ("es" if re.search("(s|x|ch|sh)$", verb) else "s")
 
 
-def _gerund(verb: str) -> str:
+def gerund(verb: str) -> str:
     if verb in _IRREGULAR:
         return _IRREGULAR[verb][1]
     return (verb + verb[-1] if _DOUBLES_LAST_LETTER.search(verb) else verb.removesuffix("e")) + "ing"
@@ -97,10 +99,10 @@ def describe(fact: str, random: Random | None = None) -> str:
     phrase = joiner.join(_phrase(part, random) for part in fact.split(THEN))
     subject, possessive = _subject(random)
     opening, conjugate, possessive = random.choice(
-        [(f"{subject} ", _third_person, possessive)] * 6
-        + [(f"{subject} is ", _gerund, possessive)] * 2
+        [(f"{subject} ", third_person, possessive)] * 6
+        + [(f"{subject} is ", gerund, possessive)] * 2
         + [("", str, random.choice(["your", "the"]))] * 4
-        + [("", _gerund, "the"), ("", _gerund, possessive), ("", _third_person, possessive)]
+        + [("", gerund, "the"), ("", gerund, possessive), ("", third_person, possessive)]
         + [(random.choice(_table()["scenes"]["openings"]), str, "the")]
     )
     phrase = re.sub(r"\*([\w-]+)", lambda match: conjugate(match[1]), re.sub(r"\bhis\b", possessive, phrase))

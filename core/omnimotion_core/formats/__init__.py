@@ -2,18 +2,29 @@
 
 import importlib
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePath
 
 import numpy as np
 
 from omnimotion_core import files
 from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.formats.limits import MAX_FILE_BYTES, check_timing
+from omnimotion_core.formats.inputs import Input
+from omnimotion_core.formats.limits import check_timing
 from omnimotion_core.motion.motion import Motion
 from omnimotion_core.motion.transforms import resample
+from omnimotion_core.retargeting.animation import Recording
+from omnimotion_core.retargeting.hints import Hints
 
 # Modules load on first use, so that writing one format does not pay for the libraries of the others.
-READERS = {".bvh": "formats.bvh_reader", ".npz": "formats.npz"}
+READERS = {
+    ".bvh": "formats.bvh_reader",
+    ".fbx": "formats.fbx_reader",
+    **dict.fromkeys((".glb", ".gltf", ".vrm", ".vrma"), "formats.gltf_reader"),
+    **dict.fromkeys((".npz", ".npy", ".pkl", ".p", ".smpl", ".json"), "formats.smpl"),
+    ".xml": "formats.mmm",
+}
 WRITERS = {
     ".glb": "formats.glb",
     ".bvh": "formats.bvh_writer",
@@ -31,19 +42,63 @@ def _module_name(table: dict[str, str], name: str, verb: str) -> str:
     return f"omnimotion_core.{table[ending]}"
 
 
-def parse(content: bytes, name: str) -> Motion:
-    """Read a motion from a file's bytes. ``name`` gives the format, and starts any error."""
-    reader = importlib.import_module(_module_name(READERS, name, "read"))
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Start any error with the name of the file that it is about."""
     try:
-        return reader.read(content)
+        # Degenerate files make NaNs on the way to being refused.
+        with np.errstate(all="ignore"):
+            yield
     except OmniMotionError as error:
-        raise OmniMotionError(f"{name}{',' if str(error).startswith('line ') else ':'} {error}") from error
+        raise type(error)(f"{name}{',' if str(error).startswith('line ') else ':'} {error}") from error
 
 
-def load(path: str | os.PathLike[str]) -> Motion:
-    """Read a ``.bvh`` or ``.npz`` file, retargeted to SMPL-X, at its own frame rate."""
+def parse(file: Input) -> list[Recording]:
+    """Every take and person in a file, retargeted to SMPL-X."""
+    reader = importlib.import_module(_module_name(READERS, file.name, "read"))
+    with blaming(file.name):
+        if not file.content.strip():
+            raise OmniMotionError("the file is empty")
+        if file.content.startswith(b"version https://git-lfs"):
+            raise OmniMotionError("it is a Git LFS pointer, not the file itself; run git lfs pull")
+        recordings: list[Recording] = reader.read(file)
+        if not all(
+            np.isfinite(it.motion.local_rotations).all() and np.isfinite(it.from_file).all() for it in recordings
+        ):
+            raise OmniMotionError("its skeleton is degenerate: it cannot be posed")
+    return recordings
+
+
+def read(path: str | os.PathLike[str], mapping: str | os.PathLike[str] | None = None) -> list[Recording]:
     _module_name(READERS, str(path), "read")
-    return parse(files.read_bytes(Path(path), MAX_FILE_BYTES), str(path))
+    return parse(Input.read(Path(path), Hints() if mapping is None else Hints.read(Path(mapping))))
+
+
+def choose(recordings: list[Recording], take: str | int | None) -> Recording:
+    """A recording by its name or its number from 1, or else the longest."""
+    if take is None:
+        return max(recordings, key=lambda recording: recording.motion.seconds)
+    numbered = {str(number): recording for number, recording in enumerate(recordings, 1)}
+    if chosen := (numbered | {it.name.casefold(): it for it in reversed(recordings)}).get(str(take).casefold()):
+        return chosen
+    raise OmniMotionError(f'there is no take "{take}"; there are {take_names(recordings)}')
+
+
+def take_names(recordings: list[Recording]) -> str:
+    names = [recording.name or str(number) for number, recording in enumerate(recordings[:20], 1)]
+    return ", ".join(names) + f" and {len(recordings) - 20:,} more" * (len(recordings) > 20)
+
+
+def load(
+    path: str | os.PathLike[str], *, take: str | int | None = None, mapping: str | os.PathLike[str] | None = None
+) -> Motion:
+    """Read a motion file, retargeted to SMPL-X, at its own frame rate.
+
+    Args:
+        take: For a file with several takes or people: a name, or a number from 1. The default is the longest.
+        mapping: A mapping file, for what the motion file leaves ambiguous.
+    """
+    return choose(read(path, mapping), take).motion
 
 
 def check_destination(path: Path) -> None:

@@ -9,11 +9,11 @@ import numpy as np
 from numpy import ndarray
 
 from omnimotion_core.errors import OmniMotionError
+from omnimotion_core.formats.inputs import Input
 from omnimotion_core.formats.limits import MAX_JOINTS, check_timing
 from omnimotion_core.motion import kinematics
 from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion.motion import Motion
-from omnimotion_core.retargeting.animation import Animation, Skeleton
+from omnimotion_core.retargeting.animation import Animation, Poses, Recording, Skeleton
 from omnimotion_core.retargeting.retarget import retarget
 
 _CHANNEL = re.compile(r"[xyz](position|rotation|scale)")
@@ -29,8 +29,8 @@ class _Joint:
     channels: list[str] = field(default_factory=list)
 
 
-def read(content: bytes) -> Motion:
-    return retarget(read_animation(content))
+def read(file: Input) -> list[Recording]:
+    return [retarget(read_animation(file.content), file.hints)]
 
 
 def read_animation(content: bytes) -> Animation:
@@ -47,7 +47,7 @@ def read_animation(content: bytes) -> Animation:
     decimals = len(f"{frame_time:.7f}".rstrip("0")) - 2
     if decimals >= 3 and fps < 1e6 and abs(1 / max(round(fps), 1) - frame_time) < 10.0**-decimals:
         fps = round(fps)
-    check_timing(frames, fps)
+    check_timing(frames, fps, len(joints))
     return _animate(joints, _values(list(lines), frames, sum(len(joint.channels) for joint in joints)), fps)
 
 
@@ -159,7 +159,8 @@ def _animate(joints: list[_Joint], values: ndarray, fps: float) -> Animation:
         for place, letter in enumerate(order):
             turn = quat.about((quat.X, quat.Y, quat.Z)["xyz".index(letter)], radians[:, place].T)
             rotations[:, list(group)] = quat.multiply(rotations[:, list(group)], turn) if place else turn
-    rest = kinematics.positions(quat.identity(1, len(joints)), rest_offsets[:1], rest_offsets, parents)[0]
+    unturned = quat.identity(1, len(joints))
+    rest = Poses(unturned, kinematics.positions(unturned, rest_offsets[:1], rest_offsets, parents))
     world = kinematics.to_world(rotations, parents)
-    skeleton = Skeleton(tuple(joint.name for joint in joints), parents, rest)
-    return Animation(skeleton, world, kinematics.positions(world, offsets[:, 0], offsets, parents), fps)
+    poses = Poses(world, kinematics.positions(world, offsets[:, 0], offsets, parents))
+    return Animation(Skeleton(tuple(joint.name for joint in joints), parents, rest), poses, fps)

@@ -93,5 +93,7 @@ def _animation(motion: Motion, buffer: _Buffer) -> dict[str, Any]:
     return {
         "name": "motion",
         "samplers": [{"input": times, "output": buffer.add(values)} for _, _, values in tracks],
-        "channels": [{"sampler": n, "target": {"node": node, "path": kind}} for n, (node, kind, _) in enumerate(tracks)],
+        "channels": [
+            {"sampler": n, "target": {"node": node, "path": kind}} for n, (node, kind, _) in enumerate(tracks)
+        ],
     }

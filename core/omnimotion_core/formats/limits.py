@@ -5,6 +5,7 @@ from omnimotion_core.errors import OmniMotionError
 MAX_FILE_BYTES = 2**30
 MAX_FRAMES = 500_000
 MAX_JOINTS = 2_000
+MAX_JOINT_FRAMES = 50_000_000
 MIN_FPS, MAX_FPS = 1, 1_000
 
 
@@ -13,9 +14,13 @@ def check_fps(fps: float) -> None:
         raise OmniMotionError(f"fps: must be from {MIN_FPS} to {MAX_FPS:,}, not {fps:g}")
 
 
-def check_timing(frames: float, fps: float) -> None:
+def check_timing(frames: float, fps: float, joints: int = 1) -> None:
     check_fps(fps)
-    if frames < 1:
+    if not frames >= 1:
         raise OmniMotionError("it has no frames")
     if frames > MAX_FRAMES:
         raise OmniMotionError(f"{frames:,.0f} frames is over the limit of {MAX_FRAMES:,}")
+    if joints > MAX_JOINTS:
+        raise OmniMotionError(f"{joints:,} joints is over the limit of {MAX_JOINTS:,}")
+    if frames * joints > MAX_JOINT_FRAMES:
+        raise OmniMotionError(f"{frames:,.0f} frames of {joints} joints is over the limit of {MAX_JOINT_FRAMES:,} keys")

@@ -83,6 +83,18 @@ def between(start: ndarray, end: ndarray) -> ndarray:
     return unit(np.concatenate([axis, scalar], -1))
 
 
+def frame(x: ndarray, y: ndarray) -> ndarray:
+    """The rotation that takes the X axis along ``x``, and the Y axis as near to ``y`` as it then can."""
+    x, y = np.broadcast_arrays(unit(x), y)
+    z = unit(cross(x, y))
+    return from_matrix(np.stack([x, cross(z, x), z], -1))
+
+
+def mean(rotations: ndarray) -> ndarray:
+    """The mean of (count, 4) rotations, whatever their signs."""
+    return np.linalg.eigh(rotations.T @ rotations)[1][:, -1]
+
+
 def slerp(start: ndarray, end: ndarray, share: ndarray | float) -> ndarray:
     step = to_axis_angle(multiply(inverse(start), end))
     return multiply(start, from_axis_angle(step * np.asarray(share, step.dtype)[..., None]))

@@ -64,7 +64,7 @@ LIMB_BONES = {
 """The joint that each long bone starts at, and the one it ends at."""
 
 
-def _relaxed_pose() -> np.ndarray:
+def _curled(amount: float) -> np.ndarray:
     curl_degrees = {"index": (12, 20, 10), "middle": (16, 26, 13), "ring": (20, 30, 15), "pinky": (22, 32, 17)}
     curl_degrees["thumb"] = (14, 10, 10)
     pose = quat.identity(JOINT_COUNT)
@@ -72,9 +72,11 @@ def _relaxed_pose() -> np.ndarray:
         for finger, angles in curl_degrees.items():
             chain = [JOINT[f"{side}_{finger}{bone}"] for bone in (1, 2, 3)]
             towards_palm = quat.unit(quat.cross(REST[chain[2]] - REST[chain[0]], -quat.Y))
-            pose[chain] = quat.about(towards_palm, np.radians(angles))
+            pose[chain] = quat.about(towards_palm, amount * np.radians(angles))
     return pose
 
 
-RELAXED = _relaxed_pose()
+RELAXED = _curled(1)
 """The rest pose with loosely curled fingers: what joints hold when a source did not capture them."""
+MEAN_HANDS = _curled(1.5)
+"""Stands in for SMPL-X's mean hand pose, which is part of its licensed files."""

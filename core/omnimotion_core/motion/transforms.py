@@ -10,7 +10,7 @@ from numpy import ndarray
 from omnimotion_core.motion import kinematics, signals
 from omnimotion_core.motion import quaternions as quat
 from omnimotion_core.motion.motion import Motion
-from omnimotion_core.motion.skeleton import BODY_JOINT_COUNT, JOINT, LIMB_BONES, MIRROR, OFFSETS, both
+from omnimotion_core.motion.skeleton import LIMB_BONES, MIRROR, OFFSETS
 
 GROUND = np.array([1, 0, 1], np.float32)
 """Multiply by this to drop a vector's height."""
@@ -73,7 +73,11 @@ def resample(motion: Motion, fps: float) -> Motion:
     """Change the frame rate and keep the duration, by cubic interpolation."""
     if abs(fps - motion.fps) < 1e-3:
         return replace(motion, fps=fps)
-    times = np.arange(max(1, round(motion.seconds * fps))) * motion.fps / fps
+    return replace(at_frames(motion, np.arange(max(1, round(motion.seconds * fps))) * motion.fps / fps), fps=fps)
+
+
+def at_frames(motion: Motion, times: ndarray) -> Motion:
+    """The poses at fractional frame numbers."""
     before = np.floor(times).astype(int)
     t = (times - before).astype(np.float32)
     weights = (((2 - t) * t - 1) * t, (3 * t - 5) * t * t + 2, ((4 - 3 * t) * t + 1) * t, (t - 1) * t * t)
@@ -84,7 +88,7 @@ def resample(motion: Motion, fps: float) -> Motion:
 
     nearest = motion[np.minimum(np.rint(times).astype(int), motion.frames - 1)]
     resampled = nearest.posed(catmull_rom(quat.continuous(motion.local_rotations)), catmull_rom(motion.root_position))
-    return replace(resampled, fps=fps, expressions=catmull_rom(motion.expressions))
+    return replace(resampled, expressions=catmull_rom(motion.expressions))
 
 
 def smooth(motion: Motion, sigma_seconds: float) -> Motion:
@@ -95,28 +99,3 @@ def smooth(motion: Motion, sigma_seconds: float) -> Motion:
         return once + signals.smooth(values - once, sigma_seconds * motion.fps)
 
     return motion.posed(twice(quat.continuous(motion.local_rotations)), twice(motion.root_position))
-
-
-def upright(motion: Motion) -> Motion:
-    """Stand up a motion that was stored with Z up. One that is already Y up is returned as it is."""
-    axis = up_axis(motion.world_pose(BODY_JOINT_COUNT)[1])
-    if axis[1] > 0:
-        return motion
-    turn = quat.between(axis, quat.Y)
-    rotations = motion.local_rotations.copy()
-    rotations[:, 0] = quat.multiply(turn, rotations[:, 0])
-    return motion.posed(rotations, quat.rotate(turn, motion.root_position))
-
-
-def up_axis(body_positions: ndarray) -> ndarray:
-    """Tell +Y from +Z as the up axis of (frames, 22, 3) positions.
-
-    The head is usually above the feet. For a body that mostly lies or crawls that says little, but then the axis along
-    which it is thinnest and travels least is the vertical.
-    """
-    body = body_positions[:, JOINT["head"]] - body_positions[:, both("ankle")].mean(1)
-    if quat.unit(body)[:, 1].max() > 0.9 and quat.unit(body)[:, 2].max() < 0.9:
-        return quat.Y
-    floor_spread = body_positions.min(1).std(0)
-    evidence = quat.unit(body).mean(0) - 5 * floor_spread
-    return quat.Z if evidence[2] > max(evidence[1], -np.inf) and quat.unit(body)[:, 2].max() > 0.7 else quat.Y

@@ -5,35 +5,36 @@ from the hierarchy and the bones' lengths, because ``LeftShoulder`` is a collar 
 """
 
 import re
+from collections.abc import Mapping
 from functools import lru_cache
-from itertools import combinations
 
-import numpy as np
+from numpy import ndarray
 
 from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.motion import quaternions as quat
 from omnimotion_core.motion.skeleton import FINGERS, SIDES
+from omnimotion_core.retargeting import shape_finder
 from omnimotion_core.retargeting.animation import Skeleton
+from omnimotion_core.retargeting.hints import nearest
+from omnimotion_core.retargeting.shape_finder import Shape
 
 _SIDE_WORDS = {"left": "left", "l": "left", "lft": "left", "right": "right", "r": "right", "rgt": "right"}
 _JOINED_SIDE = re.compile(r"(left|right|l|r)(?=hand|wrist|foot|ankle|toe|thumb|eye|elbow|knee|radius|tibia)")
-_HELPER = re.compile(r"\b(ik|pole|target|ctrl|socket|prop|weapon|twist|roll|steps|nub)\b")
-_PATTERNS = {
+_HELPER = re.compile(
+    r"\b(ik|pole|target|ctrl|socket|prop|weapon|twist|roll|steps|nub|end|control|ctl|mch|org|fk|effector|dummy|attach)\b"
+)
+_PATTERNS = {  # A role that is not here is looked for by its own name.
     "wrist": "hand|wrist",
     "elbow": "elbow|fore ?arm|lo(w|wer)? ?arm|radius",
     "ankle": "foot|ankle",
     "knee": "knee|lo(w|wer)? ?leg|calf|shin|tibia",
     "foot": "toe|ball|foot",
-    "head": "head",
-    "neck": "neck",
     "jaw": r"jaw\b",
     "eye_smplhf": r"eye( smplhf)?$",
-    "thumb": "thumb|finger 0",
-    "index": "index|finger 1",
-    "middle": r"mid(dle)?\b|finger 2",
-    "ring": r"\bring|finger 3",
-    "pinky": "pinky|pinkie|little|finger 4",
+    "middle": r"mid(dle)?\b",
+    "ring": r"\bring(?! pinky)",
+    "pinky": "pinky|pinkie|little",
 }
+_NEEDED = ("pelvis", "head", "hip", "knee", "ankle", "shoulder", "elbow", "wrist")
 _LIMBS = {"wrist": ("shoulder", "elbow", 1.1), "ankle": ("hip", "knee", 1.0)}
 """By its end: a limb's upper and middle joints, and the usual ratio of their bones."""
 
@@ -52,16 +53,11 @@ def _named(skeleton: Skeleton, role: str, among: list[int], side: str | None = N
     return [
         joint
         for joint, its_side, words in parsed
-        if side in (None, its_side) and re.search(_PATTERNS[role], words) and not _HELPER.search(words)
+        if side in (None, its_side)
+        and re.search(_PATTERNS.get(role, role), words)
+        and not _HELPER.search(words)
+        and skeleton.names[joint][:2] != "__"
     ]
-
-
-def _below(skeleton: Skeleton, top: int) -> list[int]:
-    inside = {top}
-    for joint, parent in enumerate(skeleton.parents):
-        if parent in inside:
-            inside.add(joint)
-    return sorted(inside - {top})
 
 
 def _fork(first: list[int], second: list[int]) -> int:
@@ -69,51 +65,73 @@ def _fork(first: list[int], second: list[int]) -> int:
     return len(set(first) & set(second))
 
 
-def find_joints(skeleton: Skeleton) -> dict[str, int]:
-    """Map our joints' names to the skeleton's joints. Optional ones that it lacks are left out."""
-    everything = list(range(len(skeleton.names)))
-    landmarks = {f"{side}_{end}": _named(skeleton, end, everything, side) for side in SIDES for end in _LIMBS}
-    landmarks["head"] = _named(skeleton, "head", everything)
-    if missing := [name for name, candidates in landmarks.items() if not candidates]:
-        raise OmniMotionError(f"not a humanoid skeleton: found no {', '.join(missing)}")
-    found = {name: candidates[0] for name, candidates in landmarks.items()}
+def find_joints(skeleton: Skeleton, positions: ndarray, mapped: Mapping[str, str | None]) -> dict[str, int]:
+    """Map our joints' names to the skeleton's joints. Optional ones that it lacks are left out.
+
+    Args:
+        positions: (frames, joints, 3), a few frames of its motion.
+        mapped: What a mapping file says, which overrules everything else.
+    """
+    for name, theirs in mapped.items():
+        if theirs is not None and theirs not in skeleton.names:
+            raise OmniMotionError(
+                f'the mapping gives "{theirs}" for {name}, but there is no such joint{nearest(theirs, skeleton.names)}'
+            )
+    given = skeleton.roles | {name: skeleton.names.index(theirs) for name, theirs in mapped.items() if theirs}
+    shape = Shape(skeleton, positions)
+    found = _landmarks(shape, given)
     lines = {name: skeleton.ancestry(joint) for name, joint in found.items()}
 
     for end, (upper, middle, ratio) in _LIMBS.items():
         shared = _fork(lines[f"left_{end}"], lines[f"right_{end}"])
         for side in SIDES:
             chain = lines[f"{side}_{end}"][shared:]
-            found[f"{side}_{upper}"], found[f"{side}_{middle}"] = _split_limb(skeleton, chain, middle, ratio)
-            if end == "wrist" and chain[0] != found[f"{side}_{upper}"]:
+            named = (
+                [given[f"{side}_{middle}"]] if f"{side}_{middle}" in given else _named(skeleton, middle, chain[1:-1])
+            )
+            limb = shape.limb(chain, ratio, to_end=True, middle=next(iter(named), None))
+            if limb is None:
+                raise OmniMotionError(
+                    f'not a humanoid skeleton: found no {middle} above "{skeleton.names[found[f"{side}_{end}"]]}"'
+                )
+            found[f"{side}_{upper}"], found[f"{side}_{middle}"] = limb[:2]
+            if end == "wrist" and chain[0] != limb[0]:
                 found[f"{side}_collar"] = chain[0]
 
-    hips = _fork(lines["left_ankle"], lines["right_ankle"])
-    found["pelvis"] = lines["left_ankle"][hips - 1]
-    found |= _spine(skeleton, lines, _fork(lines["head"], lines["left_ankle"][:hips]))
+    legs = lines["left_ankle"][: _fork(lines["left_ankle"], lines["right_ankle"])]
+    if not legs or not _fork(legs, lines["head"]):
+        raise OmniMotionError("not a humanoid skeleton: its legs and its head do not hang from one root")
+    # 3ds Max hangs the thighs from the first spine joint.
+    on_spine = len(legs) > 1 and _named(skeleton, "spine", legs[-1:]) and _named(skeleton, "pelvis", legs[-2:-1])
+    legs = legs[:-1] if on_spine else legs
+    found["pelvis"] = legs[-1]
+    found |= _spine(skeleton, lines, _fork(lines["head"], legs))
 
-    in_head = _below(skeleton, found["head"])
+    in_head = skeleton.below(found["head"])
     optional = {"jaw": _named(skeleton, "jaw", in_head)}
     for side in SIDES:
         optional[f"{side}_eye_smplhf"] = _named(skeleton, "eye_smplhf", in_head, side)
-        optional[f"{side}_foot"] = _named(skeleton, "foot", _below(skeleton, found[f"{side}_ankle"]))
-        found |= _fingers(skeleton, found[f"{side}_wrist"], side)
-    return found | {name: candidates[0] for name, candidates in optional.items() if candidates}
+        optional[f"{side}_foot"] = _named(skeleton, "foot", skeleton.below(found[f"{side}_ankle"]))
+        found |= _fingers(shape, found[f"{side}_wrist"], side) or shape_finder.fingers(
+            shape, found[f"{side}_wrist"], side
+        )
+    found |= {name: candidates[0] for name, candidates in optional.items() if candidates} | given
+    if needed := [name for name, theirs in mapped.items() if theirs is None and name.endswith(_NEEDED)]:
+        raise OmniMotionError(f"the mapping leaves out {needed[0]}, which every humanoid must have")
+    return {name: joint for name, joint in found.items() if mapped.get(name, name) is not None}
 
 
-def _split_limb(skeleton: Skeleton, chain: list[int], middle_role: str, ratio: float) -> tuple[int, int]:
-    """Choose a limb's upper and middle joints from a chain that may hold collars and twist bones too."""
-    rest, end = skeleton.rest_positions, chain[-1]
-    named = _named(skeleton, middle_role, chain[1:-1])[:1]
-    pairs = [pair for pair in combinations(chain[:-1], 2) if not named or pair[1] == named[0]]
-    if not pairs:
-        raise OmniMotionError(f'not a humanoid skeleton: found no {middle_role} above "{skeleton.names[end]}"')
-
-    def oddness(pair: tuple[int, int]) -> tuple[float, int]:
-        upper, lower = quat.length(np.diff(rest[[*pair, end]], axis=0)) + 1e-9
-        # Of two joints in one place, the lower one carries the limb's own rotation.
-        return round(abs(np.log(upper / lower / ratio)) - 0.5 * np.log(upper + lower), 3), -pair[0]
-
-    return min(pairs, key=oddness)
+def _landmarks(shape: Shape, given: dict[str, int]) -> dict[str, int]:
+    """The head, wrists and ankles: as given, else by name, else by shape."""
+    skeleton = shape.skeleton
+    # A rig's controls may be named for feet and hands, but they do not hang at the end of a limb.
+    deep = [joint for joint in range(len(skeleton.names)) if len(skeleton.ancestry(joint)) > 2]
+    named = {f"{side}_{end}": _named(skeleton, end, deep, side) for side in SIDES for end in _LIMBS}
+    named["head"] = _named(skeleton, "head", deep)
+    found = {name: given.get(name, next(iter(candidates), -1)) for name, candidates in named.items()}
+    if min(found.values()) < 0:
+        return shape_finder.landmarks(shape) | {name: it for name, it in found.items() if it >= 0}
+    return found
 
 
 def _spine(skeleton: Skeleton, lines: dict[str, list[int]], first: int) -> dict[str, int]:
@@ -121,7 +139,7 @@ def _spine(skeleton: Skeleton, lines: dict[str, list[int]], first: int) -> dict[
     chest = _fork(lines["left_wrist"], to_head)
     necks = _named(skeleton, "neck", to_head[first:-1]) or to_head[chest:-1]
     found = {"neck": necks[0]} if necks else {}
-    back = to_head[first : min(chest, to_head.index(necks[0]) if necks else -1 % len(to_head))]
+    back = to_head[first : min(chest, to_head.index(necks[0]) if necks else len(to_head) - 1)]
     if back:
         found["spine3"] = back[-1]
     if len(back) > 1:
@@ -131,17 +149,20 @@ def _spine(skeleton: Skeleton, lines: dict[str, list[int]], first: int) -> dict[
     return found
 
 
-def _fingers(skeleton: Skeleton, wrist: int, side: str) -> dict[str, int]:
-    in_hand = _below(skeleton, wrist)
+def _fingers(shape: Shape, wrist: int, side: str) -> dict[str, int]:
+    skeleton = shape.skeleton
+    in_hand = skeleton.below(wrist)
     found = {}
-    for finger in FINGERS:
-        named = _named(skeleton, finger, in_hand)
+    # Numbered fingers start from the thumb: at 0 in 3ds Max, at 1 in MakeHuman.
+    first = 1 if any("finger 5" in _parse(skeleton.names[joint])[1] for joint in in_hand) else 0
+    for number, finger in enumerate(FINGERS, first):
+        named = _named(skeleton, finger, in_hand) or _named(skeleton, f"finger {number}", in_hand)
         if not named:
             continue
         chain = [joint for joint in named if named[0] in skeleton.ancestry(joint)]
         if finger != "thumb" and len(chain) > 3:
             # A fourth joint is a tip, or a metacarpal: a first bone that starts nearer the wrist than it is long.
-            from_wrist, bone = quat.length(np.diff(skeleton.rest_positions[[wrist, *chain[:2]]], axis=0))
+            from_wrist, bone = shape.distance(wrist, chain[0]), shape.distance(*chain[:2])
             chain = chain[1:] if from_wrist < bone * 1.2 else chain
         if len(chain) > 1:
             found |= {f"{side}_{finger}{number}": joint for number, joint in enumerate(chain[:3], 1)}

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import hashlib
 import io
 import re
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 import numpy as np
+from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from omnimotion_core import files
@@ -17,39 +21,17 @@ from omnimotion_core.errors import OmniMotionError, first_problem
 from omnimotion_core.motion import quaternions as quat
 from omnimotion_core.motion.motion import Motion
 from omnimotion_core.settings import Settings
+from omnimotion_core.stores.takes import Origin, Split, Take
 
 FORMAT_VERSION = 1
-MEASURED = "measured"
-"""The source of captions that were written from geometry."""
-Split = Literal["train", "val", "test"]
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 _QUATERNION_UNIT = 32767
 _Record = TypeVar("_Record", bound=BaseModel)
 
 
-class Caption(BaseModel):
-    text: str
-    start: float
-    end: float
-    source: str
-    """Who or what wrote it."""
-    fact: str | None = None
-    """What a measured caption states, from which training draws other wordings."""
-
-
-class Take(BaseModel):
-    key: str
-    """Names the take's files in the store."""
-    file: str
-    origin: str
-    """The folder or archive that it was added from."""
-    frames: int
-    split: Split
-    captions: list[Caption]
-
-
 class _Manifest(BaseModel):
-    format_version: int
+    format_version: int = FORMAT_VERSION
+    origins: dict[str, Origin] = {}
 
 
 def _root() -> Path:
@@ -80,9 +62,20 @@ class Dataset:
             raise OmniMotionError(f'no data set "{name}"; there are: {", ".join(names()) or "none yet"}')
         return dataset
 
+    def origins(self) -> dict[str, Origin]:
+        return _record(_Manifest, self._manifest).origins if self._manifest.exists() else {}
+
+    def put_origin(self, name: str, origin: Origin) -> None:
+        files.make_folder(self.folder)
+        files.write_bytes(
+            self._manifest, _Manifest(origins=self.origins() | {name: origin}).model_dump_json(indent=1).encode()
+        )
+
+    def __iter__(self) -> Iterator[Take]:
+        return (_record(Take, path) for path in sorted(self._takes.glob("*.json")))
+
     def takes(self, split: Split | None = None) -> list[Take]:
-        takes = (_record(Take, path) for path in sorted(self._takes.glob("*.json")))
-        return [take for take in takes if split in (None, take.split)]
+        return [take for take in self if split in (None, take.split)]
 
     def take(self, key: str) -> Take | None:
         path = self._takes / f"{key}.json"
@@ -96,31 +89,62 @@ class Dataset:
             motion.expressions[:, : stored["expressions"].shape[1]] = stored["expressions"]
             return replace(motion, contacts=stored["contacts"], captured=stored["captured"], betas=stored["betas"])
 
-    def put(self, take: Take, motion: Motion | None = None) -> None:
-        """Store a take, or with no motion, a new record for a stored one."""
+    def put_motion(self, key: str, motion: Motion) -> None:
+        rotations = np.rint(quat.continuous(motion.local_rotations) * _QUATERNION_UNIT).astype(np.int16)
+        moving = np.flatnonzero((np.abs(rotations.astype(np.int32) - rotations[0]) > 1).any((0, 2)))
+        packed = io.BytesIO()
+        np.savez(
+            packed,
+            first_pose=rotations[0],
+            moving_joints=moving,
+            rotations=rotations[:, moving],
+            root_position=motion.root_position,
+            expressions=motion.expressions if motion.expressions.any() else motion.expressions[:, :0],
+            contacts=motion.contacts,
+            captured=motion.captured,
+            betas=motion.betas,
+        )
         files.make_folder(self._takes)
-        if not self._manifest.exists():
-            files.write_bytes(self._manifest, _Manifest(format_version=FORMAT_VERSION).model_dump_json().encode())
-        if motion is not None:
-            rotations = np.rint(quat.continuous(motion.local_rotations) * _QUATERNION_UNIT).astype(np.int16)
-            moving = np.flatnonzero((np.abs(rotations.astype(np.int32) - rotations[0]) > 1).any((0, 2)))
-            packed = io.BytesIO()
-            np.savez(
-                packed,
-                first_pose=rotations[0],
-                moving_joints=moving,
-                rotations=rotations[:, moving],
-                root_position=motion.root_position,
-                expressions=motion.expressions if motion.expressions.any() else motion.expressions[:, :0],
-                contacts=motion.contacts,
-                captured=motion.captured,
-                betas=motion.betas,
-            )
-            files.write_bytes(self._takes / f"{take.key}.npz", packed.getvalue())
-        files.write_bytes(self._takes / f"{take.key}.json", take.model_dump_json(exclude_none=True).encode())
+        files.write_bytes(self._takes / f"{key}.npz", packed.getvalue())
+
+    def put(self, take: Take) -> None:
+        """Store the record of a take whose motion is stored."""
+        files.write_bytes(self._takes / f"{take.key}.json", take.model_dump_json(exclude_defaults=True).encode())
+
+    def put_asset(self, path: Path) -> str:
+        """Keep a copy of a file, once however many takes share it, and return where it is in the data set."""
+        with path.open("rb") as file:
+            name = f"assets/{hashlib.file_digest(file, 'sha256').hexdigest()[:20]}{path.suffix.lower()}"
+        if not (self.folder / name).exists():
+            files.make_folder(self.folder / "assets")
+            with files.replacing(self.folder / name) as scratch:
+                shutil.copyfile(path, scratch)
+        return name
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """Shut out other writers, clear away what a killed one left, and yield a folder for temporary files."""
+        work = Settings().home / "work"
+        files.make_folder(work)
+        try:
+            held = FileLock(work / f"{self.name}.lock").acquire(timeout=0)
+        except Timeout as error:
+            raise OmniMotionError(
+                f'another command is changing the data set "{self.name}"; wait for it to end'
+            ) from error
+        with held:
+            scratch = work / f"{self.name}.scratch"
+            shutil.rmtree(scratch, ignore_errors=True)
+            for folder in (self.folder, self._takes, self.folder / "assets"):
+                files.remove_scratch(folder)
+            try:
+                yield scratch
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
 
     def remove(self) -> None:
-        shutil.rmtree(self.folder)
+        with self.writing():
+            shutil.rmtree(self.folder)
 
 
 def _record(kind: type[_Record], path: Path) -> _Record:

@@ -18,7 +18,9 @@ app.command()(training.train_extractors)
 
 
 @app.callback(invoke_without_command=True)
-def _root(context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
+def _root(
+    context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False
+) -> None:
     """Whole-body human animation from text."""
     if version:
         from importlib.metadata import version as installed

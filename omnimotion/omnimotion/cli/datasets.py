@@ -2,14 +2,14 @@
 
 import json
 import sys
-from dataclasses import asdict
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Typer
+from typer import Argument, Option, Typer
 
 from omnimotion.cli import display
-from omnimotion.cli.options import Json
+from omnimotion.cli.options import Json, Mapping
 from omnimotion_core.errors import OmniMotionError
 
 app = Typer(help="Build training sets from motion capture.", rich_markup_mode=None)
@@ -20,15 +20,20 @@ _Name = Annotated[str, Argument(metavar="NAME")]
 def add(
     name: _Name,
     path: Annotated[Path, Argument(metavar="PATH", help="A folder, an archive or a file of motions.")],
+    source: Annotated[str | None, Option(metavar="KIND", help="A public source, such as amass or beat2.")] = None,
+    audio: Annotated[
+        Path | None, Option(metavar="DIR", help="Audio to pair with the motions of the same stem.")
+    ] = None,
+    mapping: Mapping = None,
     as_json: Json = False,
 ) -> None:
     """Normalise and caption motions, and add them to a data set, which is made if it is new."""
     from omnimotion_dataset import importer
 
     with display.Status() as status:
-        report = importer.add(name, path, lambda so_far: status.show(f"{so_far.added:,} takes added"))
+        report = importer.add(name, path, source, audio, mapping, lambda it: status.count("file", it.done, it.files))
     if as_json:
-        print(json.dumps(asdict(report)))
+        print(json.dumps(vars(report)))
     else:
         for line in [f"left out: {line}" for line in report.refused] + [f"note: {line}" for line in report.notes]:
             print(line, file=sys.stderr)
@@ -36,8 +41,90 @@ def add(
             f"{name}: added {report.added:,} takes ({report.seconds / 60:,.1f} minutes) with {report.captions:,} "
             f"captions of their own and {report.measured_captions:,} measured; {report.unchanged:,} were there already"
         )
+        if flagged := +(report.flagged + Counter(duplicate=report.duplicates)):
+            print(f"flagged: {_tally(flagged)}; dataset stats {name} --json lists them")
     if report.refused:
         raise OmniMotionError(f"{len(report.refused):,} of the files could not be read; the others were added")
+
+
+def _tally(counts: dict[str, int]) -> str:
+    return ", ".join(f"{kind} {count:,}" for kind, count in counts.items()) or "none"
+
+
+@app.command()
+def caption(name: _Name, as_json: Json = False) -> None:
+    """Write a structured caption for each clip: by a vision model if OMNIMOTION_CAPTION_URL is set, else by measuring."""
+    from omnimotion_captioner import captioner
+    from omnimotion_core.stores.datasets import Dataset
+
+    with display.Status() as status:
+        report = captioner.caption(Dataset.existing(name), lambda it: status.count("clip", it.done, it.clips))
+    if as_json:
+        print(json.dumps(vars(report)))
+    else:
+        for line in report.failed:
+            print(f"measured instead: {line}", file=sys.stderr)
+        print(f"{name}: {report.written:,} clips captioned ({report.writer}); {report.unchanged:,} had been already")
+    if report.failed:
+        raise OmniMotionError(f"the model did not caption {len(report.failed):,} of the clips; run again to retry")
+
+
+@app.command()
+def stats(
+    name: _Name,
+    sheet: Annotated[
+        Path | None, Option("--output", "-o", metavar="F.png", help="The contact sheet; by default in the data set.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Show what a data set holds, and draw a contact sheet of it."""
+    from omnimotion_core.stores.datasets import Dataset
+    from omnimotion_dataset import statistics
+
+    dataset = Dataset.existing(name)
+    sheet = sheet or dataset.folder / "contact-sheet.png"
+    if sheet.suffix.lower() != ".png":
+        raise OmniMotionError(f"cannot write {sheet}: a contact sheet is a .png file")
+    statistics.write_contact_sheet(dataset, sheet)
+    found = statistics.measure(dataset)
+    if as_json:
+        print(json.dumps(found.model_dump() | {"contact_sheet": str(sheet)}))
+        return
+    display.table(
+        ["source", "task", "quality", "takes", "clips", "frames", "hours"],
+        (
+            [
+                origin,
+                it.task or "-",
+                str(it.quality or "-"),
+                f"{it.takes:,}",
+                f"{it.clips:,}",
+                f"{it.frames:,}",
+                f"{it.hours:.2f}",
+            ]
+            for origin, it in found.sources.items()
+        ),
+    )
+    print()
+    display.table(
+        ["captions by", "count", "words", "type-token ratio", "top verbs"],
+        (
+            [
+                writer,
+                f"{it.count:,}",
+                f"{it.mean_words:.1f}",
+                f"{it.type_token_ratio:.3f}",
+                " ".join(list(it.top_verbs)[:6]),
+            ]
+            for writer, it in found.captions.items()
+        ),
+    )
+    for origin, it in found.sources.items():
+        print(
+            f"\n{origin}\n  splits: {_tally(it.splits)}\n  flagged: {_tally(it.flagged)}\n  linked: {_tally(it.linked)}"
+        )
+        print(f"  terms: {it.terms or 'not given'}")
+    print(f"\ncontact sheet: {sheet}")
 
 
 @app.command("list")

@@ -39,11 +39,11 @@ class Status:
             print(text, file=sys.stderr, flush=True)
             self._shown = time.monotonic()
 
-    def count(self, unit: str, done: int, total: int, detail: str = "") -> None:
-        """Show how far the work is, and the time left at its recent speed."""
+    def count(self, unit: str, done: int, total: int, detail: str = "", *, announce: bool = False) -> None:
+        """Show how far the work is, and the time left at its recent speed. Long work can ``announce`` it at once."""
         self._marks.append((time.monotonic(), done))
         (began, first), (latest, _) = self._marks[0], self._marks[-1]
         text = f"{unit} {done:,} of {total:,}{detail}"
         if done > first:
             text += f", {timedelta(seconds=round((latest - began) / (done - first) * (total - done)))} left"
-        self.show(text, now=len(self._marks) == 2)
+        self.show(text, now=announce and len(self._marks) == 2)

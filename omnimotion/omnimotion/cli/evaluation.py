@@ -48,7 +48,9 @@ def evaluate(
     repeats = repeats or evaluator.REPEATS
     towers, pipeline = Extractors(extractors or SHIPPED), load_pipeline(model, device)
     with display.Status() as status:
-        report = evaluator.evaluate(pipeline, towers, chosen, split, repeats, lambda n: status.count("repeat", n, repeats))
+        report = evaluator.evaluate(
+            pipeline, towers, chosen, split, repeats, lambda n: status.count("repeat", n, repeats)
+        )
     _show_text(report, as_json)
 
 

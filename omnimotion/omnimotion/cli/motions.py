@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from omnimotion.cli.options import Device, Fps, Json, Model
+from omnimotion.cli.options import Device, Fps, Json, Mapping, Model
 from omnimotion_core.errors import OmniMotionError
 
 _MAX_VARIATIONS = 1000
@@ -42,7 +42,11 @@ def generate(
     if output is None:
         raise OmniMotionError("name the file to write, as in -o walk.glb")
     formats.check_destination(output)
-    paths = [output.with_stem(f"{output.stem}-{number + 1}") for number in range(variations)] if variations > 1 else [output]
+    paths = (
+        [output.with_stem(f"{output.stem}-{number + 1}") for number in range(variations)]
+        if variations > 1
+        else [output]
+    )
     for path in paths:
         formats.check_destination(path)
     pipeline = load_pipeline(model, device)
@@ -54,9 +58,13 @@ def generate(
 
 
 def convert(
-    source: Annotated[Path, Argument(metavar="IN", help="A .bvh or .npz file.")],
+    source: Annotated[Path, Argument(metavar="IN", help="A BVH, FBX, glTF, VRM or SMPL-family file.")],
     output: Annotated[Path, _Output],
     fps: Fps = None,
+    take: Annotated[
+        str | None, Option(metavar="NAME|N", help="Of several in the file; by default the longest.")
+    ] = None,
+    mapping: Mapping = None,
 ) -> None:
     """Convert a motion to another format, or to a preview."""
     from omnimotion_core import formats
@@ -64,6 +72,8 @@ def convert(
     formats.check_destination(output)
     if output.exists() and source.exists() and output.samefile(source):
         raise OmniMotionError(f"cannot write {output}: it is the input, which would be lost")
-    motion = formats.load(source)
-    motion.save(output, fps=fps)
-    print(f"{output}: {motion.seconds:g} s")
+    recordings = formats.read(source, mapping)
+    chosen = formats.choose(recordings, take)
+    chosen.motion.save(output, fps=fps)
+    others = f', take "{chosen.name}" (--take chooses among {formats.take_names(recordings)})'
+    print(f"{output}: {chosen.motion.seconds:.2f} s{others if len(recordings) > 1 and take is None else ''}")

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -8,3 +9,6 @@ Model = Annotated[str | None, Option(metavar="NAME|DIR", help="The model; by def
 Device = Annotated[str | None, Option(metavar="D", help="cpu, cuda or the like; by default CUDA where there is one.")]
 Fps = Annotated[float | None, Option(metavar="N", help="Frames a second of the result.")]
 Json = Annotated[bool, Option("--json", help="Report as JSON.")]
+Mapping = Annotated[
+    Path | None, Option("--map", metavar="F.json", help="A mapping file: joint names, up axis or frame rate.")
+]

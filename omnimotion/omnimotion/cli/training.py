@@ -41,7 +41,7 @@ def _weights(datasets: list[str]) -> dict[str, float]:
 
 def _show(status: Status, progress: "Progress") -> None:
     validation = "" if progress.validation_loss is None else f", validation {progress.validation_loss:.4f}"
-    status.count("step", progress.step, progress.steps, f", loss {progress.loss:.3f}{validation}")
+    status.count("step", progress.step, progress.steps, f", loss {progress.loss:.3f}{validation}", announce=True)
 
 
 def train(

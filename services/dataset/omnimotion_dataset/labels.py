@@ -1,25 +1,37 @@
 """A source's own captions and splits: ``captions.jsonl`` and ``split.json``."""
 
-import hashlib
 import unicodedata
 from collections import defaultdict
 from pathlib import PurePosixPath
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
 from omnimotion_core.errors import OmniMotionError, first_problem
-from omnimotion_core.stores.datasets import Caption, Split
+from omnimotion_core.stores.takes import Caption, Split
+from omnimotion_dataset.tree import Tree
 
 _Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class _CaptionLine(BaseModel):
+    """Other fields are the user's own, and pass unread."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
     file: str
     text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=4000)]
     start: _Seconds | None = None
     end: _Seconds | None = None
     source: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_typed(cls, fields: Any) -> Any:
+        """A time under a capitalised name, if it passed unread, would stretch the caption over the whole take."""
+        if not isinstance(fields, dict):
+            return fields
+        return {name.strip().lower(): None if value == "" else value for name, value in fields.items()}
 
 
 class _Splits(BaseModel):
@@ -39,31 +51,22 @@ def _keys(name: str) -> list[str]:
     """The ways that labels may name a file, most exact first: by any tail of its path, with or without its ending."""
     parts = PurePosixPath(_key(name)).parts
     tails = [PurePosixPath(*parts[first:]) for first in range(len(parts))]
-    return [str(form) for tail in tails for form in (tail, tail.with_suffix(""))]
-
-
-def _text(content: bytes, name: str) -> str:
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise OmniMotionError(f"{name}, line {line}: not UTF-8 text; save the file as UTF-8") from error
+    return [str(form) for tail in tails for form in ([tail] if "#" in tail.name else [tail, tail.with_suffix("")])]
 
 
 class Labels:
-    def __init__(self, label_files: dict[str, bytes]) -> None:
+    def __init__(self, tree: Tree) -> None:
         self._captions: dict[str, list[_CaptionLine]] = defaultdict(list)
         self._splits: dict[str, Split] = {}
         self._used: set[str] = set()
-        self._has_splits = "split.json" in label_files
-        lines = (
-            _text(label_files.get("captions.jsonl", b""), "captions.jsonl").replace("\r\n", "\n").replace("\r", "\n")
-        )
+        captions, split_file = tree.topmost("captions.jsonl"), tree.topmost("split.json")
+        self.has_captions, self._has_splits = bool(captions), bool(split_file)
+        lines = captions.text() if captions else ""
         for number, line in enumerate(lines.split("\n"), 1):
             if line.strip():
                 self._add_caption(line, f"captions.jsonl, line {number}")
         try:
-            splits = _Splits.model_validate_json(_text(label_files.get("split.json", b"{}"), "split.json"))
+            splits = _Splits.model_validate_json(split_file.text() if split_file else "{}")
         except ValidationError as error:
             raise OmniMotionError(f"split.json: {first_problem(error)}") from error
         split: Split
@@ -91,12 +94,10 @@ class Labels:
             for line in self._captions[key]
         ]
 
-    def split(self, name: str) -> Split:
-        """A file's split. A source that gives none has a twentieth held out for validation, and as much for tests."""
-        if self._has_splits:
-            return next((self._splits[key] for key in _keys(name) if key in self._splits), "train")
-        lot = hashlib.sha256(_key(name).encode()).digest()[0] % 20
-        return "val" if lot == 0 else "test" if lot == 1 else "train"
+    def split(self, *names: str) -> Split | None:
+        """The split of the first name that is listed; ``train`` if none is, and nothing if there is no list."""
+        listed = (self._splits[key] for name in names for key in _keys(name) if key in self._splits)
+        return next(listed, "train" if self._has_splits else None)
 
     def unused(self) -> list[str]:
         """The files that have captions but were never asked about."""

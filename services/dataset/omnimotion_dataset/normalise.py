@@ -4,11 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from omnimotion_core.motion import feet, signals, transforms
+from omnimotion_core.motion import signals, transforms
 from omnimotion_core.motion import quaternions as quat
 from omnimotion_core.motion.cleanup import plant_feet
 from omnimotion_core.motion.motion import FPS, Motion
 from omnimotion_core.motion.skeleton import BODY_JOINT_COUNT, JOINT, PARTS, RELAXED, both
+from omnimotion_core.retargeting.animation import Recording, similarity
+from omnimotion_core.retargeting.retarget import on_the_floor
+from omnimotion_core.stores.takes import Flag
+from omnimotion_dataset import faults
 
 _FROZEN_DEGREES = 1.0
 _JITTER = 0.75
@@ -17,12 +21,19 @@ _LONGEST_LEAP_FRAMES = 30
 _SMOOTHING_SECONDS = 0.04
 
 
-def normalise(motion: Motion) -> Motion:
-    """Resample to 30 fps, smooth if it jitters, start at the origin facing +Z, and plant the feet."""
-    motion = _mark_frozen(transforms.resample(motion, FPS))
+def normalise(recording: Recording) -> tuple[Recording, list[Flag]]:
+    """Resample to 30 fps, smooth if it jitters, start at the origin facing +Z, and plant the feet.
+
+    The flags are the faults that it had before its feet were planted.
+    """
+    motion = _mark_frozen(transforms.resample(recording.motion, FPS))
+    flags = faults.pops(motion)
     if _jitters(motion):
         motion = transforms.smooth(motion, _SMOOTHING_SECONDS)
-    return plant_feet(transforms.to_origin(_lay_down(feet.grounded(motion)))[0])
+    grounded = on_the_floor(motion, recording.from_file)
+    motion, back = transforms.to_origin(_lay_down(grounded.motion))
+    from_file = np.linalg.inv(similarity(quat.about(quat.Y, back.radians), shift=back.shift)) @ grounded.from_file
+    return replace(recording, motion=plant_feet(motion), from_file=from_file), flags + faults.of_feet(motion)
 
 
 def _mark_frozen(motion: Motion) -> Motion:

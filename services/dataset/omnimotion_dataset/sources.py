@@ -1,85 +1,129 @@
-"""Find the motions in a folder, an archive or a single file."""
+"""The table of public sources, and how a row finds its takes among a download's files."""
 
-import lzma
-import tarfile
-import zipfile
-import zlib
-from collections.abc import Iterator
+import glob
+import re
+import tomllib
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path, PurePosixPath
+from typing import Literal
 
-from omnimotion_core import files, formats
+from pydantic import BaseModel, ConfigDict
+
+from omnimotion_core import formats
 from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.formats.limits import MAX_FILE_BYTES
+from omnimotion_core.retargeting.hints import Hints, nearest
+from omnimotion_core.stores.takes import LinkKind, Split
+from omnimotion_dataset.tree import Entry, Tree
 
-_TAR_ENDINGS = (".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.bz2")
-LABEL_FILES = ("captions.jsonl", "split.json")
+Placing = Split | Literal["ignore"]
+
+
+class Texts(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    form: Literal["lines", "humanml3d", "frames", "json", "oakink2"]
+    file: str
+    keys: list[str] = []
+    """Of a JSON object, the values to join. By default each is a caption."""
+    say: str = "{}"
+
+
+class Source(BaseModel):
+    """Files are named by globs of their paths' ends, in which ``{name}`` stands for a group of the motion's pattern,
+    for ``{stem}`` or for ``{file}``."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    title: str = ""
+    task: str | None = None
+    quality: int | None = None
+    terms: str | None = None
+    motions: list[str] = [rf"[^/]+({'|'.join(map(re.escape, formats.READERS))})"]
+    """Patterns for the ends of the motions' paths. Where a download holds its takes in several forms, the first that
+    is there is used. Files that differ only in the groups ``frame`` and ``piece`` are one take."""
+    part_name: str = ""
+    """A pattern for the names of the takes inside a file, whose groups count as the file's do."""
+    rows: str | None = None
+    """The piece that names each row ``take/view/frame``, where all takes are joined end to end."""
+    hints: Hints = Hints()
+    camera: str | None = None
+    """The file with the rotation from the capture's space to a world with Z up."""
+    cuts: str | None = None
+    """The table of the frames to keep, by ``{style}`` and ``{gait}``."""
+    uncaptured: list[str] = []
+    together: str | None = None
+    """What files of partners share."""
+    texts: Texts | None = None
+    name_caption: str | None = None
+    words: dict[str, str] = {}
+    """What the codes in file names mean."""
+    split_by_path: dict[Placing, str] = {}
+    split_lists: dict[Placing, str] = {}
+    split_table: str | None = None
+    split_json: str | None = None
+    links: dict[LinkKind, list[str]] = {}
+    """A glob that ends in a slash links a folder."""
+
+
+@cache
+def table() -> dict[str, Source]:
+    rows = tomllib.loads(Path(__file__).with_name("sources.toml").read_text("utf-8"))
+    return {kind: Source.model_validate(row) for kind, row in rows.items()}
+
+
+def named(kind: str | None) -> Source:
+    """A row by its name, however that is spelled; with none, any folder of motions."""
+    if kind is None:
+        return Source()
+    for name, source in table().items():
+        if _bare(kind) in (_bare(name), _bare(source.title)):
+            return source
+    raise OmniMotionError(
+        f'there is no source "{kind}"{nearest(kind.lower(), list(table())) or "; there are " + ", ".join(table())}'
+    )
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower().replace("++", "pp"))
 
 
 @dataclass(frozen=True)
-class SourceFile:
+class Item:
+    """What is read in one go: a file, or the files that make up one take."""
+
     name: str
-    """Its path within its folder or archive, with forward slashes."""
-    content: bytes
+    files: list[tuple[tuple[str, ...], Entry]]
+    """Each with its frame and piece, if it has them."""
+    groups: dict[str, str]
 
 
-@dataclass(frozen=True)
-class Unreadable:
-    problem: str
-
-
-def _is_archive(path: Path) -> bool:
-    return path.name.lower().endswith((*_TAR_ENDINGS, ".zip"))
-
-
-def _wanted(name: str, labels: bool) -> bool:
-    """Hidden files are passed over: macOS writes a ``._`` twin of every file into its archives."""
-    path = PurePosixPath(name)
-    if any(part.startswith(".") and part != ".." for part in path.parts):
-        return False
-    return path.name.lower() in LABEL_FILES if labels else path.suffix.lower() in formats.READERS
-
-
-def motion_files(path: Path) -> Iterator[SourceFile | Unreadable]:
-    """Read each motion in turn. Archives are read in memory, and nothing is unpacked to disk."""
-    if not path.exists():
-        raise OmniMotionError(f"cannot read {path}: no such file or folder")
-    root = path if path.is_dir() else path.parent
-    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-        name = file.relative_to(root).as_posix()
-        try:
-            if _is_archive(file) and not file.name.startswith("."):
-                yield from _members(file, labels=False)
-            elif file.is_file() and _wanted(name, labels=False):
-                yield SourceFile(name, files.read_bytes(file, MAX_FILE_BYTES))
-        except OmniMotionError as error:
-            yield Unreadable(str(error))
-
-
-def label_files(path: Path) -> dict[str, bytes]:
-    """The captions and splits of a source: those in the folder, or inside or beside the archive or file."""
-    folder = path if path.is_dir() else path.parent
-    beside = [file for file in folder.glob("*") if _wanted(file.name, labels=True)]
-    found = {file.name.lower(): files.read_bytes(file, MAX_FILE_BYTES) for file in beside}
-    if path.is_file() and _is_archive(path):
-        inside = (member for member in _members(path, labels=True) if isinstance(member, SourceFile))
-        found |= {PurePosixPath(member.name).name.lower(): member.content for member in inside}
-    return found
-
-
-def _members(archive: Path, labels: bool) -> Iterator[SourceFile | Unreadable]:
+def filled(pattern: str, groups: dict[str, str]) -> str | None:
+    """A glob for one take, or nothing if it needs a group that the take lacks."""
     try:
-        if archive.suffix.lower() == ".zip":
-            with zipfile.ZipFile(archive) as zipped:
-                for entry in zipped.infolist():
-                    if _wanted(entry.filename, labels):
-                        files.check_size(f"{archive.name}: {entry.filename}", entry.file_size, MAX_FILE_BYTES)
-                        yield SourceFile(PurePosixPath(entry.filename).as_posix(), zipped.read(entry))
-            return
-        with tarfile.open(archive) as tar:
-            for member in tar:
-                files.check_size(f"{archive.name}: {member.name}", member.size, MAX_FILE_BYTES)
-                if member.isfile() and _wanted(member.name, labels) and (stream := tar.extractfile(member)):
-                    yield SourceFile(PurePosixPath(member.name).as_posix(), stream.read())
-    except (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError, OSError, RuntimeError) as error:
-        raise OmniMotionError(f"{archive.name}: not a readable archive: {str(error).splitlines()[0]}") from error
+        return pattern.format_map({name: glob.escape(value) for name, value in groups.items()})
+    except KeyError:
+        return None
+
+
+def items(source: Source, tree: Tree, above: str) -> list[Item]:
+    """``above`` is the path of the source itself, since a user may point inside a download."""
+    for pattern in source.motions:
+        found: dict[tuple[str, str], Item] = {}
+        for entry in tree.entries:
+            path = f"{above}/{entry.name}"
+            if not (match := re.search(rf"(?<=/)(?:{pattern})$", path, re.IGNORECASE)):
+                continue
+            keys = [name for name in ("frame", "piece") if name in match.groupdict()]
+            for key in reversed(keys):
+                path = path[: match.start(key)] + "*" + path[match.end(key) :]
+            name = path[len(above) + 1 :]
+            groups = {"stem": PurePosixPath(name).stem, "file": name, "id": PurePosixPath(name).stem} | match.groupdict(
+                ""
+            )
+            # Two archives may each hold a walk.bvh.
+            item = found.setdefault((name, "" if keys else entry.location), Item(name, [], groups))
+            item.files.append((tuple(match[key] for key in keys), entry))
+        if found:
+            return list(found.values())
+    return []

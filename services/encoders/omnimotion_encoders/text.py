@@ -33,12 +33,17 @@ class TextEncoder:
             self._tokenizer = Tokenizer.from_file(str(tokenizer)).compile()
             self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # Neither library's errors share a narrower class.
-            raise OmniMotionError(f"the text encoder in {tokenizer.parent} is damaged; delete it or replace it") from error
+            raise OmniMotionError(
+                f"the text encoder in {tokenizer.parent} is damaged; delete it or replace it"
+            ) from error
         self._inputs = [entry.name for entry in self._session.get_inputs()]
 
     def encode(self, texts: Sequence[str]) -> list[ndarray]:
         """Each text's (tokens, width) features. Nothing is padded, so a text's batch does not change them."""
-        ids = [self._tokenizer.encode(text, encode_special_tokens=True, padding=None, truncation=None).ids for text in texts]
+        ids = [
+            self._tokenizer.encode(text, encode_special_tokens=True, padding=None, truncation=None).ids
+            for text in texts
+        ]
         by_length: dict[int, list[int]] = {}
         for index, tokens in enumerate(ids):
             if len(tokens) > _MAX_TOKENS:

@@ -126,7 +126,9 @@ def plan(request: GenerateRequest) -> Plan:
     if request.HasField("text") and request.timeline:
         raise OmniMotionError("give either text or a timeline, not both")
     if len(request.timeline) > MAX_TIMELINE_ENTRIES:
-        raise OmniMotionError(f"timeline: {len(request.timeline):,} entries is over the limit of {MAX_TIMELINE_ENTRIES:,}")
+        raise OmniMotionError(
+            f"timeline: {len(request.timeline):,} entries is over the limit of {MAX_TIMELINE_ENTRIES:,}"
+        )
     output = request.output
     if output.HasField("format") and f".{output.format.lower().lstrip('.')}" not in formats.WRITERS:
         known = ", ".join(ending[1:] for ending in formats.WRITERS)

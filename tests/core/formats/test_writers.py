@@ -65,7 +65,9 @@ def test_a_glb_is_valid_and_plays_the_motion(folder, gltf_problems):
         node = nodes[index]
         position = origin + turn.apply(node["translation"])
         assert np.allclose(position, motion.joint_positions()[-1, NAMES.index(node["name"])], atol=1e-4)
-        return 1 + sum(check(child, position, turn * Rotation.from_quat(node["rotation"])) for child in node.get("children", []))
+        return 1 + sum(
+            check(child, position, turn * Rotation.from_quat(node["rotation"])) for child in node.get("children", [])
+        )
 
     assert check(0, np.zeros(3), Rotation.identity()) == 55
 

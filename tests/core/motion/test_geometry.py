@@ -66,7 +66,9 @@ def test_moving_to_the_origin_can_be_undone(seed):
 def test_features_describe_a_motion_exactly(seed):
     motion = transforms.to_origin(built.tumbling(seed))[0]
     body = np.s_[:, : JOINT["left_eye_smplhf"]]
-    assert np.abs(features.decode(features.encode(motion)).joint_positions() - motion.joint_positions())[body].max() < 1e-3
+    assert (
+        np.abs(features.decode(features.encode(motion)).joint_positions() - motion.joint_positions())[body].max() < 1e-3
+    )
 
 
 def test_a_mirrored_left_wave_is_a_right_wave():

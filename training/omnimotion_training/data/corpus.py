@@ -16,7 +16,8 @@ from omnimotion_core.clips import CLIP_FRAMES
 from omnimotion_core.errors import OmniMotionError
 from omnimotion_core.motion.features import COLUMNS, layout, restart_track
 from omnimotion_core.stores.checkpoints import Statistics
-from omnimotion_core.stores.datasets import Dataset, Split
+from omnimotion_core.stores.datasets import Dataset
+from omnimotion_core.stores.takes import Split
 from omnimotion_denoiser.conditions import Condition
 from omnimotion_training.config import DataConfig
 from omnimotion_training.data import feature_cache, spans

@@ -11,7 +11,7 @@ from omnimotion_core.captions.wording import gist, mirror_words
 from omnimotion_core.motion.features import COLUMNS
 from omnimotion_core.motion.motion import FPS
 from omnimotion_core.motion.skeleton import JOINT, SIDES
-from omnimotion_core.stores.datasets import Caption
+from omnimotion_core.stores.takes import Caption
 from omnimotion_training.data.feature_cache import TakeFeatures
 from omnimotion_training.data.spans import Span, Timeline, analyse
 
@@ -54,7 +54,9 @@ class Example:
     @property
     def sustained(self) -> bool:
         """Any part of it shows the whole action."""
-        return self.measured and THEN not in self.text and bool(_CYCLIC.match(self.text) or _REPEATABLE.match(self.text))
+        return (
+            self.measured and THEN not in self.text and bool(_CYCLIC.match(self.text) or _REPEATABLE.match(self.text))
+        )
 
 
 def _overlap(first: Caption, second: Caption) -> bool:
@@ -76,7 +78,9 @@ def examples_of(source: TakeFeatures, weight: float) -> Iterator[Example]:
         witnesses = tuple(other.text for other in captions if not other.fact and _overlap(caption, other))
         facts = [(timeline, start, end, caption.fact)]
         if caption.fact in _BACKWARDS:
-            facts.append((Timeline(source, True), timeline.frames - end, timeline.frames - start, _BACKWARDS[caption.fact]))
+            facts.append(
+                (Timeline(source, True), timeline.frames - end, timeline.frames - start, _BACKWARDS[caption.fact])
+            )
         if caption.fact == "bend" and any(re.search(r"\bbow(s|ing)?\b", text) for text in witnesses):
             yield Example(analyse(timeline, start, end, False), "bow", True, weight, gist("bow"), witnesses)
         for played, first, last, fact in facts:

@@ -13,7 +13,8 @@ from omnimotion_core.hardware import usable_cores
 from omnimotion_core.motion import features, transforms
 from omnimotion_core.motion.cleanup import plant_feet
 from omnimotion_core.motion.skeleton import JOINT_COUNT, MIRROR
-from omnimotion_core.stores.datasets import Dataset, Split, Take
+from omnimotion_core.stores.datasets import Dataset
+from omnimotion_core.stores.takes import Split, Take
 
 _VERSION = 1
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from omnimotion_core.clips import CLIP_FRAMES
 from omnimotion_core.motion.motion import Motion
-from omnimotion_core.stores.datasets import Split
+from omnimotion_core.stores.takes import Split
 from omnimotion_gateway.pipeline import Pipeline
 from omnimotion_gateway.plan import Plan, Segment
 from omnimotion_training.evaluation.checks import CHECKS

@@ -29,7 +29,11 @@ def _circles(figure: Figure, slowest: float = 0.3) -> Verdict:
 
 
 def _veers(figure: Figure, sign: int) -> Verdict:
-    return 40 < sign * figure.turned[-1] < 200 and figure.speed.sum() / FPS > 1.5 and (sign * figure.track[:, X]).max() > 0.4
+    return (
+        40 < sign * figure.turned[-1] < 200
+        and figure.speed.sum() / FPS > 1.5
+        and (sign * figure.track[:, X]).max() > 0.4
+    )
 
 
 def _sneaks(figure: Figure) -> Verdict:

@@ -13,7 +13,8 @@ from omnimotion_core.errors import OmniMotionError
 from omnimotion_core.motion.features import PART_COLUMNS, encode
 from omnimotion_core.motion.motion import FPS, Motion
 from omnimotion_core.motion.transforms import to_origin
-from omnimotion_core.stores.datasets import Dataset, Split, Take
+from omnimotion_core.stores.datasets import Dataset
+from omnimotion_core.stores.takes import Split, Take
 from omnimotion_gateway.pipeline import Pipeline, clean_up
 from omnimotion_gateway.plan import Plan, Segment
 from omnimotion_training.data import feature_cache
@@ -97,7 +98,9 @@ def evaluate(
                 scores[f"r_precision_top{top}"][kind].append(share)
             scores["multimodal_distance"][kind].append(metrics.multimodal_distance(meanings, embedded))
             scores["diversity"][kind].append(metrics.diversity(embedded))
-        drawn = np.concatenate([random.permutation(pool)[: len(its)] for pool, its in zip(pools, by_dataset, strict=True)])
+        drawn = np.concatenate(
+            [random.permutation(pool)[: len(its)] for pool, its in zip(pools, by_dataset, strict=True)]
+        )
         if len(drawn) > 1:
             scores["fid"]["real"].append(metrics.frechet_distance(real_embedded, drawn))
         scores["fid"]["generated"].append(metrics.frechet_distance(real_embedded, made[-1][1]))

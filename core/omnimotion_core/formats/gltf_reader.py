@@ -1,0 +1,215 @@
+"""Read the animations of glTF, GLB, VRM and VRM Animation files."""
+
+import base64
+import json
+import re
+import struct
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+from numpy import ndarray
+
+from omnimotion_core.errors import OmniMotionError
+from omnimotion_core.formats.inputs import Input
+from omnimotion_core.formats.limits import MAX_JOINT_FRAMES, check_timing
+from omnimotion_core.formats.scene_graph import ROTATION, SCALE, TRANSLATION, Graph
+from omnimotion_core.motion import quaternions as quat
+from omnimotion_core.motion.motion import FPS
+from omnimotion_core.motion.skeleton import SIDES
+from omnimotion_core.retargeting.animation import Poses, Recording
+
+_COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
+_WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4, "MAT4": 16}
+_PATHS = {"translation": TRANSLATION, "rotation": ROTATION, "scale": SCALE}
+_VRM_PAIRS = {"UpperLeg": "hip", "LowerLeg": "knee", "Foot": "ankle", "Toes": "foot", "Shoulder": "collar"}
+_VRM_PAIRS |= {"UpperArm": "shoulder", "LowerArm": "elbow", "Hand": "wrist"}
+_VRM_PAIRS |= {
+    f"{theirs}{bone}": f"{ours}{number}"
+    for theirs, ours in {
+        "Index": "index",
+        "Middle": "middle",
+        "Ring": "ring",
+        "Little": "pinky",
+        "Thumb": "thumb",
+    }.items()
+    for number, bone in enumerate(("Proximal", "Intermediate", "Distal"), 1)
+}
+_VRM_1_THUMB = {"ThumbMetacarpal": "thumb1", "ThumbProximal": "thumb2"}
+
+
+def read(file: Input) -> list[Recording]:
+    try:
+        document = _Document(file)
+        order = document.skeleton_nodes()
+        graph = document.graph(order)
+        return graph.recordings(document.takes(order, graph.defaults), file.hints)
+    except (
+        KeyError,
+        IndexError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+        struct.error,
+    ) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise OmniMotionError(f"not a readable glTF file; it may be cut off: {cause}") from error
+
+
+class _Document:
+    def __init__(self, file: Input) -> None:
+        self._file, text, self._binary = file, file.content, b""
+        if file.content[:4] == b"glTF":
+            version, total, size = struct.unpack_from("<III", file.content, 4)
+            if version != 2:
+                raise OmniMotionError(f"it is glTF {version}; export it as glTF 2")
+            if total > len(file.content):
+                raise OmniMotionError(
+                    f"the file is cut off: it declares {total:,} bytes but holds {len(file.content):,}"
+                )
+            text, self._binary = file.content[20 : 20 + size], file.content[28 + size : total]
+        self._json = json.loads(text)
+        self._nodes = self._json.get("nodes", [])
+        self._buffer, self._accessor = cache(self._load_buffer), cache(self._load_accessor)
+        self._parents = {child: index for index, node in enumerate(self._nodes) for child in node.get("children", [])}
+
+    def _load_buffer(self, index: int) -> bytes:
+        uri = self._json["buffers"][index].get("uri")
+        if uri is None:
+            return self._binary
+        return base64.b64decode(uri.partition(",")[2]) if uri.startswith("data:") else self._file.beside(unquote(uri))
+
+    def _view(self, place: dict[str, Any], dtype: np.dtype, count: int, width: int) -> ndarray:
+        view = self._json["bufferViews"][place["bufferView"]]
+        if packing := next((name for name in view.get("extensions", {}) if "meshopt" in name), None):
+            raise OmniMotionError(f"its animation is packed with {packing}; export it without that compression")
+        offset = view.get("byteOffset", 0) + place.get("byteOffset", 0)
+        strides = (view.get("byteStride") or width * dtype.itemsize, dtype.itemsize)
+        return np.ndarray((count, width), dtype, self._buffer(view["buffer"]), offset, strides)
+
+    def _load_accessor(self, index: int) -> ndarray:
+        accessor = self._json["accessors"][index]
+        dtype, count, width = (
+            np.dtype(_COMPONENTS[accessor["componentType"]]),
+            accessor["count"],
+            _WIDTHS[accessor["type"]],
+        )
+        check_timing(count / 3 + 1, FPS)
+        values = (
+            self._view(accessor, dtype, count, width).astype(float)
+            if "bufferView" in accessor
+            else np.zeros((count, width))
+        )
+        if sparse := accessor.get("sparse"):
+            where = self._view(
+                sparse["indices"], np.dtype(_COMPONENTS[sparse["indices"]["componentType"]]), sparse["count"], 1
+            )
+            values[where[:, 0]] = self._view(sparse["values"], dtype, sparse["count"], width)
+        if not np.isfinite(values).all():
+            raise OmniMotionError("it holds keys that are not numbers")
+        return np.maximum(values / np.iinfo(dtype).max, -1) if accessor.get("normalized") else values
+
+    def _roles(self) -> dict[str, int]:
+        """The nodes that a VRM says are a humanoid's bones."""
+        extensions = self._json.get("extensions", {})
+        bones = next((it["humanoid"]["humanBones"] for it in extensions.values() if "humanoid" in it), {})
+        pairs = _VRM_PAIRS if isinstance(bones, list) else _VRM_PAIRS | _VRM_1_THUMB
+        bones = {bone["bone"]: bone for bone in bones} if isinstance(bones, list) else bones
+        names = {side + theirs: f"{side}_{ours}" for side in SIDES for theirs, ours in pairs.items()}
+        names |= {"hips": "pelvis", "neck": "neck", "head": "head"}
+        return {names[name]: bone["node"] for name, bone in bones.items() if name in names and bone["node"] >= 0}
+
+    def skeleton_nodes(self) -> dict[int, int]:
+        """Each node that is a joint or above one, with its place in an order that has parents first."""
+        joints = {joint for skin in self._json.get("skins", []) for joint in skin["joints"]} | set(
+            self._roles().values()
+        )
+        order: dict[int, int] = {}
+
+        def add(node: int) -> None:
+            if node not in order:
+                if node in self._parents:
+                    add(self._parents[node])
+                order[node] = len(order)
+
+        for node in sorted(joints) or range(len(self._nodes)):
+            add(node)
+        check_timing(1, FPS, len(order))
+        return order
+
+    def graph(self, order: dict[int, int]) -> Graph:
+        bound = {}
+        # Skins need not share a space, so only the largest is used.
+        skin = max(self._json.get("skins", []), key=lambda skin: len(skin["joints"]), default={})
+        if "inverseBindMatrices" in skin:
+            matrices = np.linalg.pinv(self._accessor(skin["inverseBindMatrices"]).reshape(-1, 4, 4).swapaxes(1, 2))
+            bound = {order[node]: matrix for node, matrix in zip(skin["joints"], matrices, strict=False)}
+        return Graph(
+            names=[str(self._nodes[node].get("name", f"node{node}")) for node in order],
+            parents=[order[self._parents[node]] if node in self._parents else -1 for node in order],
+            defaults=np.array([_transform(self._nodes[node]) for node in order]).reshape(-1, 10),
+            bound=bound,
+            up=quat.Y,
+            roles={name: order[node] for name, node in self._roles().items()},
+        )
+
+    def takes(self, order: dict[int, int], defaults: ndarray) -> Iterator[tuple[str, float, ndarray]]:
+        keys = 0
+        for animation in self._json.get("animations", []):
+            tracks = [
+                (order[target["node"]], target["path"], animation["samplers"][channel["sampler"]])
+                for channel in animation["channels"]
+                if (target := channel["target"]).get("node") in order and target["path"] in _PATHS
+            ]
+            if not tracks:
+                continue
+            clocks = [self._accessor(sampler["input"])[:, 0] for _, _, sampler in tracks]
+            start, end, fps = min(it[0] for it in clocks), max(it[-1] for it in clocks), _rate(max(clocks, key=len))
+            frames = round((end - start) * fps) + 1
+            check_timing(frames, fps, len(order))
+            if (keys := keys + frames * len(order)) > MAX_JOINT_FRAMES:
+                raise OmniMotionError(f"its animations are over the limit of {MAX_JOINT_FRAMES:,} keys")
+            transforms = np.tile(defaults, (frames, 1, 1))
+            for (node, path, sampler), clock in zip(tracks, clocks, strict=True):
+                values, how = self._accessor(sampler["output"]), sampler.get("interpolation")
+                transforms[:, node, _PATHS[path]] = _sampled(clock, values, how, start + np.arange(frames) / fps)
+            yield re.sub(r".*\|", "", str(animation.get("name", ""))), fps, transforms
+
+
+def _transform(node: dict[str, Any]) -> list[float]:
+    if "matrix" not in node:
+        return [*node.get("translation", (0, 0, 0)), *node.get("rotation", (0, 0, 0, 1)), *node.get("scale", (1, 1, 1))]
+    matrix = np.array(node["matrix"], float).reshape(4, 4).T
+    scale = quat.length(matrix[:3, :3].T) * [1, 1, np.sign(np.linalg.det(matrix))]
+    return [*matrix[:3, 3], *Poses.of_matrices(matrix[None, None]).rotations[0, 0], *scale]
+
+
+def _rate(clock: ndarray) -> float:
+    """The rate at which keys were baked. Keys set by hand are sampled at 30."""
+    gaps = np.diff(clock)
+    if not len(gaps) or not 1 / 1000 <= (gap := float(np.percentile(gaps, 25, method="lower"))) < 1 / 19:
+        return FPS
+    # Times are single precision, so one gap alone is too coarse a measure.
+    rate = float(np.rint(gaps / gap).sum() / gaps.sum())
+    return round(rate) if abs(rate - round(rate)) < 0.01 else round(rate, 3)
+
+
+def _sampled(clock: ndarray, values: ndarray, interpolation: str | None, times: ndarray) -> ndarray:
+    before = (np.searchsorted(clock, times + 1e-5 * (interpolation == "STEP"), "right") - 1).clip(0)
+    after = np.minimum(before + 1, len(clock) - 1)
+    gap = np.maximum(clock[after] - clock[before], 1e-9)[:, None]
+    t = ((times - clock[before])[:, None] / gap).clip(0, 1) * (after > before)[:, None]
+    if interpolation == "STEP":
+        return values[before]
+    if interpolation == "CUBICSPLINE":
+        arriving, keys, leaving = values[0::3], values[1::3], values[2::3]
+        eased = t * t * (3 - 2 * t)
+        bulge = gap * t * (1 - t) * ((1 - t) * leaving[before] - t * arriving[after])
+        return (1 - eased) * keys[before] + eased * keys[after] + bulge
+    if values.shape[1] == 4:
+        return quat.slerp(quat.unit(values[before]), quat.unit(values[after]), t[:, 0])
+    return (1 - t) * values[before] + t * values[after]

@@ -1,0 +1,1 @@
+"""Write structured captions of clips."""

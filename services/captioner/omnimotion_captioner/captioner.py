@@ -1,0 +1,94 @@
+"""Give every clip of a data set a structured caption."""
+
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from omnimotion_captioner import measured
+from omnimotion_core.motion.motion import FPS, Motion
+from omnimotion_core.motion.transforms import to_origin
+from omnimotion_core.settings import Settings
+from omnimotion_core.stores.datasets import Dataset
+from omnimotion_core.stores.takes import MEASURED, Description, Take
+
+if TYPE_CHECKING:
+    from omnimotion_captioner.vision import VisionModel
+
+_MOST_LABELS = 8
+_Result = tuple[Description, str | None]
+
+
+@dataclass
+class Report:
+    writer: str
+    clips: int
+    done: int = 0
+    written: int = 0
+    unchanged: int = 0
+    failed: list[str] = field(default_factory=list)
+    """A line for each clip that the model did not caption, and which has a measured caption instead."""
+
+
+def caption(dataset: Dataset, on_progress: Callable[[Report], None] = lambda report: None) -> Report:
+    """Caption the clips that this writer has not. Measuring never replaces what a model wrote."""
+    settings, model = Settings(), None
+    if settings.caption_url:
+        from omnimotion_captioner.vision import VisionModel
+
+        model = VisionModel(settings)
+    report = Report(
+        f"model-labelled by {model.name}" if model else MEASURED, sum(len(take.clips()) for take in dataset)
+    )
+    workers = settings.caption_parallel if model else 1
+    pending: deque[tuple[Take, list[Future[_Result]]]] = deque()
+
+    def collect(leaving: int) -> None:
+        while len(pending) > leaving:
+            take, futures = pending.popleft()
+            descriptions = {it.start: it for it in take.descriptions}
+            for description, problem in (future.result() for future in futures):
+                if problem:
+                    report.failed.append(f"{take.name} at {description.start:g} s: {problem}")
+                if not (problem and description.start in descriptions):
+                    descriptions[description.start] = description
+                report.written += not problem
+                report.done += 1
+                on_progress(report)
+            dataset.put(
+                take.model_copy(update={"descriptions": [descriptions[start] for start in sorted(descriptions)]})
+            )
+
+    with dataset.writing(), ThreadPoolExecutor(workers) as pool:
+        try:
+            for take in dataset:
+                have = {round(it.start * FPS) for it in take.descriptions if not model or it.source == report.writer}
+                report.unchanged += len(have)
+                report.done += len(have)
+                if clips := [clip for clip in take.clips() if clip.start not in have]:
+                    motion = dataset.motion(take)
+                    pending.append(
+                        (take, [pool.submit(_describe, take, motion, it, model, report.writer) for it in clips])
+                    )
+                    collect(leaving=workers)
+            collect(leaving=0)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+            if model:
+                model.stopped.set()
+    return report
+
+
+def _describe(take: Take, motion: Motion, frames: slice, model: "VisionModel | None", writer: str) -> _Result:
+    clip, start, end = to_origin(motion[frames])[0], frames.start / FPS, frames.stop / FPS
+    outline, problem = measured.outline(clip), None
+    if model:
+        from omnimotion_captioner.vision import NoCaptionError
+
+        labels = [it.text for it in take.captions if not it.fact and it.start < end and it.end > start]
+        try:
+            outline = model.outline(clip, labels[:_MOST_LABELS], outline)
+        except NoCaptionError as error:
+            writer, problem = MEASURED, str(error)
+    return Description(**outline.model_dump(), start=start, end=end, source=writer), problem

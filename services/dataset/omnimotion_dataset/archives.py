@@ -1,0 +1,77 @@
+"""Unpack zip and tar archives, and refuse those that would escape their folder or fill the disk."""
+
+import lzma
+import shutil
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path, PureWindowsPath
+from typing import IO
+
+from omnimotion_core.errors import OmniMotionError
+
+_ENDINGS = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.xz", ".txz", ".tar.bz2")
+MAX_RATIO, ALWAYS_ALLOWED_BYTES = 100, 2**28
+MAX_MEMBERS = 5_000_000
+_Member = tuple[str, int, Callable[[], IO[bytes] | None]]
+
+
+def is_archive(path: Path) -> bool:
+    return path.name.lower().endswith(_ENDINGS)
+
+
+def _members(archive: Path) -> Iterator[_Member]:
+    """Plain files only: links and devices are never made."""
+    if archive.suffix.lower() == ".zip":
+        with zipfile.ZipFile(archive) as zipped:
+            yield from (
+                (it.filename, it.file_size, partial(zipped.open, it)) for it in zipped.infolist() if not it.is_dir()
+            )
+    else:
+        with tarfile.open(archive) as tar:
+            yield from (
+                (it.name, it.size, partial(tar.extractfile, it))
+                for it in tar
+                if not it.isdir() and (it.isfile() or it.size)
+            )
+
+
+def unpack(archive: Path, name: str, folder: Path) -> None:
+    """All of it, or on an error nothing."""
+    folder.mkdir(parents=True)
+    allowed, free = max(MAX_RATIO * archive.stat().st_size, ALWAYS_ALLOWED_BYTES), shutil.disk_usage(folder).free
+    total = 0
+    try:
+        for count, (member, size, opened) in enumerate(_members(archive), 1):
+            # Windows's rules are the wider: they know drives, and both kinds of slash.
+            path = PureWindowsPath(member)
+            if path.anchor or ".." in path.parts:
+                raise OmniMotionError(f"{name}: refused, because {member[:100]!r} would unpack outside its folder")
+            if (total := total + size) > allowed or count > MAX_MEMBERS:
+                raise OmniMotionError(f"{name}: refused, because it unpacks to over {MAX_RATIO} times its size")
+            if total > 0.9 * free:
+                raise OmniMotionError(f"{name}: there is no room to unpack it in {folder.parent}")
+            target = folder.joinpath(*path.parts)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if stream := opened():
+                with stream, target.open("wb") as file:
+                    shutil.copyfileobj(stream, file)
+    except (
+        OmniMotionError,
+        tarfile.TarError,
+        zipfile.BadZipFile,
+        lzma.LZMAError,
+        zlib.error,
+        EOFError,
+        OSError,
+        RuntimeError,
+        ValueError,
+    ) as error:
+        shutil.rmtree(folder)
+        if isinstance(error, OmniMotionError):
+            raise
+        raise OmniMotionError(
+            f"{name}: not a readable archive; it may be cut off: {str(error).splitlines()[0]}"
+        ) from error

@@ -1,0 +1,104 @@
+"""A source's files, with its archives as if they had been unpacked where they lie."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path
+
+from omnimotion_core import files
+from omnimotion_core.errors import OmniMotionError
+from omnimotion_core.formats.limits import MAX_FILE_BYTES
+from omnimotion_dataset import archives
+
+_DEEPEST_ARCHIVE = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    name: str
+    """Its path within the source, with forward slashes."""
+    location: str
+
+    @property
+    def path(self) -> Path:
+        return Path(self.location)
+
+    def text(self) -> str:
+        return files.read_text(self.path, MAX_FILE_BYTES, self.name)
+
+
+def walk(folder: Path, prefix: str = "") -> Iterator[Entry]:
+    """Hidden files are passed over: macOS writes a ``._`` twin of every file into its archives."""
+    seen = set()
+    for here, folders, names in os.walk(folder, followlinks=True):
+        # A link back to a folder above would lead round for ever.
+        folders[:] = [] if (real := os.path.realpath(here)) in seen else sorted(it for it in folders if it[0] != ".")
+        for name in sorted(it for it in names if it[0] != "." and real not in seen):
+            relative = Path(here, name).relative_to(folder).as_posix().encode(errors="replace").decode()
+            yield Entry(prefix + relative, str(Path(here, name)))
+        seen.add(real)
+
+
+class Tree:
+    def __init__(self, path: Path, scratch: Path) -> None:
+        if not path.exists():
+            raise OmniMotionError(f"cannot read {path}: no such file or folder")
+        self.folders = cache(self._folders)
+        """The folders whose paths end as a glob with a final slash does."""
+        self.problems: list[str] = []
+        self._scratch, self._archives = scratch, 0
+        self.entries = list(self._expanded(walk(path) if path.is_dir() else iter([Entry(path.name, str(path))]), 0))
+        """What was asked for. A lone file's or archive's labels are also looked for beside it."""
+        beside = (
+            []
+            if path.is_dir()
+            else [Entry(it.name, str(it)) for it in sorted(path.parent.iterdir()) if it != path and it.is_file()]
+        )
+        self._by_word: dict[str, list[Entry]] = defaultdict(list)
+        for entry in self.entries + beside:
+            for word in {_word(part) for part in entry.name.split("/")}:
+                self._by_word[word].append(entry)
+
+    def _expanded(self, entries: Iterator[Entry], depth: int) -> Iterator[Entry]:
+        for entry in entries:
+            if not archives.is_archive(entry.path):
+                yield entry
+                continue
+            self._archives += 1
+            folder = self._scratch / str(self._archives)
+            try:
+                if depth == _DEEPEST_ARCHIVE:
+                    raise OmniMotionError(f"{entry.name}: refused, because it is an archive inside two others")
+                archives.unpack(entry.path, entry.name, folder)
+            except OmniMotionError as error:
+                self.problems.append(str(error))
+            else:
+                yield from self._expanded(walk(folder, entry.name[: entry.name.rfind("/") + 1]), depth + 1)
+
+    def find(self, pattern: str) -> list[Entry]:
+        """The files whose paths end as a glob does, in any case. One of its parts must start with a literal word."""
+        words = [_word(part) for part in pattern.split("/")]
+        candidates = min((self._by_word.get(word, []) for word in words if not re.search(r"[*?\[]", word)), key=len)
+        return [entry for entry in candidates if fnmatchcase(f"/{entry.name.lower()}", f"*/{pattern.lower()}")]
+
+    def _folders(self, pattern: str) -> list[str]:
+        depth, found = pattern.count("/"), set()
+        for parts in (entry.name.split("/") for entry in self.find(f"{pattern}*")):
+            ends = (
+                n
+                for n in range(depth, len(parts))
+                if fnmatchcase("/".join(parts[n - depth : n]).lower(), pattern[:-1].lower())
+            )
+            found.update("/".join(parts[:end]) + "/" for end in ends)
+        return sorted(found)
+
+    def topmost(self, pattern: str) -> Entry | None:
+        return min(self.find(pattern), key=lambda entry: entry.name.count("/"), default=None)
+
+
+def _word(part: str) -> str:
+    return re.sub(r"\[(.)\]", r"\1", part.lower()).partition(".")[0].replace("[", "(")
