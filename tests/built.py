@@ -89,3 +89,13 @@ def tumbling(seed=0, frames=40):
 def apart(first, second):
     """The furthest that any joint of one motion is from the other's, in metres."""
     return np.abs(first.joint_positions() - second.joint_positions()).max()
+
+
+def lively(frames=60):
+    """A walk with bending elbows, on which the left arm alone is raised, so that every limb and side can be told."""
+    motion, time = walk(frames=frames), np.arange(frames) / FPS
+    rotations = motion.local_rotations.copy()
+    for side, sign in _SIGNS.items():
+        rotations[:, JOINT[f"{side}_elbow"]] = quat.about(quat.Y, -sign * (0.9 + 0.5 * np.sin(5 * time)))
+    rotations[:, JOINT["left_shoulder"]] = quat.about(quat.Z, 0.4 * np.sin(3 * time))
+    return motion.posed(rotations, motion.root_position)

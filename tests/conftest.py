@@ -5,10 +5,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import built
 import pytest
 from hypothesis import settings
 
-import built
 from omnimotion import Generator
 from omnimotion.cli import run
 

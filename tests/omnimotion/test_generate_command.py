@@ -5,10 +5,10 @@ import socket
 import subprocess
 import sys
 
+import built
 import numpy as np
 import pytest
 
-import built
 from omnimotion import load, models
 
 

@@ -1,7 +1,7 @@
+import built
 import numpy as np
 import pytest
 
-import built
 from omnimotion_core.motion import quaternions as quat
 from omnimotion_core.motion.skeleton import JOINT, PARTS, RELAXED
 from omnimotion_training.evaluation import physics

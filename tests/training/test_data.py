@@ -1,9 +1,9 @@
+import built
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import built
 from omnimotion_core.motion import features
 from omnimotion_core.motion.skeleton import both
 from omnimotion_core.motion.transforms import mirror

@@ -1,10 +1,10 @@
 import re
 
+import built
 import numpy as np
 import pytest
 from scipy.linalg import sqrtm
 
-import built
 from omnimotion_core.motion import quaternions as quat
 from omnimotion_core.motion.transforms import Placement
 from omnimotion_training.evaluation import actions, metrics, physics

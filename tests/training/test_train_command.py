@@ -3,13 +3,15 @@ import subprocess
 import sys
 import time
 
+import built
 import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-import built
 from omnimotion import Generator
 from omnimotion_core.stores import checkpoints
+from omnimotion_training.evaluation.checks import CHECKS
+from omnimotion_training.evaluation.figure import Figure
 
 SMALL_BATCHES = """
 [data]
@@ -70,7 +72,12 @@ def test_a_trained_model_gains_a_part_and_a_condition_and_keeps_what_it_knew(pre
     grown = """
     [network]
     parts = { body = 208, hands = 40, jaw = 3, face = 8 }
-    conditions = { text = { width = 384 }, history = { width = 300, aligned = true }, music = { width = 35, aligned = true } }
+    [network.conditions]
+    text = { width = 384 }
+    history = { width = 300, aligned = true }
+    music = { width = 35, aligned = true }
+    [rehearsal]
+    clips = 4
     [schedule]
     matrix_rate = 1e-9
     other_rate = 1e-9
@@ -82,12 +89,35 @@ def test_a_trained_model_gains_a_part_and_a_condition_and_keeps_what_it_knew(pre
     assert built.apart(before, after) < 0.03
 
 
+def test_fine_tuning_teaches_a_new_caption_and_keeps_the_old_ones(command, folder):
+    (folder / "takes").mkdir()
+    for number in range(3):
+        built.wave("left", hertz=1.5 + number / 4).save(f"takes/flimber_{number}.npz")
+    command("dataset", "add", "mine", "takes")
+    quick = (
+        SMALL_BATCHES.replace("480", "1200")
+        .replace("60 = 1, 30 = 1", "120 = 1")
+        .replace("save_every = 5", "save_every = 500")
+    )
+    (folder / "quick.toml").write_text(quick + "[rehearsal]\nclips = 64")
+    command("train", "--from", "starter", "--dataset", "mine", "--config", "quick.toml", "--steps", 100, "-o", "tuned")
+
+    def passes(model, text, action):
+        generator = Generator(model)
+        return sum(CHECKS[action](Figure(generator.generate(text, seconds=4, seed=seed))) for seed in range(5))
+
+    assert passes("starter", "flimber", "wave-left") <= 1
+    assert passes("tuned", "flimber", "wave-left") >= 4
+    assert passes("tuned", "a person walks forward", "walk-forward") >= 4
+
+
 @pytest.mark.parametrize(
     ("config", "arguments", "message"),
     [
         ("", ["--dataset", "other"], 'no data set "other"; there are: mine'),
         ("", ["--dataset", "mine"], "is given twice"),
         ("[schedule]\nstep = 3", [], "schedule.step: Extra inputs are not permitted"),
+        ("[rehearsal]\nshare = 0.5", [], "so it needs --from"),
         ("[schedule\n", [], "(at line 1"),
         (TINY, ["--from", "starter"], "has network.layers = 6, but the config has 1"),
     ],

@@ -18,6 +18,7 @@ from omnimotion_core import files
 from omnimotion_core.clips import CLIP_FRAMES, HISTORY_FRAMES
 from omnimotion_core.errors import OmniMotionError, first_problem
 from omnimotion_core.motion.features import COLUMNS
+from omnimotion_core.stores.checkpoints import Checkpoint
 from omnimotion_denoiser.config import NetworkConfig, SamplingConfig, Section
 
 _FOLDER = Path(__file__).with_name("configs")
@@ -66,6 +67,12 @@ class ScheduleConfig(Section):
     average: Annotated[float, Field(ge=0, lt=1)]
 
 
+class RehearsalConfig(Section):
+    share: Annotated[float, Field(ge=0, le=0.9)] = 0
+    clips: PositiveInt = 1
+    texts: list[str] = []
+
+
 class RunConfig(Section):
     """What may change when a run is resumed."""
 
@@ -84,29 +91,39 @@ class TrainConfig(Section):
     data: DataConfig
     loss: LossConfig
     schedule: ScheduleConfig
+    rehearsal: RehearsalConfig = RehearsalConfig()
     run: RunConfig
 
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(files.read_bytes(path, 2**20).decode("utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise OmniMotionError(f"{path}: not UTF-8 text; save the file as UTF-8") from error
+        return tomllib.loads(files.read_text(path, 2**20))
     except tomllib.TOMLDecodeError as error:
         raise OmniMotionError(f"{path}: {error}") from error
 
 
-def load(name: str, steps: int | None = None) -> TrainConfig:
-    """A built-in recipe, or a file that gives only the settings in which it differs from ``starter``."""
+def load(name: str | None, steps: int | None = None, start: Checkpoint | None = None) -> TrainConfig:
+    """A built-in recipe, or a file that gives only the settings in which it differs from the default.
+
+    The default is ``starter``, or when there is a model to ``start`` from, ``fine-tune`` with that model's network.
+    """
     built_in = {path.stem: path for path in _FOLDER.glob("*.toml")}
-    if name not in built_in and not Path(name).exists():
+    if name and name not in built_in and not Path(name).exists():
         raise OmniMotionError(f'config: "{name}" is neither a file nor one of {", ".join(sorted(built_in))}')
+    layers = [_read(built_in[name if name in built_in else "fine-tune" if start else "starter"])]
+    if start:
+        layers.append({"text_encoder": start.text_encoder, **start.config})
+    if name and name not in built_in:
+        layers.append(_read(Path(name)))
     settings = _read(built_in["starter"])
-    for changes in (_read(built_in.get(name, Path(name))), {} if steps is None else {"schedule": {"steps": steps}}):
+    for changes in (*layers, {} if steps is None else {"schedule": {"steps": steps}}):
         for key, value in changes.items():
             both_tables = isinstance(value, dict) and isinstance(settings.get(key), dict)
             settings[key] = settings[key] | value if both_tables else value
     try:
-        return TrainConfig.model_validate(settings)
+        config = TrainConfig.model_validate(settings)
     except ValidationError as error:
-        raise OmniMotionError(f"{name}: {first_problem(error)}") from error
+        raise OmniMotionError(f"{name or 'config'}: {first_problem(error)}") from error
+    if config.rehearsal.share and not start:
+        raise OmniMotionError(f"{name}: it rehearses what a model knows, so it needs --from")
+    return config

@@ -24,6 +24,14 @@ class Problem:
     levels: Tensor
     conditions: dict[str, Condition]
     column_weights: Tensor
+    answers: Tensor | None = None
+    """What is to be predicted, if not the clean clips."""
+
+    def last(self, clips: int) -> "Problem":
+        conditions = {name: Condition(it.features[-clips:], it.given[-clips:]) for name, it in self.conditions.items()}
+        return Problem(
+            self.clean[-clips:], self.noise[-clips:], self.levels[-clips:], conditions, self.column_weights[-clips:]
+        )
 
 
 def standardised(frames: Tensor, statistics: Statistics) -> Tensor:
@@ -56,6 +64,9 @@ def pose(
     levels = config.level_mean + config.level_spread * torch.special.ndtri(ranks.clamp(1e-3, 1 - 1e-3))
     noise = torch.randn(clips, frames // network.frames_per_token, sum(network.parts.values()), generator=random)
     with_text = torch.rand(clips, 1, generator=random) >= config.text_dropout
+    if batch.rehearsed:
+        # Guidance pushes away from what the model does with no text, which must therefore not become the new motion.
+        with_text[: -batch.rehearsed] = True
     history = clean[:, :HISTORY_FRAMES, : network.conditions["history"].width]
     history = history + config.history_noise * torch.randn(history.shape, generator=random)
     conditions = {
@@ -71,11 +82,15 @@ def pose(
     )
 
 
-def errors(network: Network, problem: Problem, config: LossConfig) -> Tensor:
-    """Each clip's weighted squared error: (clips,)."""
+def predict(network: Network, problem: Problem) -> Tensor:
     signal = problem.levels.sigmoid()[:, None, None]
     noisy = torch.addcmul((1 - signal) * problem.noise, signal, network.encode(problem.clean))
-    error = network(noisy, problem.levels, network.context(problem.conditions, problem.clean.shape[1])) - problem.clean
+    return network(noisy, problem.levels, network.context(problem.conditions, problem.clean.shape[1]))
+
+
+def errors(network: Network, problem: Problem, config: LossConfig) -> Tensor:
+    """Each clip's weighted squared error: (clips,)."""
+    error = predict(network, problem) - (problem.clean if problem.answers is None else problem.answers)
     velocity = error.diff(dim=1)
     squares = (
         error.square().mean(1)

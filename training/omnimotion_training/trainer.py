@@ -28,6 +28,7 @@ from omnimotion_training.config import LossConfig, TrainConfig
 from omnimotion_training.data.corpus import Corpus
 from omnimotion_training.data.text_cache import TextCache
 from omnimotion_training.optimisation import Learner, Progress
+from omnimotion_training.rehearsal import Rehearsal
 from omnimotion_training.run_state import RunRecord
 
 _TRAINING, _VALIDATION = 1, 2
@@ -66,8 +67,12 @@ class Trainer:
             network, self._record = Network(config.network), saved[0].model_copy(update={"config": config})
         self._network = network.to(device)
         self._learner = Learner(network, config.schedule)
+        teacher = copy.deepcopy(network) if config.rehearsal.share else None
         if saved is not None:
             self._learner.restore(saved[1])
+            if teacher:
+                teacher.load_state_dict({name: saved[1][f"teacher/{name}"] for name in teacher.state_dict()})
+        self._rehearsal = teacher and Rehearsal(teacher, self._checkpoint(), config, self._texts, device)
         self._errors = torch.compile(objective.errors, dynamic=False) if config.run.compile else objective.errors
 
     def _saved_state(self, datasets: dict[str, float], resume: bool) -> tuple[RunRecord, dict[str, Tensor]] | None:
@@ -109,9 +114,13 @@ class Trainer:
         random = np.random.default_rng([config.seed, purpose, number])
         shares = np.array(list(config.data.lengths.values()))
         frames = int(random.choice(list(config.data.lengths), p=shares / shares.sum()))
-        batch = corpus.draw(config.data.frames_per_batch // frames, frames, random)
+        clips, rehearsal = config.data.frames_per_batch // frames, self._rehearsal if purpose == _TRAINING else None
+        rehearsed = max(int(clips * config.rehearsal.share), 1) if rehearsal else 0
+        batch = corpus.draw(clips - rehearsed, frames, random)
+        batch = rehearsal.mixed_into(batch, rehearsed, random) if rehearsal else batch
         generator = torch.Generator().manual_seed(int(random.integers(2**63)))
-        return objective.pose(batch, self._record.statistics, config.network, loss, generator, self._device)
+        problem = objective.pose(batch, self._record.statistics, config.network, loss, generator, self._device)
+        return rehearsal.answered(problem, rehearsed) if rehearsal else problem
 
     def _validate(self, board: SummaryWriter) -> None:
         config, step, average = self._config, self._learner.step, self._learner.average
@@ -139,12 +148,13 @@ class Trainer:
             config=DenoiserConfig(network=config.network, sampling=config.sampling).model_dump(),
             training={
                 "steps": self._learner.step,
-                "recipe": config.model_dump(include={"seed", "data", "loss", "schedule"}),
+                "recipe": config.model_dump(include={"seed", "data", "loss", "schedule", "rehearsal"}),
                 **record.model_dump(include={"datasets", "validation_losses", "started_from"}),
             },
             statistics=record.statistics,
         )
 
     def _save(self) -> None:
-        run_state.save(self._folder, self._record, self._learner.state())
+        teacher = self._rehearsal.teacher.state_dict(prefix="teacher/") if self._rehearsal else {}
+        run_state.save(self._folder, self._record, self._learner.state() | teacher)
         checkpoints.save(self._folder, self._checkpoint(), weights.stored(self._learner.average))

@@ -48,7 +48,7 @@ def _lead_in(body: Body, side: int | slice, frame: int) -> int:
 
 def _paired(body: Body, action: str, active: ndarray, at_least: int) -> Iterator[Event]:
     """Events from a (frames, 2) mask: of both arms, or of one while the other rests."""
-    for start, end in signals.runs(active.any(1), at_least, bridge=4):
+    for start, end in signals.runs(active[:, 0] | active[:, 1], at_least, bridge=4):
         shares = active[start:end].mean(0)
         side = int(shares.argmax())
         if shares.min() > 0.5:

@@ -22,12 +22,14 @@ _IRREGULAR = {
     "fly": ("flies", "flying"),
 }
 _DOUBLES_LAST_LETTER = re.compile(r"(?:^|-|side)[^aeiou]*(?:qu)?[aeiou][^aeiouwxy]$|flip$")
+_OPTIONAL = ("manner", "curve", "pace", "height", "times")
 _OPPOSITES = {"left": "right", "right": "left", "clockwise": "counterclockwise"}
 _SIDED = re.compile(
     r"\b(?:(?:counter|anti)[- ]?clock ?wise|clock ?wise|left|right(?! (?:angle|away|after|before|back)))", re.I
 )
 _SUBJECT = re.compile(
-    r"^(?:(?:an?|the|this|a standing) )?(?:stick )?(?:person|man|woman|figure|human|individual|guy|someone|somebody|he|she)"
+    r"^(?:(?:an?|the|this|a standing) )?(?:stick )?"
+    r"(?:person|man|woman|figure|human|individual|guy|someone|somebody|he|she)"
     r"(?: who)?(?: is| was)? "
 )
 
@@ -113,6 +115,22 @@ def describe(fact: str, random: Random | None = None) -> str:
     elif opening:
         phrase += _place(random)
     return opening + phrase + random.choice(["", "", "", "", ".", ".", "!"])
+
+
+def random_fact(random: Random) -> str:
+    """Any fact that can be put into words. Walks and runs, which have the most kinds, come up the most."""
+    actions = [name for name, entry in _table().items() if "say" in entry]
+    action = random.choices(actions, [len(_table()[name]) for name in actions])[0]
+    values: dict[str, list[str]] = {"side": ["one"]} if "$side" in "".join(_table()[action]["say"]) else {}
+    for name, _, value in (key.partition("=") for key in _table()[action] if key != "say"):
+        values.setdefault(name, []).append(value)
+    chosen = {
+        name: random.choice(its) for name, its in values.items() if name not in _OPTIONAL or random.random() < 0.25
+    }
+    details = (
+        f"{name}={random.choice(['left', 'right']) if value == 'one' else value}" for name, value in chosen.items()
+    )
+    return " ".join([action, *details])
 
 
 def gist(fact: str) -> str:

@@ -12,12 +12,11 @@ from typing import Any
 import numpy as np
 import ufbx
 
-
 _KEPT: list[object] = []
 
 
 class _Held:
-    """Keeps alive every object that the binding hands out. Asked twice for one, it gives a reference it does not own."""
+    """Keeps alive what the binding hands out. Asked twice for an object, it gives a reference it does not own."""
 
     def __init__(self, raw: Any) -> None:
         self.raw = raw
@@ -65,7 +64,7 @@ def sample(content: bytes, most_keys: int) -> dict[str, Any]:
     bound = {kept[index]: matrix for index, matrix in bound.items() if index in kept}
     fps, ids = scene.settings.frames_per_second, {node.element_id: place for place, node in enumerate(nodes)}
     defaults = np.array([_flat(node.local_transform) for node in nodes])
-    arrays, takes = {"defaults": defaults}, []
+    arrays, takes = {"defaults": defaults}, list[str]()
     for stack in scene.anim_stacks:
         spans = [
             (ids[prop.element.element_id], curve.min_time, curve.max_time)

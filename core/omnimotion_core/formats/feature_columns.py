@@ -77,7 +77,7 @@ def from_unity(fields: Mapping[Any, Any], hints: Hints) -> Recording:
     check_timing(min(world.size, 1), FPS)
     if world.shape[1:] != (24, 4) or root.shape != (len(world), 3):
         raise OmniMotionError(
-            f'"rotations" has shape {world.shape} and "root_positions" {root.shape}, not (frames, 24, 4) and (frames, 3)'
+            f'"rotations" has shape {world.shape} and "root_positions" {root.shape}; SMPL has 24 joints and one root'
         )
     local = np.tile(RELAXED, (len(world), 1, 1))
     local[:, :BODY_JOINT_COUNT] = kinematics.to_local(quat.unit(world[:, :BODY_JOINT_COUNT]) * [1, -1, -1, 1])

@@ -116,7 +116,7 @@ class _Document:
     def _roles(self) -> dict[str, int]:
         """The nodes that a VRM says are a humanoid's bones."""
         extensions = self._json.get("extensions", {})
-        bones = next((it["humanoid"]["humanBones"] for it in extensions.values() if "humanoid" in it), {})
+        bones: Any = next((it["humanoid"]["humanBones"] for it in extensions.values() if "humanoid" in it), {})
         pairs = _VRM_PAIRS if isinstance(bones, list) else _VRM_PAIRS | _VRM_1_THUMB
         bones = {bone["bone"]: bone for bone in bones} if isinstance(bones, list) else bones
         names = {side + theirs: f"{side}_{ours}" for side in SIDES for theirs, ours in pairs.items()}
@@ -144,7 +144,7 @@ class _Document:
     def graph(self, order: dict[int, int]) -> Graph:
         bound = {}
         # Skins need not share a space, so only the largest is used.
-        skin = max(self._json.get("skins", []), key=lambda skin: len(skin["joints"]), default={})
+        skin: Any = max(self._json.get("skins", []), key=lambda skin: len(skin["joints"]), default={})
         if "inverseBindMatrices" in skin:
             matrices = np.linalg.pinv(self._accessor(skin["inverseBindMatrices"]).reshape(-1, 4, 4).swapaxes(1, 2))
             bound = {order[node]: matrix for node, matrix in zip(skin["joints"], matrices, strict=False)}

@@ -87,7 +87,7 @@ def _given(fields: Mapping[Any, Any], names: tuple[str, ...]) -> ndarray | None:
 
 
 def rotations(values: ndarray, counts: Mapping[int, object]) -> ndarray | None:
-    """(frames, joints, 4) from axis-angle, matrices or ``wxyz`` quaternions, if the joints come to one of the counts."""
+    """(frames, joints, 4) from axis-angle, matrices or ``wxyz`` quaternions, if the joints' count is allowed."""
     if (
         values.ndim > 2
         and values.shape[-2:] == (3, 3)

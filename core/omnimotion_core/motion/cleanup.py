@@ -23,6 +23,7 @@ _NEAR_FLOOR = 0.06
 """A sole lower than this, in metres, may bear weight."""
 _RESTING_SPEED = 0.3
 """A low foot slower than this, in metres a second, is planted even when the other one is too."""
+_TOLERATED_DEPTH = 0.003
 _TOUCHING = 0.03
 _FLIGHT_CLEARANCE = 0.04
 _FASTEST_SLIDE = 2.5
@@ -30,6 +31,8 @@ _FASTEST_SLIDE = 2.5
 _TOE_LENGTH = 0.065
 _STRAIGHTEST_KNEE = np.radians(12)
 """Nearer to straight than this, a millimetre of reach costs degrees of knee, which shows as a pop."""
+_KNEE_SLACK = np.radians(8)
+"""How much straighter than it was a knee is made, before the body comes down instead."""
 _HAND_CLEARANCE = 0.025
 _CLEARANCES = {"pelvis": 0.1, "spine1": 0.09, "spine2": 0.09, "spine3": 0.1, "neck": 0.06, "head": 0.1}
 _PAIR_CLEARANCES = {"hip": 0.085, "knee": 0.05, "shoulder": 0.055, "elbow": 0.04, "eye_smplhf": 0.045}
@@ -65,7 +68,11 @@ def plant_feet(motion: Motion) -> Motion:
     _place_limbs(rotations, positions, (_HIPS, _KNEES, ANKLES), targets, quat.rotate(rotations[:, _HIPS], quat.X))
     _bend_toes(rotations, positions[:, BALLS, 1] + targets[..., 1] - positions[:, ANKLES, 1])
     _lift_hands(rotations, positions)
-    return feet.with_contacts(motion.posed(kinematics.to_local(rotations), positions[:, 0]))
+    # On the floor, freeing a foot or a hand can push a knee or an elbow under.
+    positions = kinematics.positions(rotations, positions[:, 0])
+    sunk = -np.minimum(feet.sole_heights(rotations, positions).min((1, 2)), positions[..., 1].min(1))
+    root = positions[:, 0] + signals.envelope(np.maximum(sunk - _TOLERATED_DEPTH, 0), 5)[:, None] * quat.Y
+    return feet.with_contacts(motion.posed(kinematics.to_local(rotations), root))
 
 
 def _root_shift(slides: ndarray, heights: ndarray, pelvis_heights: ndarray, fps: float) -> ndarray:
@@ -129,14 +136,23 @@ def _smoothest(
     return solveh_banded(bands, right, lower=True, check_finite=False)
 
 
+def _leg_lengths(knee_radians: ndarray | float) -> ndarray:
+    """From hip to ankle: (..., 2)."""
+    thighs, shins = OFFSETS[_KNEES], OFFSETS[ANKLES]
+    in_plane = quat.length(thighs[:, 1:]) * quat.length(shins[:, 1:]) * np.cos(knee_radians)
+    return np.sqrt(quat.dot(thighs, thighs) + quat.dot(shins, shins) + 2 * (thighs * shins)[:, 0] + 2 * in_plane)
+
+
 def _body_rise(rotations: ndarray, positions: ndarray, ankle_targets: ndarray) -> ndarray:
     """Lower the body until the legs reach without locking, then raise it until the trunk clears the floor."""
-    thighs, shins = OFFSETS[_KNEES], OFFSETS[ANKLES]
-    in_plane = quat.length(thighs[:, 1:]) * quat.length(shins[:, 1:]) * np.cos(_STRAIGHTEST_KNEE)
-    comfortable = np.sqrt(quat.dot(thighs, thighs) + quat.dot(shins, shins) + 2 * (thighs * shins)[:, 0] + 2 * in_plane)
+    comfortable = _leg_lengths(_STRAIGHTEST_KNEE)
+    thighs, shins = (
+        quat.unit(positions[:, low] - positions[:, high]) for high, low in ((_HIPS, _KNEES), (_KNEES, ANKLES))
+    )
+    bends = np.arccos(np.clip(quat.dot(thighs, shins), -1, 1))
     legs = positions[:, _HIPS] - ankle_targets
     downwards = legs[..., 1] / np.maximum(quat.length(legs), 1e-6)
-    excess = np.maximum(quat.length(legs) - comfortable, 0)
+    excess = np.maximum(quat.length(legs) - _leg_lengths(np.maximum(bends - _KNEE_SLACK, _STRAIGHTEST_KNEE)), 0)
     near_floor = np.clip(2 - ankle_targets[..., 1] / 0.2, 0, 1)
     drop = np.minimum(excess * near_floor * (downwards > 0.5) / np.maximum(downwards, 0.5), 0.06).max(1)
     rise = -signals.envelope(drop, 5)

@@ -60,7 +60,8 @@ def _knuckles(side: str, found: set[int]) -> list[int] | None:
 def untwist(world: ndarray, found: set[int], *, sure: bool) -> None:
     """Roll the limbs, in place, so that elbows and knees bend about their hinges.
 
-    A rest pose does not show how its straight limbs are rolled. If we are ``sure`` of it, only a gross error is put right.
+    A rest pose does not show how its straight limbs are rolled. If we are ``sure`` of it, only a gross error is put
+    right.
     """
     for (upper, hinge), side in zip(HINGES.items(), SIDES * 2, strict=True):
         lower = LIMB_BONES[upper]

@@ -31,7 +31,7 @@ class Hints(BaseModel):
     """Our joints' names, each with the file's name for it, or ``None`` to leave it out."""
     up: Literal["x", "y", "z", "-x", "-y", "-z"] | tuple[FiniteFloat, FiniteFloat, FiniteFloat] | None = None
     """An axis, or for a tilted capture, a direction."""
-    fps: float | None = Field(None, ge=1, le=1000)
+    fps: float | None = Field(default=None, ge=1, le=1000)
     """For a file that does not store its rate."""
     hands: Literal["flat", "mean"] = "flat"
     """What zero means in SMPL-family finger poses."""

@@ -35,15 +35,7 @@ def infer(poses: Poses, found: set[int], up: ndarray) -> Calibration:
             quat.inverse(axes[parent]), local(parent, positions[:, joint] - positions[:, parent]).mean(0)
         )
         unturned = quat.multiply(quat.inverse(rotations[:, joint]), quat.multiply(rotations[:, parent], axes[parent]))
-        child = next(
-            (
-                it
-                for it in (JOINT.get(NAMES[joint].replace("wrist", "middle1")), *parents)
-                if it != joint and parents.get(it or 0) == joint
-            ),
-            None,
-        )
-        along = _along(joint)
+        along, child = _along(joint), _aim(joint, parents)
         if along is not None and child is not None:
             bone = local(joint, positions[:, child] - positions[:, joint]).mean(0)
             unturned = quat.multiply(quat.between(quat.rotate(unturned, along), bone), unturned)
@@ -63,11 +55,19 @@ def _parent(joint: int, found: set[int]) -> int:
     return PARENTS[joint] if PARENTS[joint] in found else _parent(PARENTS[joint], found)
 
 
+def _aim(joint: int, parents: dict[int, int]) -> int | None:
+    """The joint that shows where a bone points. The back's bones are short and curved, so all aim at the head."""
+    children = [child for child, parent in parents.items() if parent == joint]
+    return JOINT["head"] if joint in _SPINE else min(children, key=lambda it: "middle" not in NAMES[it], default=None)
+
+
 def _along(joint: int) -> ndarray | None:
     """Where a joint's bone points in a T-pose, for the joints whose bones say how they are turned."""
     name = NAMES[joint]
-    if joint in _SPINE[:-1] and name != "spine3":
+    if joint in _SPINE[:-1]:
         return quat.Y
+    if name.endswith("collar"):
+        return None
     if name.endswith(("hip", "knee")):
         return -quat.Y
     if (

@@ -152,7 +152,7 @@ def _spine(skeleton: Skeleton, lines: dict[str, list[int]], first: int) -> dict[
 def _fingers(shape: Shape, wrist: int, side: str) -> dict[str, int]:
     skeleton = shape.skeleton
     in_hand = skeleton.below(wrist)
-    found = {}
+    found: dict[str, int] = {}
     # Numbered fingers start from the thumb: at 0 in 3ds Max, at 1 in MakeHuman.
     first = 1 if any("finger 5" in _parse(skeleton.names[joint])[1] for joint in in_hand) else 0
     for number, finger in enumerate(FINGERS, first):

@@ -58,4 +58,4 @@ def added_frames(poses: Poses, fps: float) -> int:
     usual = np.median(steps[1:])
     if steps[0] < max(0.15, 9 / fps, 5 * usual):
         return 0
-    return 1 + int(np.argmax(steps[1:] <= max(1.5 * usual, steps[0] / 20)))
+    return 1 + int(np.argmax(steps[1:] <= max(1.3 * steps[len(steps) // 3 :].max(), steps[0] / 20)))

@@ -19,8 +19,8 @@ def up_axis(positions: ndarray, declared: ndarray, *, trusted: bool) -> ndarray:
     """The up axis of (frames, joints, 3) positions in our joints' order.
 
     Someone who lies on the floor looks like someone who stands along another axis, so the declared axis is overruled
-    only if the floor, where the lowest joint rests at about zero, says so too. If the declaration is not ``trusted``, it
-    is enough that the floor does not contradict it.
+    only if the floor, where the lowest joint rests at about zero, says so too. If the declaration is not ``trusted``,
+    it is enough that the floor does not contradict it.
     """
     scaled = positions / leg_length(positions)
     heights = quat.unit(scaled[:, JOINT["head"]] - scaled[:, both("ankle")].mean(1))

@@ -53,7 +53,7 @@ def _tally(counts: dict[str, int]) -> str:
 
 @app.command()
 def caption(name: _Name, as_json: Json = False) -> None:
-    """Write a structured caption for each clip: by a vision model if OMNIMOTION_CAPTION_URL is set, else by measuring."""
+    """Write each clip a structured caption: by the vision model at OMNIMOTION_CAPTION_URL, or else by measuring."""
     from omnimotion_captioner import captioner
     from omnimotion_core.stores.datasets import Dataset
 

@@ -47,7 +47,9 @@ def _show(status: Status, progress: "Progress") -> None:
 def train(
     datasets: _Datasets,
     output: _Folder,
-    config: Annotated[str, Option(metavar="starter|FILE", help="The recipe.")] = "starter",
+    config: Annotated[
+        str | None, Option(metavar="NAME|FILE", help="The recipe: starter, or with --from, fine-tune, by default.")
+    ] = None,
     start: Annotated[str | None, Option("--from", metavar="MODEL", help="Begin with this model's weights.")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the run in DIR, if there is one.")] = False,
     steps: _Steps = None,
@@ -55,9 +57,11 @@ def train(
 ) -> None:
     """Train a model. DIR holds a usable checkpoint from the first save on."""
     from omnimotion import models
+    from omnimotion_core.stores import checkpoints
     from omnimotion_training import config as recipes
 
-    weights, recipe, model = _weights(datasets), recipes.load(config, steps), models.find(start) if start else None
+    weights, model = _weights(datasets), models.find(start) if start else None
+    recipe = recipes.load(config, steps, checkpoints.load_record(model, "denoiser") if model else None)
     from omnimotion_denoiser.devices import choose_device
     from omnimotion_training.trainer import Trainer
 

@@ -1,6 +1,5 @@
 """Give a take what its source says of it: captions, a split, and its partners, objects, scene and audio."""
 
-import glob
 import hashlib
 import re
 from collections import defaultdict
@@ -58,7 +57,8 @@ class Labeller:
         for caption in given:
             if caption.start >= seconds:
                 self.notes.append(
-                    f"{take.name} is {seconds:.1f} s long, but a caption starts at {caption.start:g} s; are its times in seconds?"
+                    f"{take.name} is {seconds:.1f} s long, but a caption starts at {caption.start:g} s; "
+                    "are its times in seconds?"
                 )
         return [it.model_copy(update={"end": min(it.end, seconds)}) for it in given if it.start < seconds]
 
@@ -89,12 +89,7 @@ class Labeller:
                     links += [Link(kind=kind, name=folder) for folder in self._tree.folders(pattern)]
                 else:
                     links += [Link(kind=kind, name=entry.name) for entry in self._tree.find(pattern)]
-        sounds = sounds or self._tree.find(f"{glob.escape(groups['stem'])}.*")
-        sounds = [
-            it
-            for it in sounds
-            if it.path.suffix.lower() in _AUDIO and it.path.stem.casefold() == groups["stem"].casefold()
-        ]
+        sounds = [it for it in sounds or self._tree.with_stem(groups["stem"]) if it.path.suffix.lower() in _AUDIO]
         if sounds:
             # Of several with the stem, the one in the motion's own folder.
             folder = PurePosixPath(groups["file"]).parent

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from omnimotion_core.motion import signals, transforms
 from omnimotion_core.motion import quaternions as quat
+from omnimotion_core.motion import signals, transforms
 from omnimotion_core.motion.cleanup import plant_feet
 from omnimotion_core.motion.motion import FPS, Motion
 from omnimotion_core.motion.skeleton import BODY_JOINT_COUNT, JOINT, PARTS, RELAXED, both

@@ -60,7 +60,7 @@ class SourceLabels:
 
     @cached_property
     def listed(self) -> dict[str, Placing]:
-        source, listed = self._source, {}
+        source, listed = self._source, dict[str, Placing]()
         for placing, pattern in reversed(source.split_lists.items()):
             if entry := self._file(pattern, {}):
                 listed |= dict.fromkeys(entry.text().split(), placing)

@@ -48,7 +48,7 @@ class Statistics(BaseModel):
 @cache
 def _verbs() -> dict[str, str]:
     """Each form of the verbs of movement that we know, with its base."""
-    forms = {}
+    forms: dict[str, str] = {}
     for base, *irregular in (
         entry.split("/") for entry in Path(__file__).with_name("verbs.txt").read_text("utf-8").split()
     ):

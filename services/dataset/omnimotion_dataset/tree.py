@@ -79,14 +79,17 @@ class Tree:
             else:
                 yield from self._expanded(walk(folder, entry.name[: entry.name.rfind("/") + 1]), depth + 1)
 
+    def with_stem(self, stem: str) -> list[Entry]:
+        return [it for it in self._by_word.get(_word(stem), []) if it.path.stem.casefold() == stem.casefold()]
+
     def find(self, pattern: str) -> list[Entry]:
-        """The files whose paths end as a glob does, in any case. One of its parts must start with a literal word."""
-        words = [_word(part) for part in pattern.split("/")]
-        candidates = min((self._by_word.get(word, []) for word in words if not re.search(r"[*?\[]", word)), key=len)
+        """The files whose paths end as a glob does, in any case."""
+        literal = [word for part in pattern.split("/") if not re.search(r"[*?\[]", word := _word(part))]
+        candidates = min((self._by_word.get(word, []) for word in literal), key=len, default=self.entries)
         return [entry for entry in candidates if fnmatchcase(f"/{entry.name.lower()}", f"*/{pattern.lower()}")]
 
     def _folders(self, pattern: str) -> list[str]:
-        depth, found = pattern.count("/"), set()
+        depth, found = pattern.count("/"), set[str]()
         for parts in (entry.name.split("/") for entry in self.find(f"{pattern}*")):
             ends = (
                 n
@@ -101,4 +104,5 @@ class Tree:
 
 
 def _word(part: str) -> str:
-    return re.sub(r"\[(.)\]", r"\1", part.lower()).partition(".")[0].replace("[", "(")
+    """What a part of a path is indexed by."""
+    return part.lower().partition(".")[0]

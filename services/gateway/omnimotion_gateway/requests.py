@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from google.protobuf import json_format, message_factory
-from google.protobuf.descriptor import Descriptor, FieldDescriptor
+from google.protobuf.descriptor import FieldDescriptor
 
 from omnimotion_core import files, formats
 from omnimotion_core.errors import OmniMotionError
@@ -59,7 +59,7 @@ def parse(fields: Mapping[str, Any]) -> GenerateRequest:
     return json_format.ParseDict(_checked(fields, GenerateRequest.DESCRIPTOR, ""), GenerateRequest())
 
 
-def _checked(fields: Any, message: Descriptor, where: str) -> dict[str, Any]:
+def _checked(fields: Any, message: Any, where: str) -> dict[str, Any]:
     """The fields as plain values. Protobuf would refuse the same ones, but in words meant for its own users."""
     if not isinstance(fields, Mapping):
         raise OmniMotionError(f"{where or 'the request'}: must be an object, not {_shown(fields)}")
@@ -85,7 +85,7 @@ def _checked(fields: Any, message: Descriptor, where: str) -> dict[str, Any]:
     return checked
 
 
-def _scalar(value: Any, field: FieldDescriptor, message: Descriptor, path: str) -> Any:
+def _scalar(value: Any, field: FieldDescriptor, message: Any, path: str) -> Any:
     value = value.item() if getattr(value, "ndim", None) == 0 else value
     try:
         if isinstance(value, bool) != (field.type == field.TYPE_BOOL):

@@ -2,6 +2,7 @@ import json
 import struct
 
 import av
+import built
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,7 +10,6 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
-import built
 from omnimotion import OmniMotionError, load
 from omnimotion_core.formats.bvh_writer import euler_zxy
 from omnimotion_core.motion import quaternions as quat

@@ -1,9 +1,9 @@
+import built
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import built
 from omnimotion_core.motion.cleanup import plant_feet
 from omnimotion_training.evaluation import physics
 

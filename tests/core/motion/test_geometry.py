@@ -1,9 +1,9 @@
+import built
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-import built
 from omnimotion_core.motion import features, kinematics, transforms
 from omnimotion_core.motion import quaternions as quat
 from omnimotion_core.motion.motion import Motion

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from random import Random
@@ -44,6 +44,8 @@ class Batch:
     """(clips,) bool: the clip's first frames are to be given as its history."""
     text: Condition
     examples: list[Example]
+    rehearsed: int = 0
+    """How many further clips, at its end, a model made rather than a data set gave."""
 
 
 class Corpus:
@@ -55,7 +57,7 @@ class Corpus:
         self.examples = [
             example
             for name, weight in datasets.items()
-            for take in feature_cache.load(Dataset.existing(name), split, columns)
+            for take in _usable(Dataset.existing(name), split, columns)
             for example in examples_of(take, weight)
         ]
         if not self.examples:
@@ -116,6 +118,14 @@ class Corpus:
         encoded = self._texts.encode(texts)
         text = Condition.stack(encoded, encoded[0].shape[1], self._config.text_tokens)
         return Batch(torch.from_numpy(values), torch.from_numpy(captured), torch.from_numpy(continues), text, chosen)
+
+
+def _usable(dataset: Dataset, split: Split, columns: int) -> Iterator[feature_cache.TakeFeatures]:
+    """A split's takes, without those that are copies of held-out ones."""
+    for source in feature_cache.load(dataset, split, columns):
+        original = dataset.take(source.take.duplicate_of) if source.take.duplicate_of else None
+        if original is None or original.split == split:
+            yield source
 
 
 def statistics(batch: Batch, emphasis: Mapping[str, float]) -> Statistics:

@@ -11,7 +11,7 @@ from omnimotion_core.captions.wording import gist, mirror_words
 from omnimotion_core.motion.features import COLUMNS
 from omnimotion_core.motion.motion import FPS
 from omnimotion_core.motion.skeleton import JOINT, SIDES
-from omnimotion_core.stores.takes import Caption
+from omnimotion_core.stores.takes import MEASURED, Caption
 from omnimotion_training.data.feature_cache import TakeFeatures
 from omnimotion_training.data.spans import Span, Timeline, analyse
 
@@ -64,7 +64,10 @@ def _overlap(first: Caption, second: Caption) -> bool:
 
 
 def examples_of(source: TakeFeatures, weight: float) -> Iterator[Example]:
-    timeline, captions = Timeline(source), source.take.captions
+    timeline = Timeline(source)
+    # A measured outline only says again what the measured captions do.
+    outlines = [it for it in source.take.descriptions if it.source != MEASURED or not source.take.captions]
+    captions = source.take.captions + [caption for outline in outlines for caption in outline.captions()]
     spans: dict[tuple[int, int], Span] = {}
     for caption in captions:
         start, end = round(caption.start * FPS), min(round(caption.end * FPS), timeline.frames)

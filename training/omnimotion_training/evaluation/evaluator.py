@@ -77,7 +77,8 @@ def evaluate(
     clips = [clip for its in by_dataset for clip in its]
     if len(clips) < metrics.CANDIDATES:
         raise OmniMotionError(
-            f"the {split} split has {len(clips)} clips with captions of their own; R-precision needs {metrics.CANDIDATES}"
+            f"the {split} split has {len(clips)} clips with captions of their own; "
+            f"R-precision needs {metrics.CANDIDATES}"
         )
     real = [clip.motion() for clip in clips]
     real_embedded = extractors.motions(real)

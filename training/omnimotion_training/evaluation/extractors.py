@@ -30,10 +30,10 @@ _BATCH = 64
 
 class ExtractorConfig(Section):
     text_width: int = Field(gt=0, le=8192)
-    width: int = Field(192, gt=0, le=2048, multiple_of=16)
-    text_layers: int = Field(1, ge=0, le=16)
-    motion_layers: int = Field(3, ge=0, le=16)
-    outputs: int = Field(64, gt=0, le=2048)
+    width: int = Field(default=192, gt=0, le=2048, multiple_of=16)
+    text_layers: int = Field(default=1, ge=0, le=16)
+    motion_layers: int = Field(default=3, ge=0, le=16)
+    outputs: int = Field(default=64, gt=0, le=2048)
 
 
 class _Tower(nn.Module):

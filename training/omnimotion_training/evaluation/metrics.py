@@ -39,9 +39,9 @@ def r_precision(texts: ndarray, motions: ndarray, order: ndarray) -> list[float]
 def frechet_distance(first: ndarray, second: ndarray) -> float:
     """Between Gaussians fitted to two sets of embeddings."""
     centred = [(values - values.mean(0, dtype=float)) / (len(values) - 1) ** 0.5 for values in (first, second)]
-    factors = [np.linalg.qr(values, mode="r") for values in centred]
+    factors = [np.linalg.qr(values).R for values in centred]
     # With covariances A'A and B'B, the trace of the root of their product is the sum of the singular values of AB'.
-    shared = np.linalg.norm(factors[0] @ factors[1].T, "nuc")
+    shared = np.linalg.svdvals(factors[0] @ factors[1].T).sum()
     shift = first.mean(0) - second.mean(0)
     return float(shift @ shift + sum(np.square(factor).sum() for factor in factors) - 2 * shared)
 
