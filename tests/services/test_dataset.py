@@ -70,7 +70,7 @@ def test_adding_again_does_only_the_new_work_and_takes_new_captions(command, tak
     "line",
     [
         '\ufeff{"file": "Take001_WalkHappy.npz", "text": "café", "start": 1, "end": 2}\r\n\r\n',
-        '{"File": ".\\\\take001_walkhappy", "Text": " café ", "Start": "1", "End": "2.0", "mine": 1}',
+        '{"File": ".\\\\take001_walkhappy", "Text": "\u00a0café ", "Start": "1", "End": "2.0", "mine": 1}',
     ],
 )
 def test_captions_read_the_same_however_they_were_typed(command, takes, line):

@@ -19,7 +19,7 @@ from omnimotion_core.motion.skeleton import BODY_JOINT_COUNT, JOINT_COUNT, RELAX
 from omnimotion_core.retargeting import fitting, joint_orders
 from omnimotion_core.retargeting.animation import Recording
 from omnimotion_core.retargeting.hints import Hints
-from omnimotion_core.retargeting.retarget import stood_up
+from omnimotion_core.retargeting.placing import stood_up
 
 _HUMANML3D = {263: (22, 20), 251: (21, 12.5)}
 """By width: the joints, and the usual frame rate."""
@@ -27,9 +27,12 @@ _HUMANML3D = {263: (22, 20), 251: (21, 12.5)}
 
 def recording(array: ndarray, hints: Hints) -> Recording:
     array = array[0] if array.ndim == 4 and len(array) == 1 else array
+    if array.ndim == 3 and array.shape[1] == 3 != array.shape[2]:
+        array = np.moveaxis(array, 2, 0)  # As MDM and its descendants save it.
     width = array.shape[1] if array.ndim == 2 else 0
     if array.ndim == 3 and array.shape[2] == 3 and array.shape[1] in joint_orders.COUNTS:
-        return _positions(numbers(array, "the array"), hints)
+        usual = dict(_HUMANML3D.values()).get(array.shape[1])
+        return _positions(numbers(array, "the array"), hints.model_copy(update={"fps": hints.fps or usual}))
     if width in _HUMANML3D:
         joints, fps = _HUMANML3D[width]
         positions = _recovered(numbers(array, "the array"), joints)

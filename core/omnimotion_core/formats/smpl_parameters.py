@@ -26,7 +26,7 @@ from omnimotion_core.motion.skeleton import (
 )
 from omnimotion_core.retargeting.animation import Recording
 from omnimotion_core.retargeting.hints import Hints
-from omnimotion_core.retargeting.retarget import stood_up
+from omnimotion_core.retargeting.placing import stood_up
 
 _BODY, _LEFT, _RIGHT, _FACE = list(range(BODY_JOINT_COUNT)), PARTS["left_hand"], PARTS["right_hand"], PARTS["face"]
 _SMPL_PELVIS = np.array([0, -0.223, 0.028], np.float32)

@@ -10,9 +10,11 @@ from omnimotion_core.motion import quaternions as quat
 from omnimotion_core.motion.motion import FPS, Motion
 from omnimotion_core.motion.skeleton import FINGERS, JOINT, JOINT_COUNT, LIMB_BONES, OFFSETS, PARENTS, REST, SIDES, both
 from omnimotion_core.retargeting.alignment import HINGES
+from omnimotion_core.retargeting.anatomy import left_handed
 from omnimotion_core.retargeting.animation import Recording, leg_length, similarity
 from omnimotion_core.retargeting.hints import Hints
-from omnimotion_core.retargeting.retarget import fill_in, left_handed, on_the_floor
+from omnimotion_core.retargeting.missing_joints import fill_in
+from omnimotion_core.retargeting.placing import on_the_floor
 from omnimotion_core.retargeting.up_axis import up_axis
 
 _HIPS, _SHOULDERS = both("hip"), both("shoulder")

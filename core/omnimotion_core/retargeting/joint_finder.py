@@ -15,6 +15,7 @@ from omnimotion_core.motion.skeleton import FINGERS, SIDES
 from omnimotion_core.retargeting import shape_finder
 from omnimotion_core.retargeting.animation import Skeleton
 from omnimotion_core.retargeting.hints import nearest
+from omnimotion_core.retargeting.loose_limbs import reconnected
 from omnimotion_core.retargeting.shape_finder import Shape
 
 _SIDE_WORDS = {"left": "left", "l": "left", "lft": "left", "right": "right", "r": "right", "rgt": "right"}
@@ -78,6 +79,8 @@ def find_joints(skeleton: Skeleton, positions: ndarray, mapped: Mapping[str, str
                 f'the mapping gives "{theirs}" for {name}, but there is no such joint{nearest(theirs, skeleton.names)}'
             )
     given = skeleton.roles | {name: skeleton.names.index(theirs) for name, theirs in mapped.items() if theirs}
+    trunk = _named(skeleton, "hip|pelvis|spine|body|torso", list(range(len(skeleton.names))))
+    skeleton = reconnected(skeleton, positions, [joint for joint in trunk if not _parse(skeleton.names[joint])[0]])
     shape = Shape(skeleton, positions)
     found = _landmarks(shape, given)
     lines = {name: skeleton.ancestry(joint) for name, joint in found.items()}

@@ -23,7 +23,7 @@ class Shape:
         self.lengths = np.median(quat.length(positions - positions[:, parents]), 0) * (parents >= 0)
         self.reach = self.lengths.copy()
         """The longest way from each joint's parent, through it, to a tip."""
-        for joint in reversed(range(len(parents))):
+        for joint in sorted(range(len(parents)), key=lambda joint: -len(skeleton.ancestry(joint))):
             self.reach[joint] += max((self.reach[child] for child in skeleton.children[joint]), default=0)
 
     def distance(self, first: int, second: int) -> float:

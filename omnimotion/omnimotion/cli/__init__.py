@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that help and refusals come at once."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -46,4 +47,6 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A file's name may not fit the console's encoding.
     sys.exit(run(sys.argv[1:]))

@@ -31,7 +31,10 @@ class _CaptionLine(BaseModel):
         """A time under a capitalised name, if it passed unread, would stretch the caption over the whole take."""
         if not isinstance(fields, dict):
             return fields
-        return {name.strip().lower(): None if value == "" else value for name, value in fields.items()}
+        tidied = {name.strip().lower(): value for name, value in fields.items() if value != "" or name == "text"}
+        return tidied | {
+            name: " ".join(it.split()) for name in ("text", "source") if isinstance(it := tidied.get(name), str)
+        }
 
 
 class _Splits(BaseModel):
@@ -79,7 +82,10 @@ class Labels:
         try:
             caption = _CaptionLine.model_validate_json(line)
         except ValidationError as error:
-            raise OmniMotionError(f"{where}: {first_problem(error)}") from error
+            advice = "; each line must be one JSON object" * (not error.errors()[0]["loc"])
+            raise OmniMotionError(
+                f"{where}: {first_problem(error).replace('line 1 column', 'column')}{advice}"
+            ) from error
         if caption.end and caption.end <= (caption.start or 0):
             raise OmniMotionError(f"{where}: it ends at {caption.end:g} s, no later than it starts")
         self._captions[_key(caption.file)].append(caption)

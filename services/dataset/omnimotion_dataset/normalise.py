@@ -10,7 +10,7 @@ from omnimotion_core.motion.cleanup import plant_feet
 from omnimotion_core.motion.motion import FPS, Motion
 from omnimotion_core.motion.skeleton import BODY_JOINT_COUNT, JOINT, PARTS, RELAXED, both
 from omnimotion_core.retargeting.animation import Recording, similarity
-from omnimotion_core.retargeting.retarget import on_the_floor
+from omnimotion_core.retargeting.placing import on_the_floor
 from omnimotion_core.stores.takes import Flag
 from omnimotion_dataset import faults
 

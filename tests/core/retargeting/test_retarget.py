@@ -11,7 +11,10 @@ from omnimotion import OmniMotionError, load
 from omnimotion_core import formats
 from omnimotion_core.formats.inputs import Input
 from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion.skeleton import JOINT
+from omnimotion_core.motion.skeleton import JOINT, NAMES, PARENTS, REST, both
+from omnimotion_core.retargeting.animation import Animation, Poses, Skeleton
+from omnimotion_core.retargeting.hints import Hints
+from omnimotion_core.retargeting.retarget import retarget
 
 MOTION = built.lively()
 
@@ -49,6 +52,36 @@ def test_units_and_up_axis_are_worked_out(rest, up, scale, rest_turns_too):
     assert_same(recording.motion)
     placed = rig.root @ recording.from_file[:3, :3].T + recording.from_file[:3, 3]
     assert np.abs(placed - recording.motion.root_position).max() < 0.03
+
+
+@pytest.mark.parametrize("loose", [("ankle",), ("hip", "collar", "shoulder")])
+def test_limbs_that_hang_from_the_rigs_root_are_joined_up(loose):
+    parents = [0 if joint == 0 or NAMES[joint].endswith(loose) else PARENTS[joint] + 1 for joint in range(22)]
+
+    def rooted(rotations, positions):
+        return Poses(np.insert(rotations, 0, quat.IDENTITY, 1), np.insert(positions, 0, 0, 1))
+
+    skeleton = Skeleton(
+        ("Armature", *foreign.rig(MOTION).names), (-1, *parents), rooted(quat.identity(1, 22), REST[None, :22])
+    )
+    assert_same(retarget(Animation(skeleton, rooted(*MOTION.world_pose(22)), 30), Hints()).motion)
+
+
+def test_twists_that_the_joints_positions_belie_are_not_believed():
+    rotations, positions = MOTION.world_pose(22)
+    rotations[:, :10] = quat.multiply(rotations[:, :10], quat.about(quat.Y, 1.5))
+    skeleton = Skeleton(tuple(foreign.rig(MOTION).names), PARENTS[:22], Poses(quat.identity(1, 22), REST[None, :22]))
+    motion = retarget(Animation(skeleton, Poses(rotations, positions), 30), Hints()).motion
+    assert np.abs(motion.joint_positions() - MOTION.joint_positions())[:, :22].max() < 0.09
+
+
+def test_a_short_legged_cartoon_that_sits_is_no_animal():
+    rotations = built.stand().local_rotations
+    rotations[:, both("hip")] = quat.about(quat.X, -1.5)
+    rotations[:, both("shoulder")] = quat.about(quat.Y, np.array([-1.4, 1.4]))
+    rig = foreign.rig(built.stand().posed(rotations, np.tile([0, 0.1, 0], (90, 1))))
+    rig.offsets[both("knee") + both("ankle")] *= 0.4
+    assert read(rig).motion.joint_positions()[0, JOINT["head"], 1] > 0.6
 
 
 def test_a_left_handed_file_keeps_its_left_arm():

@@ -1,0 +1,52 @@
+"""Time `dataset add`, and take its peak memory, on Linux: python benchmarks/importing.py FOLDER_OF_ARCHIVES"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from omnimotion_core.stores.datasets import Dataset
+
+
+def omnimotion(*arguments):
+    """Its output, its seconds, and the peak memory of its largest process in MiB."""
+    began = time.perf_counter()
+    with subprocess.Popen([sys.executable, "-P", "-m", "omnimotion", *arguments], stdout=subprocess.PIPE) as process:
+        output = process.stdout.read()
+        usage = os.wait4(process.pid, 0)[2]
+    return json.loads(output), time.perf_counter() - began, usage.ru_maxrss / 1024
+
+
+def row(label, name, path):
+    report, seconds, peak = omnimotion("dataset", "add", name, path, "--json")
+    print(
+        f"| {label} | {report['added']:,} | {report['seconds'] / 60:,.1f} | {seconds:.1f} s | {peak:.0f} MiB |",
+        flush=True,
+    )
+
+
+def main(source, scratch):
+    os.environ["OMNIMOTION_HOME"] = str(scratch)
+    print("| Input | Takes added | Minutes of motion | Time | Largest process |\n|---|---|---|---|---|")
+    row("Its smallest archive", "part", min(source.glob("*.tar.*"), key=lambda path: path.stat().st_size))
+    row("All of it", "whole", source)
+    row("All of it again", "whole", source)
+    for command in ("caption", "stats"):
+        _, seconds, peak = omnimotion("dataset", command, "whole", "--json")
+        print(f"| `dataset {command}` of it | | | {seconds:.1f} s | {peak:.0f} MiB |", flush=True)
+    dataset = Dataset("part")
+    motion = dataset.motion(max(dataset, key=lambda take: take.frames))
+    to_and_fro = np.r_[: motion.frames, motion.frames - 2 : 0 : -1]
+    for minutes in (0.1, 4, 40):
+        motion[np.resize(to_and_fro, int(minutes * 1800))].save(scratch / f"{minutes}.bvh")
+        row("One BVH take", f"long{minutes}", scratch / f"{minutes}.bvh")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        main(Path(sys.argv[1]), Path(folder))

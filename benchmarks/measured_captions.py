@@ -1,0 +1,63 @@
+"""How often measured captions are right where the truth is known: python benchmarks/measured_captions.py DATASET
+
+A mirror image must swap left and right. A reversal must swap forward and backward, left and right travel, and turns.
+Neither may add or lose a jump. The takes are the data set's test split.
+"""
+
+import re
+import sys
+from collections import Counter
+
+from omnimotion_core.captions.measure import THEN, measure
+from omnimotion_core.motion.cleanup import plant_feet
+from omnimotion_core.motion.transforms import mirror
+from omnimotion_core.stores.datasets import Dataset
+
+SIDES = {"left": "right", "right": "left"}
+SWAPS = {"mirrored": SIDES, "reversed": SIDES | {"forward": "backward", "backward": "forward"}}
+TRAVEL = ("walk", "run", "step", "jump", "turn", "turn-around", "spin")
+CLAIMS = {"side": r"side=(left|right)", "direction": r"way=(forward|backward|left|right)"}
+
+
+def events(motion):
+    return [event for event in measure(motion) if THEN not in event.fact]
+
+
+def score(original, changed, change, frames, counts):
+    spans = [(frames - it.end, frames - it.start) if change == "reversed" else (it.start, it.end) for it in changed]
+    for event in original:
+        overlaps = [
+            (min(end, event.end) - max(start, event.start)) / (max(end, event.end) - min(start, event.start))
+            for start, end in spans
+        ]
+        alike = [
+            (overlap, it.fact)
+            for overlap, it in zip(overlaps, changed, strict=True)
+            if it.action == event.action and overlap > 0.4
+        ]
+        for claim, pattern in CLAIMS.items():
+            said, now = re.search(pattern, event.fact), alike and re.search(pattern, max(alike)[1])
+            if said and now:
+                swaps = SWAPS[change] if change == "mirrored" or event.action in TRAVEL else {}
+                counts[change, claim, "right" if now[1] == swaps.get(said[1], said[1]) else "wrong"] += 1
+            elif said:
+                counts[change, claim, "unsaid"] += 1
+    jumps = [any(it.action in ("jump", "hop", "jumping-jacks") for it in its) for its in (original, changed)]
+    counts[change, "whether it jumps", "right" if jumps[0] == jumps[1] else "wrong"] += 1
+
+
+def main(name):
+    dataset, counts = Dataset.existing(name), Counter()
+    for take in dataset.takes("test"):
+        motion = dataset.motion(take)
+        original = events(motion)
+        for change, changed in (("mirrored", plant_feet(mirror(motion))), ("reversed", motion[::-1])):
+            score(original, events(changed), change, motion.frames, counts)
+    print("| Clips | Claim | Right | Wrong | Not said | Share right |\n|---|---|---|---|---|---|")
+    for change, claim in sorted({key[:2] for key in counts}):
+        right, wrong, unsaid = (counts[change, claim, verdict] for verdict in ("right", "wrong", "unsaid"))
+        print(f"| {change} | {claim} | {right} | {wrong} | {unsaid} | {right / (right + wrong):.1%} |")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

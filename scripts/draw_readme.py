@@ -1,0 +1,31 @@
+"""Draw the README's moving picture from the starter's own output."""
+
+from pathlib import Path
+
+from PIL import Image, ImageDraw
+
+import omnimotion
+from omnimotion_core.rendering.scene import Scene
+
+PROMPTS = ["a person walks in a circle", "kick with the left leg", "sit down", "do a cartwheel"]
+SEED, WIDTH, HEIGHT, EVERY = 1, 210, 250, 2
+
+
+def main() -> None:
+    generator = omnimotion.Generator("starter")
+    scenes = [Scene(generator.generate(prompt, seed=SEED), lag_seconds=0.4) for prompt in PROMPTS]
+    pictures = []
+    for frame in range(0, 150, EVERY):
+        picture = Image.new("RGB", (WIDTH * len(scenes), HEIGHT))
+        for place, (scene, prompt) in enumerate(zip(scenes, PROMPTS, strict=True)):
+            picture.paste(scene.draw(frame, WIDTH, HEIGHT), (place * WIDTH, 0))
+            ImageDraw.Draw(picture).text(((place + 0.5) * WIDTH, 8), prompt, (50, 55, 70), anchor="ma", font_size=15)
+        pictures.append(picture)
+    palette = pictures[len(pictures) // 2].quantize(48)
+    first, *others = (picture.quantize(palette=palette, dither=Image.Dither.NONE) for picture in pictures)
+    path = Path(__file__).parents[1] / "docs" / "starter.gif"
+    first.save(path, save_all=True, append_images=others, duration=[70, 60, 70] * (len(pictures) // 3), loop=0)
+
+
+if __name__ == "__main__":
+    main()
