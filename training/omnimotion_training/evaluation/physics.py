@@ -10,7 +10,7 @@ from omnimotion_core.motion import feet
 from omnimotion_core.motion import quaternions as quat
 from omnimotion_core.motion.motion import FPS, Motion
 from omnimotion_core.motion.skeleton import BODY_JOINT_COUNT, both
-from omnimotion_training.evaluation.figure import Figure
+from omnimotion_training.evaluation.figure import Figure, Z
 
 FLOOR_HEIGHT = 0.025
 _GAITS = {"walk": re.compile(r"\bwalk", re.IGNORECASE), "run": re.compile(r"\b(run|jog|sprint)", re.IGNORECASE)}
@@ -30,7 +30,7 @@ def penetration(motion: Motion) -> float:
 
 
 def measure(motions: Sequence[Motion], texts: Sequence[str]) -> dict[str, float]:
-    """Figures for motions at 30 fps. Gaits are those of the motions whose text speaks of one and that travel."""
+    """Figures for motions at 30 fps. Gaits are those of the motions that travel, and whose text names one."""
     bodies = [motion.world_pose(BODY_JOINT_COUNT)[1] for motion in motions]
     sliding = np.concatenate([slides(motion) for motion in motions])
     figures = {
@@ -40,12 +40,17 @@ def measure(motions: Sequence[Motion], texts: Sequence[str]) -> dict[str, float]
         "knee_snap_degrees": np.percentile(np.concatenate([_knee_snaps(body) for body in bodies]), 99.9),
     }
     for gait, words in _GAITS.items():
-        travellers = [Figure(motion) for motion, text in zip(motions, texts, strict=True) if words.search(text)]
-        if travellers := [figure for figure in travellers if figure.speed.mean() > 0.3 and figure.footsteps() >= 2]:
-            figures[f"{gait}_speed_m_per_s"] = np.mean([figure.speed.mean() for figure in travellers])
+        named = [Figure(motion) for motion, text in zip(motions, texts, strict=True) if words.search(text)]
+        if travellers := [figure for figure in named if _travels_forward(figure)]:
+            figures[f"{gait}_speed_m_per_s"] = np.mean([figure.pace() for figure in travellers])
             metres = sum(figure.speed.sum() / FPS for figure in travellers)
             figures[f"{gait}_stride_m"] = 2 * metres / sum(figure.footsteps() for figure in travellers)
     return {name: float(value) for name, value in figures.items()}
+
+
+def _travels_forward(figure: Figure) -> bool:
+    forward = figure.velocity[:, Z].mean()
+    return bool(forward > max(0.3, 0.8 * figure.speed.mean()) and figure.footsteps() >= 2)
 
 
 def _knee_snaps(positions: ndarray) -> ndarray:
