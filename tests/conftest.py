@@ -75,12 +75,22 @@ def refusal(folder, capsys):
     return call
 
 
+def _missing(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+
+
 @pytest.fixture(scope="session")
-def gltf_problems():
+def program():
+    """Find another tool. Without it a test is skipped, except in CI."""
+    return lambda name: shutil.which(name) or _missing(name)
+
+
+@pytest.fixture(scope="session")
+def gltf_problems(program):
     """The errors and warnings that the Khronos validator finds in a file."""
     validator = Path(sys.prefix) / "node_modules" / "gltf-validator"
-    if not (shutil.which("node") and validator.exists()):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("the glTF validator needs Node.js")
+    if not (program("node") and validator.exists()):
+        _missing("the glTF validator")
     script = """require(process.argv[1]).validateBytes(new Uint8Array(require("fs").readFileSync(process.argv[2])))
         .then(report => console.log(JSON.stringify(report.issues.messages)))"""
 

@@ -7,16 +7,17 @@ from omnimotion_core.errors import OmniMotionError
 
 if TYPE_CHECKING:
     from omnimotion.generator import Generator
-    from omnimotion_core.formats import load
+    from omnimotion_core.formats import load, load_rig
     from omnimotion_core.motion.motion import Motion
 
-__all__ = ["Generator", "Motion", "OmniMotionError", "load"]
+__all__ = ["Generator", "Motion", "OmniMotionError", "load", "load_rig"]
 
 # The command line imports this package too, and its help should not wait for NumPy.
 _MODULES = {
     "Generator": "omnimotion.generator",
     "Motion": "omnimotion_core.motion.motion",
     "load": "omnimotion_core.formats",
+    "load_rig": "omnimotion_core.formats",
 }
 
 

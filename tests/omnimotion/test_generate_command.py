@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import built
+import foreign
 import numpy as np
 import pytest
 
@@ -50,6 +51,14 @@ def test_each_variation_is_what_its_seed_makes_alone(command, generator):
     printed = command("generate", "jump", "-o", "jump.npz", "--variations", 2, "--seed", 7, "--device", "cpu", "--json")
     assert [json.loads(line)["seed"] for line in printed.splitlines()] == [7, 8]
     assert built.apart(load("jump-2.npz"), generator.generate("jump", seed=8)) < 1e-4
+
+
+def test_a_requests_rig_is_found_beside_it(command, folder):
+    (folder / "job").mkdir()
+    (folder / "job" / "hero.bvh").write_text(foreign.rig(built.stand(1)).bvh())
+    (folder / "job" / "request.json").write_text(json.dumps({"text": "walk", "output": {"rig": "hero.bvh"}}))
+    command("generate", "--request", "job/request.json", "-o", "walk.bvh")
+    assert "JOINT mixamorig:LeftHand" in (folder / "walk.bvh").read_text()
 
 
 def test_a_request_file_can_name_its_result(command, folder):

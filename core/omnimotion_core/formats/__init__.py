@@ -12,6 +12,8 @@ from omnimotion_core import files
 from omnimotion_core.errors import OmniMotionError
 from omnimotion_core.formats.inputs import Input
 from omnimotion_core.formats.limits import check_timing
+from omnimotion_core.formats.rigs import Rig
+from omnimotion_core.formats.tracks import own_tracks
 from omnimotion_core.motion.motion import Motion
 from omnimotion_core.motion.transforms import resample
 from omnimotion_core.retargeting.animation import Recording
@@ -25,13 +27,15 @@ READERS = {
     **dict.fromkeys((".npz", ".npy", ".pkl", ".p", ".smpl", ".json"), "formats.smpl"),
     ".xml": "formats.mmm",
 }
-WRITERS = {
-    ".glb": "formats.glb",
+_SKELETAL = {
+    **dict.fromkeys((".glb", ".vrm"), "formats.glb"),
+    ".fbx": "formats.fbx_writer",
     ".bvh": "formats.bvh_writer",
-    ".npz": "formats.npz",
-    ".mp4": "rendering.video",
-    ".png": "rendering.strip",
 }
+"""The formats that can hold any skeleton, whose writers take ``Tracks``."""
+WRITERS = {**_SKELETAL, ".npz": "formats.npz", ".mp4": "rendering.video", ".png": "rendering.strip"}
+_RIGS = {ending: READERS[ending] for ending in (".glb", ".gltf", ".vrm", ".fbx", ".bvh")}
+_Path = str | os.PathLike[str]
 
 
 def _module_name(table: dict[str, str], name: str, verb: str) -> str:
@@ -57,10 +61,7 @@ def parse(file: Input) -> list[Recording]:
     """Every take and person in a file, retargeted to SMPL-X."""
     reader = importlib.import_module(_module_name(READERS, file.name, "read"))
     with blaming(file.name):
-        if not file.content.strip():
-            raise OmniMotionError("the file is empty")
-        if file.content.startswith(b"version https://git-lfs"):
-            raise OmniMotionError("it is a Git LFS pointer, not the file itself; run git lfs pull")
+        file.check_present()
         recordings: list[Recording] = reader.read(file)
         if not all(
             np.isfinite(it.motion.local_rotations).all() and np.isfinite(it.from_file).all() for it in recordings
@@ -69,7 +70,7 @@ def parse(file: Input) -> list[Recording]:
     return recordings
 
 
-def read(path: str | os.PathLike[str], mapping: str | os.PathLike[str] | None = None) -> list[Recording]:
+def read(path: _Path, mapping: _Path | None = None) -> list[Recording]:
     _module_name(READERS, str(path), "read")
     return parse(Input.read(Path(path), Hints() if mapping is None else Hints.read(Path(mapping))))
 
@@ -89,9 +90,7 @@ def take_names(recordings: list[Recording]) -> str:
     return ", ".join(names) + f" and {len(recordings) - 20:,} more" * (len(recordings) > 20)
 
 
-def load(
-    path: str | os.PathLike[str], *, take: str | int | None = None, mapping: str | os.PathLike[str] | None = None
-) -> Motion:
+def load(path: _Path, *, take: str | int | None = None, mapping: _Path | None = None) -> Motion:
     """Read a motion file, retargeted to SMPL-X, at its own frame rate.
 
     Args:
@@ -101,13 +100,30 @@ def load(
     return choose(read(path, mapping), take).motion
 
 
-def check_destination(path: Path) -> None:
+def load_rig(path: _Path, *, mapping: _Path | None = None) -> Rig:
+    """Read a character's skeleton, to save many motions onto it without reading it again."""
+    reader = importlib.import_module(_module_name(_RIGS, str(path), "use as a rig"))
+    file = Input.read(Path(path), Hints() if mapping is None else Hints.read(Path(mapping)))
+    with blaming(file.name):
+        file.check_present()
+        return Rig(file, *reader.read_rig(file))
+
+
+def check_destination(path: Path, rig: Rig | None = None) -> None:
     """Refuse, before any work is done, a path that ``save`` would refuse."""
     _module_name(WRITERS, str(path), "write")
+    if rig and path.suffix.lower() not in _SKELETAL:
+        raise OmniMotionError(f"cannot write {path} with a rig; use {', '.join(_SKELETAL)}")
+    if path.suffix.lower() == ".vrm" and not (rig and rig.file.name.lower().endswith(".vrm")):
+        raise OmniMotionError(f"cannot write {path}: a .vrm is written only with a VRM as the rig")
+    if rig and path.exists() and Path(rig.file.name).exists() and path.samefile(rig.file.name):
+        raise OmniMotionError(f"cannot write {path}: it is the rig itself")
     files.check_writable(path)
 
 
-def save(motion: Motion, path: str | os.PathLike[str], *, fps: float | None = None) -> None:
+def save(motion: Motion, path: _Path, *, fps: float | None = None, rig: Rig | _Path | None = None) -> None:
+    path, rig = Path(path), rig if rig is None or isinstance(rig, Rig) else load_rig(rig)
+    check_destination(path, rig)
     writer = importlib.import_module(_module_name(WRITERS, str(path), "write"))
     if not (np.isfinite(motion.local_rotations).all() and np.isfinite(motion.root_position).all()):
         raise OmniMotionError(f"cannot write {path}: the motion holds values that are not numbers")
@@ -115,5 +131,8 @@ def save(motion: Motion, path: str | os.PathLike[str], *, fps: float | None = No
     if fps is not None:
         check_timing(motion.frames * max(fps / motion.fps, 1), fps)
         motion = resample(motion, fps)
-    with files.replacing(Path(path)) as scratch:
-        writer.write(motion, scratch)
+    with files.replacing(path) as scratch:
+        if path.suffix.lower() in _SKELETAL:
+            writer.write(rig.tracks(motion, path.stem) if rig else own_tracks(motion, path.stem), scratch)
+        else:
+            writer.write(motion, scratch)

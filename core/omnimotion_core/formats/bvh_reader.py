@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy import ndarray
 from omnimotion_core.errors import OmniMotionError
 from omnimotion_core.formats.inputs import Input
 from omnimotion_core.formats.limits import MAX_JOINTS, check_timing
+from omnimotion_core.formats.scene_graph import Graph
 from omnimotion_core.motion import kinematics
 from omnimotion_core.motion import quaternions as quat
 from omnimotion_core.retargeting.animation import Animation, Poses, Recording, Skeleton
@@ -33,10 +35,24 @@ def read(file: Input) -> list[Recording]:
     return [retarget(read_animation(file.content), file.hints)]
 
 
+def read_rig(file: Input) -> tuple[Graph, Poses | None]:
+    """The skeleton, and its motion if it has one."""
+    joints = _hierarchy(_lines(file.content))
+    defaults = np.array([[*joint.offset, *quat.IDENTITY, 1, 1, 1] for joint in joints])
+    graph = Graph([joint.name for joint in joints], [joint.parent for joint in joints], defaults, {}, None, None)
+    with suppress(OmniMotionError):
+        return graph, read_animation(file.content).poses
+    return graph, None
+
+
+def _lines(content: bytes) -> _Lines:
+    numbered = enumerate(content.decode("utf-8-sig", errors="replace").splitlines(), 1)
+    return ((number, line) for number, line in numbered if line.strip())
+
+
 def read_animation(content: bytes) -> Animation:
     """Read a BVH file on its own skeleton."""
-    numbered = enumerate(content.decode("utf-8-sig", errors="replace").splitlines(), 1)
-    lines = ((number, line) for number, line in numbered if line.strip())
+    lines = _lines(content)
     joints = _hierarchy(lines)
     frames = _header_number(lines, "Frames")
     frame_time = _header_number(lines, "Frame Time")

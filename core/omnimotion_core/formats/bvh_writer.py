@@ -1,60 +1,60 @@
-"""Write Biovision hierarchy files: SMPL-X's joint names, centimetres, Y up, a T-pose as the zero pose."""
+"""Write Biovision hierarchy files, with the rest pose as the zero pose."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from numpy import ndarray
 
+from omnimotion_core.formats.scene_graph import world_matrices
+from omnimotion_core.formats.tracks import Tracks
+from omnimotion_core.motion import euler, kinematics
 from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion.motion import Motion
-from omnimotion_core.motion.skeleton import JOINT, NAMES, OFFSETS, PARENTS, both
-
-_CENTIMETRES = 100
-_TIPS = dict.fromkeys([*both("foot"), *both("eye_smplhf"), JOINT["jaw"]], 0.05 * quat.Z)
-"""Where an end joint's bone points, if not on along the bone before it."""
+from omnimotion_core.retargeting.animation import Poses
 
 
-def write(motion: Motion, path: Path) -> None:
-    angles = euler_zxy(motion.local_rotations[:, list(_depth_first(0))]).reshape(motion.frames, -1)
-    with path.open("w", encoding="ascii", newline="\n") as file:
-        file.write("\n".join(["HIERARCHY", *_declaration(0), "MOTION", f"Frames: {motion.frames}", ""]))
-        file.write(f"Frame Time: {1 / motion.fps:.9f}\n")
-        np.savetxt(file, np.concatenate([motion.root_position * _CENTIMETRES, angles], 1), "%.4f")
+def write(tracks: Tracks, path: Path) -> None:
+    tracks = tracks.in_centimetres()
+    parents = tuple(tracks.parents)
+    rest, posed = (Poses.of_matrices(world_matrices(it, parents, {})) for it in (tracks.rest[None], tracks.keys))
+    # BVH joints have neither axes nor scales of their own, so everything is taken from world space.
+    turns = quat.multiply(posed.rotations, quat.inverse(rest.rotations))
+    orders, angles = euler.curves(kinematics.to_local(turns, parents), "zxy")
+    offsets = rest.positions[0] - rest.positions[0, parents]
+    offsets[0] = 0
+    columns: list[ndarray] = []
+
+    def declared(node: int) -> Iterator[str]:
+        if not tracks.names[node]:
+            yield from _end_site(offsets[node])
+            return
+        channels = [f"{axis.upper()}rotation" for axis in orders[node]]
+        if node == 0 or node in tracks.moved:
+            channels = ["Xposition", "Yposition", "Zposition", *channels]
+            from_parent = quat.rotate(
+                quat.inverse(turns[:, parents[node]]), posed.positions[:, node] - posed.positions[:, parents[node]]
+            )
+            columns.append(from_parent if node else posed.positions[:, 0])
+        columns.append(angles[:, node])
+        below = [line for child in tracks.children(node) for line in declared(child)]
+        inside = [
+            _offset(offsets[node]),
+            f"CHANNELS {len(channels)} {' '.join(channels)}",
+            *(below or _end_site(0.5 * offsets[node])),
+        ]
+        name = re.sub(r"[\s{}]", "_", tracks.names[node])
+        yield from (f"{'JOINT' if node else 'ROOT'} {name}", "{", *(f"\t{line}" for line in inside), "}")
+
+    header = ["HIERARCHY", *declared(0), "MOTION", f"Frames: {len(angles)}", f"Frame Time: {1 / tracks.fps:.9f}", ""]
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.write("\n".join(header))
+        np.savetxt(file, np.concatenate(columns, 1), "%.5f")
 
 
-def _children(joint: int) -> list[int]:
-    return [child for child, parent in enumerate(PARENTS) if parent == joint]
+def _offset(vector: ndarray) -> str:
+    return "OFFSET " + " ".join(f"{value:.6f}" for value in vector)
 
 
-def _depth_first(joint: int) -> Iterator[int]:
-    yield joint
-    for child in _children(joint):
-        yield from _depth_first(child)
-
-
-def _offset(metres: ndarray) -> str:
-    return "OFFSET " + " ".join(f"{value:.4f}" for value in metres * _CENTIMETRES)
-
-
-def _declaration(joint: int) -> list[str]:
-    channels = "3" if joint else "6 Xposition Yposition Zposition"
-    inside = [_offset(OFFSETS[joint]), f"CHANNELS {channels} Zrotation Xrotation Yrotation"]
-    below = [line for child in _children(joint) for line in _declaration(child)]
-    inside += below or ["End Site", "{", f"\t{_offset(_TIPS.get(joint, OFFSETS[joint]))}", "}"]
-    return [f"{'JOINT' if joint else 'ROOT'} {NAMES[joint]}", "{", *(f"\t{line}" for line in inside), "}"]
-
-
-def euler_zxy(rotations: ndarray) -> ndarray:
-    """(frames, joints, 4) to degrees about Z, X and Y, chosen so that no curve jumps from one frame to the next."""
-    rows = np.moveaxis(quat.to_matrix(quat.unit(rotations.astype(np.float64))), (-2, -1), (0, 1))
-    z = np.arctan2(-rows[0, 1], rows[1, 1])
-    x = np.arctan2(rows[2, 1], np.hypot(rows[0, 1], rows[1, 1]))
-    # Y is what is left once Z is undone, which stays right in gimbal lock, where Z itself is arbitrary.
-    undone = np.cos(z) * rows[0] + np.sin(z) * rows[1]
-    y = np.arctan2(undone[2], undone[0])
-    # Every rotation has a second set of angles. Changing sets turns both Z and Y by half a turn.
-    changes = np.cos(np.diff(z, axis=0, prepend=z[:1])) + np.cos(np.diff(y, axis=0, prepend=y[:1])) < 0
-    other = np.cumsum(changes, 0) % 2
-    angles = np.stack([z + np.pi * other, np.where(other, np.pi - x, x), y + np.pi * other], -1)
-    return np.degrees(np.unwrap(angles, axis=0))
+def _end_site(offset: ndarray) -> list[str]:
+    return ["End Site", "{", f"\t{_offset(offset)}", "}"]

@@ -95,8 +95,10 @@ def sample(content: bytes, most_keys: int) -> dict[str, Any]:
     facts = {
         "names": [node.name for node in nodes],
         "parents": [kept.get(parents[index], -1) for index in kept],
+        "groups": [place for place, node in enumerate(nodes) if not node.bone],
         "bound": list(bound.items()),
         "up": int(scene.settings.axes.up),
+        "metres": scene.settings.unit_meters,
         "fps": fps,
         "takes": takes,
     }

@@ -1,34 +1,50 @@
-"""Write binary glTF 2.0: the skeleton, the built-in body skinned to it, and the animation."""
+"""Write binary glTF 2.0: an animation on the built-in body, on a glTF character, or on a bare skeleton."""
 
 import json
 import struct
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
 from omnimotion_core.body import mesh
+from omnimotion_core.formats import blaming
+from omnimotion_core.formats.gltf_reader import PATHS, Document, refusing_damage
+from omnimotion_core.formats.inputs import Input
+from omnimotion_core.formats.scene_graph import ROTATION
+from omnimotion_core.formats.tracks import Tracks
 from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion.motion import Motion
-from omnimotion_core.motion.skeleton import JOINT_COUNT, NAMES, OFFSETS, PARENTS, REST
+from omnimotion_core.motion.skeleton import JOINT_COUNT, REST
 
 _COMPONENT_TYPES = {"uint8": 5121, "uint16": 5123, "float32": 5126}
 _TYPES = {(): "SCALAR", (3,): "VEC3", (4,): "VEC4", (4, 4): "MAT4"}
 _VERTICES, _INDICES = 34962, 34963
+_IMAGE_TYPES = {b"\x89PNG": "image/png", b"RIFF": "image/webp", b"\xabKTX": "image/ktx2"}
 
 
-class _Buffer:
-    def __init__(self) -> None:
-        self.content = bytearray()
-        self.views: list[dict[str, int]] = []
-        self.accessors: list[dict[str, Any]] = []
+class _Glb:
+    def __init__(self, document: dict[str, Any]) -> None:
+        self.document, self.content = document, bytearray()
 
-    def add(self, values: ndarray, target: int | None = None, *, bounded: bool = False, **extra: bool) -> int:
-        """Store an array, and return its accessor's index."""
+    def append(self, kind: str, entry: dict[str, Any]) -> int:
+        self.document.setdefault(kind, []).append(entry)
+        return len(self.document[kind]) - 1
+
+    def store(self, content: bytes) -> int:
+        """Add bytes to the binary chunk, and return where they start."""
+        start = len(self.content)
+        self.content += content + bytes(-len(content) % 4)
+        return start
+
+    def view(self, content: bytes, target: int | None = None) -> int:
+        place = {"buffer": 0, "byteOffset": self.store(content), "byteLength": len(content)}
+        return self.append("bufferViews", place | ({"target": target} if target else {}))
+
+    def accessor(self, values: ndarray, target: int | None = None, *, bounded: bool = False, **extra: bool) -> int:
         values = values.astype(np.float32) if values.dtype.kind == "f" else values
         accessor = {
-            "bufferView": len(self.views),
+            "bufferView": self.view(values.tobytes(), target),
             "componentType": _COMPONENT_TYPES[values.dtype.name],
             "count": len(values),
             "type": _TYPES[values.shape[1:]],
@@ -36,64 +52,109 @@ class _Buffer:
         }
         if bounded:
             accessor |= {"min": values.min(0).reshape(-1).tolist(), "max": values.max(0).reshape(-1).tolist()}
-        self.accessors.append(accessor)
-        view = {"buffer": 0, "byteOffset": len(self.content), "byteLength": values.nbytes}
-        self.views.append(view | ({"target": target} if target else {}))
-        self.content += values.tobytes() + bytes(-values.nbytes % 4)
-        return len(self.accessors) - 1
+        return self.append("accessors", accessor)
+
+    def encoded(self) -> bytes:
+        self.document["buffers"] = [{"byteLength": len(self.content)}, *self.document.get("buffers", [])[1:]]
+        text = json.dumps(self.document, separators=(",", ":")).encode()
+        chunks = [(b"JSON", text + b" " * (-len(text) % 4)), (b"BIN\0", bytes(self.content))]
+        body = b"".join(struct.pack("<I4s", len(content), kind) + content for kind, content in chunks)
+        return struct.pack("<4sII", b"glTF", 2, 12 + len(body)) + body
 
 
-def write(motion: Motion, path: Path) -> None:
-    buffer, body = _Buffer(), mesh.load("full")
-    attributes = {
-        "POSITION": buffer.add(body.positions, _VERTICES, bounded=True),
-        "NORMAL": buffer.add(body.normals, _VERTICES),
-        "JOINTS_0": buffer.add(body.joints, _VERTICES),
-        "WEIGHTS_0": buffer.add(body.weights, _VERTICES, normalized=True),
+def write(tracks: Tracks, path: Path) -> None:
+    if tracks.rig and PurePath(tracks.rig.name).suffix.lower() in (".glb", ".gltf", ".vrm"):
+        with blaming(tracks.rig.name), refusing_damage():
+            glb, nodes = _character(tracks.rig, tracks.places)
+    else:
+        glb, nodes = _skeleton(tracks), list(range(len(tracks.names)))
+    _animate(glb, tracks, nodes)
+    path.write_bytes(glb.encoded())
+
+
+def _character(file: Input, places: list[int]) -> tuple[_Glb, list[int]]:
+    """The user's file as it is, with its buffers and images brought inside, and the nodes at places of its graph."""
+    source = Document(file)
+    glb, order = _Glb(source.json), list(source.skeleton_nodes())
+    buffers = source.json.get("buffers", [])
+    # A buffer that only stands in for compressed data has no bytes.
+    starts = {
+        n: glb.store(source.buffer(n))
+        for n, it in enumerate(buffers)
+        if "uri" in it or (n == 0 and "extensions" not in it)
     }
-    primitive = {"attributes": attributes, "indices": buffer.add(body.triangles.ravel(), _INDICES), "material": 0}
+    hollow = [n for n in range(len(buffers)) if n not in starts]
+    for view in source.json.get("bufferViews", []):
+        for place in (it for it in (view, *view.get("extensions", {}).values()) if "buffer" in it):
+            place["byteOffset"] = place.get("byteOffset", 0) + starts.get(place["buffer"], 0)
+            place["buffer"] = 0 if place["buffer"] in starts else 1 + hollow.index(place["buffer"])
+    source.json["buffers"] = [{}, *(buffers[n] for n in hollow)]
+    for image in source.json.get("images", []):
+        if "uri" in image:
+            content = source.resource(image.pop("uri"))
+            image |= {"bufferView": glb.view(content), "mimeType": _IMAGE_TYPES.get(content[:4], "image/jpeg")}
+    return glb, [order[place] for place in places]
+
+
+def _skeleton(tracks: Tracks) -> _Glb:
+    glb = _Glb({"asset": {"version": "2.0", "generator": "OmniMotion"}, "scene": 0})
+    for node, (name, rest) in enumerate(zip(tracks.labels(), tracks.rest, strict=True)):
+        children = {"children": tracks.children(node)} if node in tracks.parents else {}
+        glb.append(
+            "nodes", {"name": name, **{kind: rest[columns].tolist() for kind, columns in PATHS.items()}, **children}
+        )
+    to_ours = {"rotation": quat.between(tracks.up.astype(float), quat.Y).tolist(), "scale": [tracks.metres] * 3}
+    roots = [glb.append("nodes", {"name": "skeleton", "children": [0], **to_ours})]
+    glb.append("skins", {"joints": list(range(len(tracks.names))), "skeleton": 0})
+    glb.append("scenes", {"nodes": roots if tracks.rig else [*roots, _mannequin(glb)]})
+    return glb
+
+
+def _mannequin(glb: _Glb) -> int:
+    body = mesh.load("full")
+    attributes = {
+        "POSITION": glb.accessor(body.positions, _VERTICES, bounded=True),
+        "NORMAL": glb.accessor(body.normals, _VERTICES),
+        "JOINTS_0": glb.accessor(body.joints, _VERTICES),
+        "WEIGHTS_0": glb.accessor(body.weights, _VERTICES, normalized=True),
+    }
+    surface = {"baseColorFactor": [0.84, 0.31, 0.1, 1], "metallicFactor": 0, "roughnessFactor": 0.7}
+    material = glb.append("materials", {"name": "mannequin", "pbrMetallicRoughness": surface})
+    primitive = {
+        "attributes": attributes,
+        "indices": glb.accessor(body.triangles.ravel(), _INDICES),
+        "material": material,
+    }
     unbind = np.tile(np.eye(4), (JOINT_COUNT, 1, 1))
     unbind[:, 3, :3] = -REST  # glTF stores matrices column by column.
-    surface = {"baseColorFactor": [0.84, 0.31, 0.1, 1], "metallicFactor": 0, "roughnessFactor": 0.7}
-    document = {
-        "asset": {"version": "2.0", "generator": "OmniMotion"},
-        "scene": 0,
-        "scenes": [{"nodes": [JOINT_COUNT, JOINT_COUNT + 1]}],
-        "nodes": [*_joints(), {"name": "skeleton", "children": [0]}, {"name": "body", "mesh": 0, "skin": 0}],
-        "meshes": [{"name": "body", "primitives": [primitive]}],
-        "materials": [{"name": "mannequin", "pbrMetallicRoughness": surface}],
-        "skins": [{"joints": list(range(JOINT_COUNT)), "skeleton": 0, "inverseBindMatrices": buffer.add(unbind)}],
-        "animations": [_animation(motion, buffer)],
-        "accessors": buffer.accessors,
-        "bufferViews": buffer.views,
-        "buffers": [{"byteLength": len(buffer.content)}],
-    }
-    text = json.dumps(document, separators=(",", ":")).encode()
-    chunks = _chunk(b"JSON", text + b" " * (-len(text) % 4)) + _chunk(b"BIN\0", bytes(buffer.content))
-    path.write_bytes(struct.pack("<4sII", b"glTF", 2, 12 + len(chunks)) + chunks)
+    glb.document["skins"][0]["inverseBindMatrices"] = glb.accessor(unbind)
+    return glb.append(
+        "nodes", {"name": "body", "mesh": glb.append("meshes", {"name": "body", "primitives": [primitive]}), "skin": 0}
+    )
 
 
-def _chunk(kind: bytes, content: bytes) -> bytes:
-    return struct.pack("<I4s", len(content), kind) + content
-
-
-def _joints() -> list[dict[str, Any]]:
-    nodes = [{"name": name, "translation": offset.tolist()} for name, offset in zip(NAMES, OFFSETS, strict=True)]
-    nodes[0]["translation"] = REST[0].tolist()
-    for joint, parent in enumerate(PARENTS[1:], 1):
-        nodes[parent].setdefault("children", []).append(joint)
-    return nodes
-
-
-def _animation(motion: Motion, buffer: _Buffer) -> dict[str, Any]:
-    times = buffer.add(np.arange(motion.frames) / motion.fps, bounded=True)
-    rotations = quat.continuous(quat.unit(motion.local_rotations)).clip(-1, 1)
-    tracks = [(0, "translation", motion.root_position)]
-    tracks += [(joint, "rotation", rotations[:, joint]) for joint in range(JOINT_COUNT)]
-    return {
-        "name": "motion",
-        "samplers": [{"input": times, "output": buffer.add(values)} for _, _, values in tracks],
-        "channels": [
-            {"sampler": n, "target": {"node": node, "path": kind}} for n, (node, kind, _) in enumerate(tracks)
-        ],
-    }
+def _animate(glb: _Glb, tracks: Tracks, nodes: list[int]) -> None:
+    """Key every joint, so that none is left in the pose of the file's defaults or of its last animation."""
+    times = glb.accessor(np.arange(len(tracks.keys)) / tracks.fps, bounded=True)
+    keys = tracks.keys.copy()
+    keys[..., ROTATION] = quat.continuous(quat.unit(keys[..., ROTATION])).clip(-1, 1)
+    joints = {joint for skin in glb.document.get("skins", []) for joint in skin["joints"]}
+    samplers, channels = list[dict[str, int]](), []
+    for place, index in enumerate(nodes):
+        node = glb.document["nodes"][index]
+        changing = [
+            kind
+            for kind, columns in PATHS.items()
+            if np.abs(keys[:, place, columns] - tracks.rest[place, columns]).max() > 1e-7
+        ]
+        if not changing and index not in joints:
+            continue
+        if node.pop("matrix", None):  # An animated node may not have one.
+            node |= {kind: tracks.rest[place, columns].tolist() for kind, columns in PATHS.items()}
+        misplaced = not np.allclose(node.get("translation", 0), tracks.rest[place, :3], rtol=1e-3, atol=1e-4)
+        for kind in ["translation"] * (place in tracks.moved or misplaced) + ["rotation"]:
+            channels.append({"sampler": len(samplers), "target": {"node": index, "path": kind}})
+            samplers.append({"input": times, "output": glb.accessor(keys[:, place, PATHS[kind]])})
+    taken = {animation.get("name") for animation in glb.document.get("animations", [])}
+    name = next(it for n in range(len(taken) + 1) if (it := tracks.name + f"-{n + 1}" * bool(n)) not in taken)
+    glb.append("animations", {"name": name, "samplers": samplers, "channels": channels})

@@ -5,6 +5,7 @@ import json
 import re
 import struct
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 from urllib.parse import unquote
@@ -15,7 +16,7 @@ from numpy import ndarray
 from omnimotion_core.errors import OmniMotionError
 from omnimotion_core.formats.inputs import Input
 from omnimotion_core.formats.limits import MAX_JOINT_FRAMES, check_timing
-from omnimotion_core.formats.scene_graph import ROTATION, SCALE, TRANSLATION, Graph
+from omnimotion_core.formats.scene_graph import ROTATION, SCALE, TRANSLATION, Graph, decomposed
 from omnimotion_core.motion import quaternions as quat
 from omnimotion_core.motion.motion import FPS
 from omnimotion_core.motion.skeleton import SIDES
@@ -23,7 +24,7 @@ from omnimotion_core.retargeting.animation import Poses, Recording
 
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4, "MAT4": 16}
-_PATHS = {"translation": TRANSLATION, "rotation": ROTATION, "scale": SCALE}
+PATHS = {"translation": TRANSLATION, "rotation": ROTATION, "scale": SCALE}
 _VRM_PAIRS = {"UpperLeg": "hip", "LowerLeg": "knee", "Foot": "ankle", "Toes": "foot", "Shoulder": "collar"}
 _VRM_PAIRS |= {"UpperArm": "shoulder", "LowerArm": "elbow", "Hand": "wrist"}
 _VRM_PAIRS |= {
@@ -41,26 +42,35 @@ _VRM_1_THUMB = {"ThumbMetacarpal": "thumb1", "ThumbProximal": "thumb2"}
 
 
 def read(file: Input) -> list[Recording]:
-    try:
-        document = _Document(file)
+    with refusing_damage():
+        document = Document(file)
         order = document.skeleton_nodes()
         graph = document.graph(order)
         return graph.recordings(document.takes(order, graph.defaults), file.hints)
-    except (
-        KeyError,
-        IndexError,
-        TypeError,
-        ValueError,
-        AttributeError,
-        OverflowError,
-        RecursionError,
-        struct.error,
-    ) as error:
+
+
+def read_rig(file: Input) -> tuple[Graph, Poses | None]:
+    """The skeleton, and its first animation."""
+    with refusing_damage():
+        document = Document(file)
+        order = document.skeleton_nodes()
+        graph = document.graph(order)
+        # A character is still of use when its own animations cannot be read.
+        with suppress(OmniMotionError, StopIteration):
+            return graph, graph.world(next(document.takes(order, graph.defaults))[2], {})
+        return graph, None
+
+
+@contextmanager
+def refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError, struct.error) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise OmniMotionError(f"not a readable glTF file; it may be cut off: {cause}") from error
 
 
-class _Document:
+class Document:
     def __init__(self, file: Input) -> None:
         self._file, text, self._binary = file, file.content, b""
         if file.content[:4] == b"glTF":
@@ -72,27 +82,28 @@ class _Document:
                     f"the file is cut off: it declares {total:,} bytes but holds {len(file.content):,}"
                 )
             text, self._binary = file.content[20 : 20 + size], file.content[28 + size : total]
-        self._json = json.loads(text)
-        self._nodes = self._json.get("nodes", [])
-        self._buffer, self._accessor = cache(self._load_buffer), cache(self._load_accessor)
+        self.json = json.loads(text)
+        self._nodes = self.json.get("nodes", [])
+        self.buffer, self._accessor = cache(self._load_buffer), cache(self._load_accessor)
         self._parents = {child: index for index, node in enumerate(self._nodes) for child in node.get("children", [])}
 
     def _load_buffer(self, index: int) -> bytes:
-        uri = self._json["buffers"][index].get("uri")
-        if uri is None:
-            return self._binary
+        uri = self.json["buffers"][index].get("uri")
+        return self._binary if uri is None else self.resource(uri)
+
+    def resource(self, uri: str) -> bytes:
         return base64.b64decode(uri.partition(",")[2]) if uri.startswith("data:") else self._file.beside(unquote(uri))
 
     def _view(self, place: dict[str, Any], dtype: np.dtype, count: int, width: int) -> ndarray:
-        view = self._json["bufferViews"][place["bufferView"]]
+        view = self.json["bufferViews"][place["bufferView"]]
         if packing := next((name for name in view.get("extensions", {}) if "meshopt" in name), None):
             raise OmniMotionError(f"its animation is packed with {packing}; export it without that compression")
         offset = view.get("byteOffset", 0) + place.get("byteOffset", 0)
         strides = (view.get("byteStride") or width * dtype.itemsize, dtype.itemsize)
-        return np.ndarray((count, width), dtype, self._buffer(view["buffer"]), offset, strides)
+        return np.ndarray((count, width), dtype, self.buffer(view["buffer"]), offset, strides)
 
     def _load_accessor(self, index: int) -> ndarray:
-        accessor = self._json["accessors"][index]
+        accessor = self.json["accessors"][index]
         dtype, count, width = (
             np.dtype(_COMPONENTS[accessor["componentType"]]),
             accessor["count"],
@@ -115,7 +126,7 @@ class _Document:
 
     def _roles(self) -> dict[str, int]:
         """The nodes that a VRM says are a humanoid's bones."""
-        extensions = self._json.get("extensions", {})
+        extensions = self.json.get("extensions", {})
         bones: Any = next((it["humanoid"]["humanBones"] for it in extensions.values() if "humanoid" in it), {})
         pairs = _VRM_PAIRS if isinstance(bones, list) else _VRM_PAIRS | _VRM_1_THUMB
         bones = {bone["bone"]: bone for bone in bones} if isinstance(bones, list) else bones
@@ -125,7 +136,7 @@ class _Document:
 
     def skeleton_nodes(self) -> dict[int, int]:
         """Each node that is a joint or above one, with its place in an order that has parents first."""
-        joints = {joint for skin in self._json.get("skins", []) for joint in skin["joints"]} | set(
+        joints = {joint for skin in self.json.get("skins", []) for joint in skin["joints"]} | set(
             self._roles().values()
         )
         order: dict[int, int] = {}
@@ -144,7 +155,7 @@ class _Document:
     def graph(self, order: dict[int, int]) -> Graph:
         bound = {}
         # Skins need not share a space, so only the largest is used.
-        skin: Any = max(self._json.get("skins", []), key=lambda skin: len(skin["joints"]), default={})
+        skin: Any = max(self.json.get("skins", []), key=lambda skin: len(skin["joints"]), default={})
         if "inverseBindMatrices" in skin:
             matrices = np.linalg.pinv(self._accessor(skin["inverseBindMatrices"]).reshape(-1, 4, 4).swapaxes(1, 2))
             bound = {order[node]: matrix for node, matrix in zip(skin["joints"], matrices, strict=False)}
@@ -154,16 +165,18 @@ class _Document:
             defaults=np.array([_transform(self._nodes[node]) for node in order]).reshape(-1, 10),
             bound=bound,
             up=quat.Y,
+            metres=1,
             roles={name: order[node] for name, node in self._roles().items()},
+            groups=[place for node, place in order.items() if skin and node not in skin["joints"]],
         )
 
     def takes(self, order: dict[int, int], defaults: ndarray) -> Iterator[tuple[str, float, ndarray]]:
         keys = 0
-        for animation in self._json.get("animations", []):
+        for animation in self.json.get("animations", []):
             tracks = [
                 (order[target["node"]], target["path"], animation["samplers"][channel["sampler"]])
                 for channel in animation["channels"]
-                if (target := channel["target"]).get("node") in order and target["path"] in _PATHS
+                if (target := channel["target"]).get("node") in order and target["path"] in PATHS
             ]
             if not tracks:
                 continue
@@ -176,16 +189,14 @@ class _Document:
             transforms = np.tile(defaults, (frames, 1, 1))
             for (node, path, sampler), clock in zip(tracks, clocks, strict=True):
                 values, how = self._accessor(sampler["output"]), sampler.get("interpolation")
-                transforms[:, node, _PATHS[path]] = _sampled(clock, values, how, start + np.arange(frames) / fps)
+                transforms[:, node, PATHS[path]] = _sampled(clock, values, how, start + np.arange(frames) / fps)
             yield re.sub(r".*\|", "", str(animation.get("name", ""))), fps, transforms
 
 
 def _transform(node: dict[str, Any]) -> list[float]:
     if "matrix" not in node:
         return [*node.get("translation", (0, 0, 0)), *node.get("rotation", (0, 0, 0, 1)), *node.get("scale", (1, 1, 1))]
-    matrix = np.array(node["matrix"], float).reshape(4, 4).T
-    scale = quat.length(matrix[:3, :3].T) * [1, 1, np.sign(np.linalg.det(matrix))]
-    return [*matrix[:3, 3], *Poses.of_matrices(matrix[None, None]).rotations[0, 0], *scale]
+    return decomposed(np.array(node["matrix"], float).reshape(4, 4).T)
 
 
 def _rate(clock: ndarray) -> float:

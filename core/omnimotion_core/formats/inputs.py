@@ -26,6 +26,12 @@ class Input:
     def read(cls, path: Path, hints: Hints, name: str | None = None) -> "Input":
         return cls(name or str(path), files.read_bytes(path, MAX_FILE_BYTES), hints, path.parent)
 
+    def check_present(self) -> None:
+        if not self.content or self.content.isspace():
+            raise OmniMotionError("the file is empty")
+        if self.content.startswith(b"version https://git-lfs"):
+            raise OmniMotionError("it is a Git LFS pointer, not the file itself; run git lfs pull")
+
     def beside(self, name: str) -> bytes:
         """A file that this one refers to, which must be in its folder or below."""
         if (

@@ -1,6 +1,6 @@
 """Trees of nodes with translations, rotations and scales, as FBX and glTF have them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -17,6 +17,32 @@ TRANSLATION, ROTATION, SCALE = slice(0, 3), slice(3, 7), slice(7, 10)
 """The columns of a node's transform."""
 
 
+def local_matrices(transforms: ndarray) -> ndarray:
+    """(..., 10) to (..., 4, 4)."""
+    if not (np.abs(transforms) < 1e12).all():
+        raise OmniMotionError("it holds transforms that are not usable numbers")
+    matrices = np.zeros((*transforms.shape[:-1], 4, 4))
+    matrices[..., :3, :3] = quat.to_matrix(quat.unit(transforms[..., ROTATION])) * transforms[..., None, SCALE]
+    matrices[..., :3, 3], matrices[..., 3, 3] = transforms[..., TRANSLATION], 1
+    return matrices
+
+
+def world_matrices(transforms: ndarray, parents: Sequence[int], fixed: Mapping[int, ndarray]) -> ndarray:
+    """(frames, nodes, 10) to (frames, nodes, 4, 4). The ``fixed`` nodes are where it says, whatever is above them."""
+    matrices = local_matrices(transforms)
+    for node, parent in enumerate(parents):
+        if node in fixed:
+            matrices[:, node] = fixed[node]
+        elif parent >= 0:
+            matrices[:, node] = matrices[:, parent] @ matrices[:, node]
+    return matrices
+
+
+def decomposed(matrix: ndarray) -> list[float]:
+    scale = quat.length(matrix[:3, :3].T) * [1, 1, np.sign(np.linalg.det(matrix))]
+    return [*matrix[:3, 3], *Poses.of_matrices(matrix[None, None]).rotations[0, 0], *scale]
+
+
 @dataclass(frozen=True)
 class Graph:
     names: Sequence[str]
@@ -27,31 +53,33 @@ class Graph:
     bound: Mapping[int, ndarray]
     """The (4, 4) world transforms in which a skin was bound to some of the nodes."""
     up: ndarray | None
+    metres: float | None
+    """The length of its unit, if the format says."""
     roles: dict[str, int] = field(default_factory=dict)
+    groups: Collection[int] = ()
+    """The nodes that are not bones."""
 
     def skeleton(self) -> Skeleton:
         """At rest in the bind pose, since the nodes' defaults are often just the pose that was showing."""
-        rest = self._world(self.defaults[None], self.bound)
+        rest = self.world(self.defaults[None], self.bound)
         return Skeleton(tuple(self.names), tuple(self.parents), rest, self.roles)
 
-    def _world(self, transforms: ndarray, fixed: Mapping[int, ndarray]) -> Poses:
-        if not (np.abs(transforms) < 1e12).all():
-            raise OmniMotionError("it holds transforms that are not usable numbers")
-        matrices = np.zeros((*transforms.shape[:2], 4, 4))
-        matrices[..., :3, :3] = quat.to_matrix(quat.unit(transforms[..., ROTATION])) * transforms[..., None, SCALE]
-        matrices[..., :3, 3], matrices[..., 3, 3] = transforms[..., TRANSLATION], 1
+    def world(self, transforms: ndarray, fixed: Mapping[int, ndarray]) -> Poses:
+        return Poses.of_matrices(world_matrices(transforms, self.parents, fixed))
+
+    def rest_transforms(self) -> ndarray:
+        """The bind pose as (nodes, 10) local transforms, under the defaults of whatever is above the skin's joints."""
+        transforms = self.defaults.copy()
         for node, parent in enumerate(self.parents):
-            if node in fixed:
-                matrices[:, node] = fixed[node]
-            elif parent >= 0:
-                matrices[:, node] = matrices[:, parent] @ matrices[:, node]
-        return Poses.of_matrices(matrices)
+            if node in self.bound and parent in self.bound:
+                transforms[node] = decomposed(np.linalg.pinv(self.bound[parent]) @ self.bound[node])
+        return transforms
 
     def recordings(self, takes: Iterable[tuple[str, float, ndarray]], hints: Hints) -> list[Recording]:
         """Retarget takes, each a name, a frame rate and (frames, nodes, 10) transforms."""
         skeleton = self.skeleton()
         made = [
-            replace(retarget(Animation(skeleton, self._world(transforms, {}), fps, self.up), hints), take=name)
+            replace(retarget(Animation(skeleton, self.world(transforms, {}), fps, self.up), hints), take=name)
             for name, fps, transforms in takes
         ]
         if not made:

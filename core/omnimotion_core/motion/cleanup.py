@@ -12,7 +12,7 @@ from omnimotion_core.motion import feet, kinematics, signals
 from omnimotion_core.motion import quaternions as quat
 from omnimotion_core.motion.feet import ANKLES, BALLS
 from omnimotion_core.motion.motion import Motion
-from omnimotion_core.motion.skeleton import JOINT, JOINT_COUNT, OFFSETS, PARTS, REST, both
+from omnimotion_core.motion.skeleton import JOINT, PARTS, REST, both, offsets
 from omnimotion_core.motion.transforms import GROUND
 
 _HIPS, _KNEES = both("hip"), both("knee")
@@ -44,35 +44,40 @@ _TRUNK = {JOINT[name]: radius for name, radius in _CLEARANCES.items()} | {
 
 def plant_feet(motion: Motion) -> Motion:
     """Stop weight-bearing feet from sliding, floating or sinking. Meant for about 30 frames a second."""
-    if motion.frames < 3:
-        return feet.with_contacts(motion)
-    rotations, positions = motion.world_pose(JOINT_COUNT)
-    soles = feet.sole_heights(rotations, positions)
+    rotations, root = planted(kinematics.to_world(motion.local_rotations), motion.root_position, motion.fps, REST)
+    return feet.with_contacts(motion.posed(kinematics.to_local(rotations), root))
+
+
+def planted(rotations: ndarray, root: ndarray, fps: float, rest: ndarray) -> tuple[ndarray, ndarray]:
+    """Plant a body of any proportions whose legs are as long as ours. Its world rotations are changed in place."""
+    if len(root) < 3:
+        return rotations, root
+    positions = kinematics.positions(rotations, root, offsets(rest))
+    soles = feet.sole_heights(rotations, positions, rest)
     heights = soles.min(-1)
     # A foot rolls over its heel only while the toes are clearly up; otherwise the ball is its pivot.
     on_heel = soles[..., 1] > soles[..., 0] + 0.03
     foot_steps = feet.foot_steps(positions)
     slides = np.where(on_heel[..., None], foot_steps[:, :, 0], foot_steps[:, :, 1])
-    shift = _root_shift(slides, heights, positions[:, 0, 1], motion.fps)
+    shift = _root_shift(slides, heights, positions[:, 0, 1], fps)
     slides = slides + signals.steps(shift * GROUND)[:, None]
     heights = heights + shift[:, None, 1]
     positions += shift[:, None]
 
-    held = _held_steps(heights, quat.length(slides) * motion.fps)
+    held = _held_steps(heights, quat.length(slides) * fps)
     targets = positions[:, ANKLES].copy()
     for side in range(2):
         targets[:, side] += _smoothest(-slides[:, side], held[:, side] * 4e3, np.zeros(3), 0.03)
     targets[..., 1] += _foot_rise(heights, held)
 
-    positions[..., 1] += _body_rise(rotations, positions, targets)[:, None]
+    positions[..., 1] += _body_rise(positions, targets, rest)[:, None]
     _place_limbs(rotations, positions, (_HIPS, _KNEES, ANKLES), targets, quat.rotate(rotations[:, _HIPS], quat.X))
-    _bend_toes(rotations, positions[:, BALLS, 1] + targets[..., 1] - positions[:, ANKLES, 1])
+    _bend_toes(rotations, positions[:, BALLS, 1] + targets[..., 1] - positions[:, ANKLES, 1] - rest[BALLS, 1])
     _lift_hands(rotations, positions)
     # On the floor, freeing a foot or a hand can push a knee or an elbow under.
-    positions = kinematics.positions(rotations, positions[:, 0])
-    sunk = -np.minimum(feet.sole_heights(rotations, positions).min((1, 2)), positions[..., 1].min(1))
-    root = positions[:, 0] + signals.envelope(np.maximum(sunk - _TOLERATED_DEPTH, 0), 5)[:, None] * quat.Y
-    return feet.with_contacts(motion.posed(kinematics.to_local(rotations), root))
+    positions = kinematics.positions(rotations, positions[:, 0], offsets(rest))
+    sunk = -np.minimum(feet.sole_heights(rotations, positions, rest).min((1, 2)), positions[..., 1].min(1))
+    return rotations, positions[:, 0] + signals.envelope(np.maximum(sunk - _TOLERATED_DEPTH, 0), 5)[:, None] * quat.Y
 
 
 def _root_shift(slides: ndarray, heights: ndarray, pelvis_heights: ndarray, fps: float) -> ndarray:
@@ -136,23 +141,23 @@ def _smoothest(
     return solveh_banded(bands, right, lower=True, check_finite=False)
 
 
-def _leg_lengths(knee_radians: ndarray | float) -> ndarray:
+def _leg_lengths(rest: ndarray, knee_radians: ndarray | float) -> ndarray:
     """From hip to ankle: (..., 2)."""
-    thighs, shins = OFFSETS[_KNEES], OFFSETS[ANKLES]
+    thighs, shins = rest[_KNEES] - rest[_HIPS], rest[ANKLES] - rest[_KNEES]
     in_plane = quat.length(thighs[:, 1:]) * quat.length(shins[:, 1:]) * np.cos(knee_radians)
     return np.sqrt(quat.dot(thighs, thighs) + quat.dot(shins, shins) + 2 * (thighs * shins)[:, 0] + 2 * in_plane)
 
 
-def _body_rise(rotations: ndarray, positions: ndarray, ankle_targets: ndarray) -> ndarray:
+def _body_rise(positions: ndarray, ankle_targets: ndarray, rest: ndarray) -> ndarray:
     """Lower the body until the legs reach without locking, then raise it until the trunk clears the floor."""
-    comfortable = _leg_lengths(_STRAIGHTEST_KNEE)
+    comfortable = _leg_lengths(rest, _STRAIGHTEST_KNEE)
     thighs, shins = (
         quat.unit(positions[:, low] - positions[:, high]) for high, low in ((_HIPS, _KNEES), (_KNEES, ANKLES))
     )
     bends = np.arccos(np.clip(quat.dot(thighs, shins), -1, 1))
     legs = positions[:, _HIPS] - ankle_targets
     downwards = legs[..., 1] / np.maximum(quat.length(legs), 1e-6)
-    excess = np.maximum(quat.length(legs) - _leg_lengths(np.maximum(bends - _KNEE_SLACK, _STRAIGHTEST_KNEE)), 0)
+    excess = np.maximum(quat.length(legs) - _leg_lengths(rest, np.maximum(bends - _KNEE_SLACK, _STRAIGHTEST_KNEE)), 0)
     near_floor = np.clip(2 - ankle_targets[..., 1] / 0.2, 0, 1)
     drop = np.minimum(excess * near_floor * (downwards > 0.5) / np.maximum(downwards, 0.5), 0.06).max(1)
     rise = -signals.envelope(drop, 5)
@@ -173,10 +178,10 @@ def _place_limbs(
         rotations[:, pair] = quat.multiply(turn, rotations[:, pair])
 
 
-def _bend_toes(rotations: ndarray, ball_heights: ndarray) -> None:
+def _bend_toes(rotations: ndarray, sole_heights: ndarray) -> None:
     """Bend the toes up, in place, where they would point into the floor."""
     toes = quat.rotate(rotations[:, BALLS], quat.Z)
-    lowest_slope = np.clip((REST[BALLS, 1] - ball_heights) / _TOE_LENGTH, -1, 0)
+    lowest_slope = np.clip(-sole_heights / _TOE_LENGTH, -1, 0)
     angles = np.maximum(np.arcsin(lowest_slope) - np.arcsin(np.clip(toes[..., 1], -1, 1)), 0)
     # Toes bend about their own hinge, which on an upturned foot points them the other way.
     upright = quat.rotate(rotations[:, BALLS], quat.Y)[..., 1]

@@ -13,15 +13,15 @@ from omnimotion_core.motion.transforms import GROUND
 
 ANKLES, BALLS = both("ankle"), both("foot")
 _HEEL_BEHIND_ANKLE = 0.045
-_HEELS = -REST[ANKLES] * quat.Y - _HEEL_BEHIND_ANKLE * quat.Z
 _CONTACT_HEIGHT = 0.025
 _CONTACT_SPEED = 0.25
 
 
-def sole_heights(world_rotations: ndarray, joint_positions: ndarray) -> ndarray:
+def sole_heights(world_rotations: ndarray, joint_positions: ndarray, rest: ndarray = REST) -> ndarray:
     """The height of the sole under each heel and ball: (frames, 2 feet, 2), zero when standing flat."""
-    heels = joint_positions[:, ANKLES, 1] + quat.rotate(world_rotations[:, ANKLES], _HEELS)[..., 1]
-    return np.stack([heels, joint_positions[:, BALLS, 1] - REST[BALLS, 1]], -1)
+    to_heels = -rest[ANKLES] * quat.Y - _HEEL_BEHIND_ANKLE * quat.Z
+    heels = joint_positions[:, ANKLES, 1] + quat.rotate(world_rotations[:, ANKLES], to_heels)[..., 1]
+    return np.stack([heels, joint_positions[:, BALLS, 1] - rest[BALLS, 1]], -1)
 
 
 def foot_steps(joint_positions: ndarray) -> ndarray:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy import ndarray
@@ -11,6 +12,9 @@ from numpy import ndarray
 from omnimotion_core.motion import kinematics
 from omnimotion_core.motion import quaternions as quat
 from omnimotion_core.motion.skeleton import EXPRESSION_COUNT, FOOT_JOINTS, JOINT_COUNT
+
+if TYPE_CHECKING:
+    from omnimotion_core.formats.rigs import Rig
 
 FPS = 30
 """The frame rate of data sets and models."""
@@ -88,8 +92,14 @@ class Motion:
             root_position=root_position.astype(np.float32),
         )
 
-    def save(self, path: str | os.PathLike[str], *, fps: float | None = None) -> None:
-        """Write a ``.glb``, ``.bvh``, ``.npz``, ``.mp4`` or ``.png`` file, whole or not at all."""
+    def save(
+        self, path: str | os.PathLike[str], *, fps: float | None = None, rig: Rig | str | os.PathLike[str] | None = None
+    ) -> None:
+        """Write a ``.glb``, ``.fbx``, ``.bvh``, ``.npz``, ``.mp4`` or ``.png`` file, whole or not at all.
+
+        Args:
+            rig: A humanoid to put the motion on: its file, or what ``load_rig`` made of it.
+        """
         from omnimotion_core.formats import save
 
-        save(self, path, fps=fps)
+        save(self, path, fps=fps, rig=rig)

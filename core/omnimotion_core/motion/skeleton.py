@@ -24,7 +24,14 @@ MODEL_PELVIS = _MODEL_REST[0]
 """The pelvis in SMPL-X's own frame, to which a file's ``trans`` is added."""
 _SOLE_IN_MODEL_FRAME = -1.303
 REST = _MODEL_REST - np.array([MODEL_PELVIS[0], _SOLE_IN_MODEL_FRAME, MODEL_PELVIS[2]], np.float32)
-OFFSETS = REST - REST[np.maximum(PARENTS, 0)]
+
+
+def offsets(rest: np.ndarray) -> np.ndarray:
+    """Each joint's place from its parent's."""
+    return rest - rest[np.maximum(PARENTS, 0)]
+
+
+OFFSETS = offsets(REST)
 
 
 def joints(*names: str) -> list[int]:

@@ -133,7 +133,8 @@ def _landmarks(shape: Shape, given: dict[str, int]) -> dict[str, int]:
     named["head"] = _named(skeleton, "head", deep)
     found = {name: given.get(name, next(iter(candidates), -1)) for name, candidates in named.items()}
     if min(found.values()) < 0:
-        return shape_finder.landmarks(shape) | {name: it for name, it in found.items() if it >= 0}
+        missing = [name for name, joint in found.items() if joint < 0]
+        return shape_finder.landmarks(shape, missing) | {name: it for name, it in found.items() if it >= 0}
     return found
 
 

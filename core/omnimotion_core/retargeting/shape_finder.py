@@ -61,7 +61,7 @@ class Shape:
         return 0.5 if quat.dot(quat.unit(into), quat.unit(out)).min() < 0.985 else 0.15
 
 
-def landmarks(shape: Shape) -> dict[str, int]:
+def landmarks(shape: Shape, unnamed: list[str]) -> dict[str, int]:
     """The head, wrists, ankles and toes."""
     skeleton = shape.skeleton
     pairs = [
@@ -79,7 +79,8 @@ def landmarks(shape: Shape) -> dict[str, int]:
             break
     else:
         raise OmniMotionError(
-            f"not a humanoid skeleton: found no two arms, two legs and head among its {len(skeleton.names)} joints"
+            f"not a humanoid skeleton: found no {', '.join(unnamed)} by name or shape "
+            f"among its {len(skeleton.names)} joints"
         )
     neck = max(necks, key=lambda joint: len(skeleton.below(joint)))
     found = {"head": _head(shape, neck)}

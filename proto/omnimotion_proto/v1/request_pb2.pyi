@@ -31,13 +31,15 @@ class TimelineEntry(_message.Message):
     def __init__(self, text: _Optional[str] = ..., seconds: _Optional[float] = ...) -> None: ...
 
 class Output(_message.Message):
-    __slots__ = ("format", "fps", "in_place", "raw")
+    __slots__ = ("format", "fps", "in_place", "raw", "rig")
     FORMAT_FIELD_NUMBER: _ClassVar[int]
     FPS_FIELD_NUMBER: _ClassVar[int]
     IN_PLACE_FIELD_NUMBER: _ClassVar[int]
     RAW_FIELD_NUMBER: _ClassVar[int]
+    RIG_FIELD_NUMBER: _ClassVar[int]
     format: str
     fps: float
     in_place: bool
     raw: bool
-    def __init__(self, format: _Optional[str] = ..., fps: _Optional[float] = ..., in_place: _Optional[bool] = ..., raw: _Optional[bool] = ...) -> None: ...
+    rig: str
+    def __init__(self, format: _Optional[str] = ..., fps: _Optional[float] = ..., in_place: _Optional[bool] = ..., raw: _Optional[bool] = ..., rig: _Optional[str] = ...) -> None: ...

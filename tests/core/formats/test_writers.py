@@ -1,5 +1,8 @@
 import json
+import os
 import struct
+import subprocess
+from pathlib import Path
 
 import av
 import built
@@ -11,12 +14,12 @@ from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from omnimotion import OmniMotionError, load
-from omnimotion_core.formats.bvh_writer import euler_zxy
+from omnimotion_core.motion import euler
 from omnimotion_core.motion import quaternions as quat
 from omnimotion_core.motion.skeleton import MODEL_PELVIS, NAMES
 
 
-@pytest.mark.parametrize("ending", [".npz", ".bvh"])
+@pytest.mark.parametrize("ending", [".npz", ".bvh", ".fbx"])
 @pytest.mark.parametrize("seed", range(3))
 def test_a_saved_motion_loads_as_it_was(folder, ending, seed):
     motion = built.tumbling(seed)
@@ -34,17 +37,18 @@ def test_npz_has_the_keys_that_smplx_tools_read(folder):
         assert np.allclose(stored["trans"][0] + MODEL_PELVIS, built.walk().root_position[0], atol=1e-5)
 
 
-@given(st.integers(0, 10**6))
-def test_euler_angles_are_the_rotation(seed):
-    rotations = built.tumbling(seed).local_rotations[:, :1]
-    back = Rotation.from_euler("ZXY", euler_zxy(rotations)[:, 0], degrees=True).as_quat()
-    assert np.abs(quat.dot(back, rotations[:, 0])).min() > 1 - 1e-6
+@given(st.integers(0, 10**6), st.permutations("xyz").map("".join))
+def test_euler_angles_are_the_rotation(seed, order):
+    rotations = built.tumbling(seed).local_rotations[:, 0]
+    back = Rotation.from_euler(order.upper(), euler.angles(rotations, order), degrees=True).as_quat()
+    assert np.abs(quat.dot(back, rotations)).min() > 1 - 1e-6
 
 
-@pytest.mark.parametrize("axis", [quat.X, quat.Y, quat.Z])
-def test_euler_curves_do_not_jump_through_full_turns(axis):
-    angles = euler_zxy(quat.about(axis, np.radians(np.arange(0, 720, 7.0)))[:, None])
-    assert np.abs(np.diff(angles, axis=0)).max() < 7.1
+@given(st.sampled_from([quat.X, quat.Y, quat.Z]), st.floats(0, 0.3), st.sampled_from(["zxy", "zyx"]))
+def test_euler_curves_do_not_jump_through_full_turns_and_cartwheels(axis, tilt, usual):
+    turning = quat.about(axis, np.radians(np.arange(0, 720, 7.0)))
+    rotations = quat.multiply(turning, quat.about(quat.unit(np.ones(3)), tilt))
+    assert np.abs(np.diff(euler.curves(rotations[:, None], usual)[1], axis=0)).max() < 33
 
 
 def test_a_glb_is_valid_and_plays_the_motion(folder, gltf_problems):
@@ -98,3 +102,22 @@ def test_a_failed_write_leaves_the_old_file(folder, monkeypatch):
         built.jump().save("walk.npz")
     assert [path.name for path in folder.iterdir()] == ["walk.npz"]
     assert load("walk.npz").frames == 120
+
+
+def test_blender_puts_every_joint_where_we_do(folder, program):
+    motion, names = built.tumbling(frames=46), ["take.glb", "take.fbx", "take.bvh"]
+    for name in names:
+        motion.save(name)
+    script = Path(__file__).with_name("in_blender.py")
+    command = [program("blender"), "--background", "--factory-startup", "--python", script, "--", *names]
+    # Blender takes the first Python on the path for its own.
+    printed = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PATH": os.defpath}).stdout
+    for found in json.loads(printed.partition("FOUND")[2].partition("\n")[0]).values():
+        assert found["seconds"] == pytest.approx(1.5, abs=1e-3)
+        assert np.abs([found["joints"][name] for name in NAMES] - motion.joint_positions()[-1]).max() < 1e-3
+
+
+def test_assimp_reads_the_fbx(folder, program):
+    built.tumbling().save("take.fbx")
+    subprocess.run([program("assimp"), "export", "take.fbx", "take.glb", "-fglb2"], check=True, capture_output=True)
+    assert built.apart(load("take.glb"), built.tumbling()) < 1e-3
