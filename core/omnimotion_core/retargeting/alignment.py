@@ -63,19 +63,27 @@ def untwist(world: ndarray, found: set[int], *, sure: bool) -> None:
     A rest pose does not show how its straight limbs are rolled. If we are ``sure`` of it, only a gross error is put
     right.
     """
-    for (upper, hinge), side in zip(HINGES.items(), SIDES * 2, strict=True):
-        lower = LIMB_BONES[upper]
-        bones = quat.unit(OFFSETS[[lower, LIMB_BONES[lower]]])
-        bends = quat.cross(*quat.rotate(world[:, [upper, lower]], bones).swapaxes(0, 1))
-        seen = quat.rotate(
-            quat.inverse(world[:, [upper, lower]]), (bends * quat.length(bends)[:, None] ** 2)[:, None]
-        ).mean(0)
-        rolls = np.arctan2(
-            quat.dot(quat.cross(hinge, seen), bones), seen @ hinge - quat.dot(seen, bones) * (bones @ hinge)
-        )
-        if quat.length(seen[0]) < (0.05 if sure else 0.005) or (sure and abs(rolls[0]) < _TOLERATED_HINGE):
+    for pair in (both("shoulder"), both("hip")):
+        rolls, evidence = zip(*(_rolls(world, upper) for upper in pair), strict=True)
+        # A rig that is rolled is so on both sides. One side alone is an animator's liberty.
+        if sure and (min(evidence) < 0.05 or min(abs(its[0]) for its in rolls) < _TOLERATED_HINGE):
             continue
-        turns = quat.about(bones, rolls[[0, 0]] if sure else rolls)
-        world[:, [upper, lower]] = quat.multiply(world[:, [upper, lower]], turns)
-        if upper in both("shoulder") and not _knuckles(side, found):
-            world[:, LIMB_BONES[lower]] = quat.multiply(world[:, LIMB_BONES[lower]], turns[1])
+        for upper, side, its, amount in zip(pair, SIDES, rolls, evidence, strict=True):
+            limb = [upper, LIMB_BONES[upper]]
+            turns = quat.about(_bones(upper), (its[[0, 0]] if sure else its) * (amount > 0.005))
+            world[:, limb] = quat.multiply(world[:, limb], turns)
+            if upper in both("shoulder") and not _knuckles(side, found):
+                world[:, LIMB_BONES[limb[1]]] = quat.multiply(world[:, LIMB_BONES[limb[1]]], turns[1])
+
+
+def _bones(upper: int) -> ndarray:
+    return quat.unit(OFFSETS[[LIMB_BONES[upper], LIMB_BONES[LIMB_BONES[upper]]]])
+
+
+def _rolls(world: ndarray, upper: int) -> tuple[ndarray, float]:
+    """How far a limb's two bones are rolled from its hinge, in radians, and how clearly its bending shows it."""
+    limb, bones, hinge = world[:, [upper, LIMB_BONES[upper]]], _bones(upper), HINGES[upper]
+    bends = quat.cross(*quat.rotate(limb, bones).swapaxes(0, 1))
+    seen = quat.rotate(quat.inverse(limb), (bends * quat.length(bends)[:, None] ** 2)[:, None]).mean(0)
+    along = seen @ hinge - quat.dot(seen, bones) * (bones @ hinge)
+    return np.arctan2(quat.dot(quat.cross(hinge, seen), bones), along), float(quat.length(seen[0]))

@@ -30,6 +30,13 @@ def up_axis(positions: ndarray, declared: ndarray, *, trusted: bool) -> ndarray:
     if (heights @ standing).max() < 0.8:
         return declared
 
+    def unsteadiness(axis: ndarray) -> float:
+        return float(np.ptp(np.percentile((scaled[:, _LANDMARKS] @ axis).min(1), [10, 60])))
+
+    # Someone who dances on the floor points all ways in turn, but their lowest joint keeps to one level.
+    if (heights @ standing).mean() < 0.85 and unsteadiness(standing) > unsteadiness(declared):
+        return declared
+
     def floor(axis: ndarray) -> float:
         """How far the lowest joint usually is from resting on the plane through the origin."""
         return float(np.percentile(np.abs((scaled[:, _LANDMARKS] @ axis).min(1) - 0.08), 60))

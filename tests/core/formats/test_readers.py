@@ -156,6 +156,14 @@ def test_smpl_parameters_are_stood_up(folder, up):
     assert np.abs(positions[..., 1] - built.walk().joint_positions()[..., 1]).max() < 0.02
 
 
+def test_a_dance_on_the_floor_is_not_stood_up(folder):
+    motion = built.stand()
+    rotations = motion.local_rotations.copy()
+    rotations[:, 0] = quat.multiply(quat.about(quat.Y, np.linspace(-1.5, 1.5, 90)), quat.about(quat.X, np.pi / 2))
+    np.savez("take.npz", **foreign.smplx(motion.posed(rotations, np.tile([0, 1.2, 0], (90, 1)))))
+    assert load("take.npz").joint_positions()[..., 1].max() < 0.6
+
+
 @pytest.mark.parametrize(
     ("fields", "message"),
     [

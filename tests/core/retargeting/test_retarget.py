@@ -84,6 +84,12 @@ def test_a_short_legged_cartoon_that_sits_is_no_animal():
     assert read(rig).motion.joint_positions()[0, JOINT["head"], 1] > 0.6
 
 
+def test_a_rest_pose_with_its_palms_forward_does_not_twist_the_arms():
+    rest = quat.identity(22)
+    rest[both("shoulder") + both("elbow") + both("wrist")] = quat.about(quat.X, -np.pi / 2)
+    assert_same(read(foreign.rig(MOTION).rested(rest)).motion)
+
+
 def test_a_left_handed_file_keeps_its_left_arm():
     assert_same(read(foreign.rig(MOTION).mirrored()).motion)
 
