@@ -79,7 +79,7 @@ def test_a_request_file_can_name_its_result(command, folder):
         (["walk", "-o", "a.glb", "--seconds", "0"], "seconds: must be from 0.5"),
         (["walk", "-o", "a.glb", "--seconds", "-3"], "seconds: must be from 0.5"),
         (["walk", "-o", "a.glb", "--seconds", "inf"], "seconds: must be"),
-        (["walk", "-o", "a.glb", "--seconds", "soon"], "'soon' is not a valid"),
+        (["walk", "-o", "a.glb", "--seconds", "soon"], "Invalid value for '--seconds'"),
         (["walk", "-o", "a.glb", "--variations", "0"], "variations: must be from 1"),
         (["walk", "-o", "a.gif"], 'unknown file type ".gif"'),
         (["walk", "-o", "missing/a.glb"], "there is no folder missing"),

@@ -30,6 +30,7 @@ class DataConfig(Section):
     frames_per_batch: int = Field(ge=2 * CLIP_FRAMES)
     measured_share: _Share
     history_share: _Share
+    mirrored_share: _Share = 0.5
     wordings_per_example: NonNegativeFloat
     text_tokens: PositiveInt
     emphasis: dict[str, PositiveFloat]
@@ -73,6 +74,12 @@ class RehearsalConfig(Section):
     texts: list[str] = []
 
 
+class FinishConfig(Section):
+    share: _Share = 0
+    measured_share: _Share = 0
+    cropped_weight: Annotated[float, Field(gt=0, le=1)] = 1
+
+
 class RunConfig(Section):
     """What may change when a run is resumed."""
 
@@ -91,6 +98,7 @@ class TrainConfig(Section):
     data: DataConfig
     loss: LossConfig
     schedule: ScheduleConfig
+    finish: FinishConfig = FinishConfig()
     rehearsal: RehearsalConfig = RehearsalConfig()
     run: RunConfig
 

@@ -116,7 +116,8 @@ class Trainer:
         frames = int(random.choice(list(config.data.lengths), p=shares / shares.sum()))
         clips, rehearsal = config.data.frames_per_batch // frames, self._rehearsal if purpose == _TRAINING else None
         rehearsed = max(int(clips * config.rehearsal.share), 1) if rehearsal else 0
-        batch = corpus.draw(clips - rehearsed, frames, random)
+        finishing = purpose == _TRAINING and number >= (1 - config.finish.share) * config.schedule.steps
+        batch = corpus.draw(clips - rehearsed, frames, random, config.finish if finishing else None)
         batch = rehearsal.mixed_into(batch, rehearsed, random) if rehearsal else batch
         generator = torch.Generator().manual_seed(int(random.integers(2**63)))
         problem = objective.pose(batch, self._record.statistics, config.network, loss, generator, self._device)
@@ -148,7 +149,7 @@ class Trainer:
             config=DenoiserConfig(network=config.network, sampling=config.sampling).model_dump(),
             training={
                 "steps": self._learner.step,
-                "recipe": config.model_dump(include={"seed", "data", "loss", "schedule", "rehearsal"}),
+                "recipe": config.model_dump(include={"seed", "data", "loss", "schedule", "finish", "rehearsal"}),
                 **record.model_dump(include={"datasets", "validation_losses", "started_from"}),
             },
             statistics=record.statistics,

@@ -34,7 +34,7 @@ def up_axis(positions: ndarray, declared: ndarray, *, trusted: bool) -> ndarray:
         return float(np.ptp(np.percentile((scaled[:, _LANDMARKS] @ axis).min(1), [10, 60])))
 
     # Someone who dances on the floor points all ways in turn, but their lowest joint keeps to one level.
-    if (heights @ standing).mean() < 0.85 and unsteadiness(standing) > unsteadiness(declared):
+    if (heights @ standing).mean() < 0.93 and unsteadiness(standing) > unsteadiness(declared):
         return declared
 
     def floor(axis: ndarray) -> float:

@@ -76,8 +76,9 @@ class Denoiser:
 
     def _batch(self, requests: list[ClipRequest], tokens: int) -> ndarray:
         config = self._network.config
-        shape = (tokens, sum(config.parts.values()))
-        noise = np.stack([np.random.default_rng(it.seed).standard_normal(shape, np.float32) for it in requests])
+        # Component by component, so that a seed keeps its meaning in a model that has gained a part.
+        shape = (sum(config.parts.values()), tokens)
+        noise = np.stack([np.random.default_rng(it.seed).standard_normal(shape, np.float32).T for it in requests])
         conditions = {"text": Condition.stack([it.text for it in requests], config.conditions["text"].width)}
         if any(request.history is not None for request in requests):
             histories = [None if it.history is None else self._history(it.history) for it in requests]

@@ -10,10 +10,12 @@ from numpy import ndarray
 from omnimotion_core.captions.measure import THEN
 from omnimotion_core.captions.wording import mirror_words
 from omnimotion_core.clips import CLIP_FRAMES
+from omnimotion_training.config import FinishConfig
 from omnimotion_training.data.examples import Example
 from omnimotion_training.data.text_cache import TextCache
 
 _DENSITY_SAMPLE = 8000
+_CROPPED = 1.3
 _SEQUENCE_SHARE = 0.12
 
 
@@ -38,18 +40,21 @@ class Balance:
         if given := [example for example in examples if not example.measured]:
             self.worth[~self._measured] *= _rarity(given, meaning)
 
-    def shares(self, frames: int) -> ndarray:
+    def shares(self, frames: int, finish: FinishConfig | None = None) -> ndarray:
         """Each example's chance of being drawn for a clip of this length."""
         longest_whole = np.where(self._measured, 1.15, 1.7) * frames
         whole = self._sustained | (self._frames <= longest_whole) | (frames == CLIP_FRAMES)
         worth = self.worth * np.where(whole & (self._longest >= 0.93 * frames), 1, 1e-9)
+        measured_share = finish.measured_share if finish else self._measured_share
+        if finish:
+            worth *= np.where(~self._measured & (self._frames > _CROPPED * frames), finish.cropped_weight, 1)
         # An action with a hundred times the examples is drawn about four times as often.
         by_fact = worth / (np.bincount(self._facts, worth)[self._facts] + 0.5) ** 0.4
         by_action = by_fact / (np.bincount(self._actions, by_fact)[self._actions] + 1) ** 0.5
         groups = [
-            (worth * ~self._measured, 1 - self._measured_share),
-            (by_action * (self._measured & ~self._sequence), self._measured_share * (1 - _SEQUENCE_SHARE)),
-            (by_action * self._sequence, self._measured_share * _SEQUENCE_SHARE),
+            (worth * ~self._measured, 1 - measured_share),
+            (by_action * (self._measured & ~self._sequence), measured_share * (1 - _SEQUENCE_SHARE)),
+            (by_action * self._sequence, measured_share * _SEQUENCE_SHARE),
         ]
         shares = np.sum([values * share / (values.sum() + 1e-3) for values, share in groups], 0)
         return shares / shares.sum()

@@ -19,7 +19,7 @@ from omnimotion_core.stores.checkpoints import Statistics
 from omnimotion_core.stores.datasets import Dataset
 from omnimotion_core.stores.takes import Split
 from omnimotion_denoiser.conditions import Condition
-from omnimotion_training.config import DataConfig
+from omnimotion_training.config import DataConfig, FinishConfig
 from omnimotion_training.data import feature_cache, spans
 from omnimotion_training.data.balance import Balance
 from omnimotion_training.data.examples import Example, examples_of
@@ -100,14 +100,16 @@ class Corpus:
         """Every wording that training can show."""
         return {text for wordings in self._wordings.values() for text in wordings}
 
-    def draw(self, clips: int, frames: int, random: np.random.Generator) -> Batch:
-        chosen = [self.examples[index] for index in random.choice(len(self.examples), clips, p=self._shares(frames))]
+    def draw(self, clips: int, frames: int, random: np.random.Generator, finish: FinishConfig | None = None) -> Batch:
+        chosen = [
+            self.examples[index] for index in random.choice(len(self.examples), clips, p=self._shares(frames, finish))
+        ]
         values = np.empty((clips, frames, self.columns), np.float32)
         captured = np.empty((clips, self.columns), bool)
         continues = random.random(clips) < self._config.history_share
         texts = []
         for index, example in enumerate(chosen):
-            mirrored = bool(random.random() < 0.5)
+            mirrored = bool(random.random() < self._config.mirrored_share)
             # A clip that starts early has another action as its history, as when one prompt follows another.
             early = int(random.integers(_EARLIEST_FRAMES)) if continues[index] and random.random() < 0.5 else 0
             values[index] = spans.cut(example.span, frames, mirrored, early, random)

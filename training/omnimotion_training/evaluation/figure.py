@@ -55,9 +55,16 @@ class Figure:
         """Its speed while it travels."""
         return float(np.median(self.speed[self.speed >= 0.5 * self.speed.max()]))
 
-    def footsteps(self, axis: int = Z) -> int:
+    def _widest_stances(self, axis: int) -> ndarray:
         apart = np.subtract(*self.ankles[..., axis].T)
-        return peaks(apart, 0.12) + peaks(-apart, 0.12)
+        return np.sort(np.concatenate([find_peaks(sign * apart, prominence=0.12)[0] for sign in (1, -1)]))
+
+    def footsteps(self, axis: int = Z) -> int:
+        return len(self._widest_stances(axis))
+
+    def stride(self) -> float:
+        """The ground that two steps cover. It must have taken two."""
+        return 2 * float(np.median(np.linalg.norm(np.diff(self.track[self._widest_stances(Z)], axis=0), axis=1)))
 
     def stays_put(self, metres: float = 0.7) -> bool:
         return bool(np.linalg.norm(self.track, axis=1).max() < metres)

@@ -43,8 +43,7 @@ def measure(motions: Sequence[Motion], texts: Sequence[str]) -> dict[str, float]
         named = [Figure(motion) for motion, text in zip(motions, texts, strict=True) if words.search(text)]
         if travellers := [figure for figure in named if _travels_forward(figure)]:
             figures[f"{gait}_speed_m_per_s"] = np.mean([figure.pace() for figure in travellers])
-            metres = sum(figure.speed.sum() / FPS for figure in travellers)
-            figures[f"{gait}_stride_m"] = 2 * metres / sum(figure.footsteps() for figure in travellers)
+            figures[f"{gait}_stride_m"] = np.mean([figure.stride() for figure in travellers])
     return {name: float(value) for name, value in figures.items()}
 
 
