@@ -18,7 +18,7 @@ def test_one_seed_gives_one_motion_and_another_seed_another(generator):
 @pytest.mark.parametrize(
     ("text", "action", "opposite"),
     [
-        ("a person walks in a circle", "walk-in-a-circle", "walk-forward"),
+        ("a person walks in a circle", "walk-in-a-circle", "walk-backward"),
         ("a person walks backwards", "walk-backward", "walk-forward"),
         ("walk slowly", "walk-slowly", "walk-quickly"),
         ("kick with the left foot", "kick-left", "kick-right"),

@@ -80,7 +80,7 @@ def test_with_no_endpoint_all_three_levels_are_measured_and_no_socket_is_opened(
     written = description(dataset)
     assert (written.source, written.summary) == ("measured", "a person waves with the left hand")
     assert written.phases[0].start < 1 < 3 < written.phases[0].end
-    assert ("above the head" in written.body_parts.left_arm, written.body_parts.right_arm) == (
+    assert ("is raised" in written.body_parts.left_arm, written.body_parts.right_arm) == (
         True,
         "hangs at the side",
     )

@@ -105,8 +105,9 @@ def _head(body: Body) -> str:
 
 def _arm(body: Body, side: int) -> str:
     arm, speed = body.arms[:, side], body.hand_speeds[:, side].mean()
+    overhead = (body.wrists[:, side, UP] > body.head[:, UP] + 0.1).any()
     raised = _said(
-        ((body.wrists[:, side, UP] > body.head[:, UP] + 0.1).any() and body.lean.max() < 60, "goes above the head"),
+        (arm[:, UP].max() > 0.1 and body.lean.max() < 60, "goes above the head" if overhead else "is raised"),
         (arm[:, FORWARD].max() > 0.42, "reaches forward"),
         ((arm[:, SIDEWAYS] * OUTWARDS[side]).max() > 0.42, "goes out to the side"),
         otherwise="",
