@@ -22,7 +22,8 @@ class Rig:
         self.file, self._graph, self._rest = file, graph, graph.rest_transforms()
         skeleton = graph.skeleton()
         self._placed = world_matrices(self._rest[None], graph.parents, {})
-        self._humanoid = Humanoid(skeleton, Poses.of_matrices(self._placed), example, graph.up, file.hints)
+        self._at_rest = Poses.of_matrices(self._placed)
+        self._humanoid = Humanoid(skeleton, self._at_rest, example, graph.up, file.hints)
         self._ours = {node: joint for joint, node in self._humanoid.found.items()}
         # An FBX file's own root is no node of the character's, and neither are its cameras and lights.
         above = [node for node in skeleton.ancestry(self._humanoid.found[0]) if graph.names[node]]
@@ -31,7 +32,7 @@ class Rig:
 
     def tracks(self, motion: Motion, name: str) -> Tracks:
         graph, humanoid = self._graph, self._humanoid
-        poses, at_rest = humanoid.pose(motion), Poses.of_matrices(self._placed)
+        poses, at_rest = humanoid.pose(motion), self._at_rest
         turns = {
             node: quat.multiply(poses.rotations[:, joint], quat.inverse(at_rest.rotations[0, node]))
             for node, joint in self._ours.items()

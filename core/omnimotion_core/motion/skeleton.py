@@ -43,6 +43,11 @@ def both(name: str) -> list[int]:
     return [JOINT[f"{side}_{name}"] for side in SIDES]
 
 
+def nearest_among(joint: int, present: set[int]) -> int:
+    """The joint itself if it is present, or else the first above it that is."""
+    return joint if joint in present else nearest_among(PARENTS[joint], present)
+
+
 def _hand(side: str) -> list[int]:
     return sorted(JOINT[f"{side}_{finger}{bone}"] for finger in FINGERS for bone in (1, 2, 3))
 

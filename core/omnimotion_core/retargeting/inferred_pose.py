@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion.skeleton import JOINT, JOINT_COUNT, NAMES, PARENTS, PARTS, both
+from omnimotion_core.motion.skeleton import JOINT, JOINT_COUNT, NAMES, PARENTS, PARTS, both, nearest_among
 from omnimotion_core.retargeting.animation import Poses, leg_length
 from omnimotion_core.retargeting.rest_pose import Calibration
 from omnimotion_core.retargeting.up_axis import nearest_axis
@@ -21,7 +21,7 @@ def infer(poses: Poses, found: set[int], up: ndarray) -> Calibration:
     """From every frame, in our joints' order."""
     rotations, positions = poses.rotations, poses.positions
     axes, rest = quat.identity(JOINT_COUNT), np.zeros((JOINT_COUNT, 3), np.float32)
-    parents = {joint: _parent(joint, found) for joint in sorted(found) if joint}
+    parents = {joint: nearest_among(PARENTS[joint], found) for joint in sorted(found) if joint}
 
     def local(joint: int, vectors: ndarray) -> ndarray:
         return quat.rotate(quat.inverse(rotations[:, joint]), vectors)
@@ -49,10 +49,6 @@ def infer(poses: Poses, found: set[int], up: ndarray) -> Calibration:
             if sole @ quat.rotate(axes[joint], quat.Y) > 0.75:
                 axes[joint] = quat.multiply(quat.between(quat.rotate(axes[joint], quat.Y), sole), axes[joint])
     return Calibration(axes, rest, None)
-
-
-def _parent(joint: int, found: set[int]) -> int:
-    return PARENTS[joint] if PARENTS[joint] in found else _parent(PARENTS[joint], found)
 
 
 def _aim(joint: int, parents: dict[int, int]) -> int | None:

@@ -7,7 +7,7 @@ from omnimotion_core.errors import OmniMotionError
 from omnimotion_core.motion import cleanup, kinematics, signals, transforms
 from omnimotion_core.motion import quaternions as quat
 from omnimotion_core.motion.motion import FPS, Motion
-from omnimotion_core.motion.skeleton import JOINT, JOINT_COUNT, OFFSETS, PARENTS, REST, both, offsets
+from omnimotion_core.motion.skeleton import JOINT, JOINT_COUNT, OFFSETS, PARENTS, REST, both, nearest_among, offsets
 from omnimotion_core.motion.transforms import GROUND
 from omnimotion_core.retargeting import alignment, anatomy, inferred_pose, rest_pose
 from omnimotion_core.retargeting.animation import Poses, Skeleton, leg_length
@@ -56,7 +56,7 @@ class Humanoid:
         rest = calibration.rest * leg_length(REST) / leg_length(calibration.rest)
         aligned = alignment.to_rest_pose(rest, found)
         self._to_joints = quat.inverse(quat.multiply(calibration.axes, aligned))
-        self._drivers = [_nearest_found(joint, found) for joint in range(JOINT_COUNT)]
+        self._drivers = [nearest_among(joint, found) for joint in range(JOINT_COUNT)]
         self._rest = _in_our_pose(rest, aligned, self._drivers)
 
     def pose(self, motion: Motion) -> Poses:
@@ -82,10 +82,6 @@ class Humanoid:
         # Planting makes a walk that was meant to stay in place travel.
         drift = signals.smooth((root - start) * GROUND, 0.4 * FPS)
         return rotations, root - drift * (quat.length(signals.steps(drift)).mean() * FPS > _IN_PLACE_METRES_A_SECOND)
-
-
-def _nearest_found(joint: int, found: set[int]) -> int:
-    return joint if joint in found else _nearest_found(PARENTS[joint], found)
 
 
 def _in_our_pose(rest: ndarray, aligned: ndarray, drivers: list[int]) -> ndarray:

@@ -38,11 +38,11 @@ def retarget(animation: Animation, hints: Hints) -> Recording:
     named = find_joints(animation.skeleton, animation.poses.positions[:: 8 * every], hints.joints)
     found = {JOINT[name]: joint for name, joint in named.items()}
     poses, rest = animation.poses.in_our_order(found), animation.skeleton.rest.in_our_order(found)
-    anatomy.check_human(poses.positions[::every], stands_at_rest=rest_pose.calibrate(rest) is not None)
     flip = np.array([-1 if anatomy.left_handed(poses.positions[::every], set(found)) else 1, 1, 1], np.float32)
     if flip[0] < 0:
         poses, rest = poses.mirrored(), rest.mirrored()
     calibration = rest_pose.calibrate(rest)
+    anatomy.check_human(poses.positions[::every], stands_at_rest=calibration is not None)
     if added := rest_pose.added_frames(poses, animation.fps):
         calibration, poses = calibration or rest_pose.calibrate(poses[:1]), poses[added:]
     up = hints.up_axis
