@@ -1,5 +1,6 @@
 """Generate ``omnimotion_proto`` from the ``.proto`` files. Run it after changing one."""
 
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -18,8 +19,8 @@ def generated() -> dict[str, bytes]:
             sys.exit("protoc failed")
         # The wire package is omnimotion.v1, but the Python package of that name is the one that users import.
         return {
-            path.name: path.read_bytes().replace(
-                b"omnimotion.v1." + path.stem.encode(), b"omnimotion_proto.v1." + path.stem.encode()
+            path.name: re.sub(
+                rb"(from |\')omnimotion\.v1(?= import|\.\w+_pb2)", rb"\1omnimotion_proto.v1", path.read_bytes()
             )
             for path in Path(folder).rglob("*_pb2.py*")
         }

@@ -12,6 +12,26 @@ class OmniMotionError(Exception):
     """Bad input or a failed surrounding, described in one line that names the cause."""
 
 
+class NotFoundError(OmniMotionError):
+    pass
+
+
+class OverLimitError(OmniMotionError):
+    """More than a server takes, or takes just now."""
+
+
+class ConflictError(OmniMotionError):
+    """It disagrees with what is stored or served."""
+
+
+class UnavailableError(OmniMotionError):
+    """Something that is needed is down. The same thing may work later."""
+
+
+class AbandonedError(OmniMotionError):
+    """Nobody wants the work any more."""
+
+
 def first_problem(error: ValidationError) -> str:
     """Describe a failed validation in one line: the field, then what is wrong with it."""
     problem = error.errors()[0]

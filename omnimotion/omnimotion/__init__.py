@@ -1,4 +1,4 @@
-"""Whole-body human animation from text."""
+"""Whole-body human animation from text, music, speech, a reference clip and targets."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -6,18 +6,21 @@ from typing import TYPE_CHECKING, Any
 from omnimotion_core.errors import OmniMotionError
 
 if TYPE_CHECKING:
+    from omnimotion.client import connect
     from omnimotion.generator import Generator
-    from omnimotion_core.formats import load, load_rig
+    from omnimotion_core.formats import load, load_rig, save_clips
     from omnimotion_core.motion.motion import Motion
 
-__all__ = ["Generator", "Motion", "OmniMotionError", "load", "load_rig"]
+__all__ = ["Generator", "Motion", "OmniMotionError", "connect", "load", "load_rig", "save_clips"]
 
 # The command line imports this package too, and its help should not wait for NumPy.
 _MODULES = {
     "Generator": "omnimotion.generator",
     "Motion": "omnimotion_core.motion.motion",
+    "connect": "omnimotion.client",
     "load": "omnimotion_core.formats",
     "load_rig": "omnimotion_core.formats",
+    "save_clips": "omnimotion_core.formats",
 }
 
 

@@ -112,7 +112,7 @@ def _edit(old, new):
         (_edit('"layers": 6', '"layers": 5'), "its config and its weights disagree"),
         (_edit('"heads": 4', '"heads": 7'), "is damaged: config.network"),
         (_edit('"contacts": 4', '"contacts": 2'), "feature layout"),
-        (_edit('"format_version": 1', '"format_version": 99'), "written by a newer OmniMotion"),
+        (_edit('"format_version": 2', '"format_version": 99'), "written by a newer OmniMotion"),
     ],
 )
 def test_a_damaged_checkpoint_is_named(refusal, folder, damage, message):

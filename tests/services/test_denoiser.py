@@ -6,7 +6,7 @@ from omnimotion import models
 from omnimotion_core.clips import ClipRequest
 from omnimotion_denoiser.conditions import Condition
 from omnimotion_denoiser.config import NetworkConfig
-from omnimotion_denoiser.denoiser import Denoiser, load_network
+from omnimotion_denoiser.denoiser import Denoiser, load_network, read_checkpoint
 from omnimotion_denoiser.network import Network
 from omnimotion_encoders.text import TextEncoder
 
@@ -43,7 +43,8 @@ def test_a_condition_counts_only_when_it_is_given(cached, name, shape):
 
 
 def test_a_clip_does_not_depend_on_its_batch():
-    checkpoint, config, loaded = load_network(models.find("starter"))
+    checkpoint, config, stored = read_checkpoint(models.find("starter"))
+    loaded = load_network(models.find("starter"), config.network, stored)
     denoiser = Denoiser(checkpoint, loaded, config.sampling, torch.device("cpu"), torch.float32)
     short, long = TextEncoder(checkpoint.text_encoder).encode(["jump", "a person walks forward and then turns left"])
     (alone,) = denoiser.sample([ClipRequest(60, (1,), short)])

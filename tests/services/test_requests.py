@@ -1,15 +1,12 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from omnimotion import OmniMotionError
-from omnimotion_core.clips import CLIP_FRAMES, HISTORY_FRAMES
-from omnimotion_gateway import requests
+from omnimotion_gateway import planning, requests
 
 
 def plan(**fields):
-    return requests.plan(requests.parse(fields))
+    return planning.plan(requests.parse(fields))
 
 
 @pytest.mark.parametrize(
@@ -26,14 +23,6 @@ def plan(**fields):
 )
 def test_seconds_are_shared_among_the_prompts(fields, frames):
     assert [segment.frames for segment in plan(**fields).timeline] == frames
-
-
-@given(st.lists(st.floats(0.5, 40), min_size=1, max_size=8))
-def test_clips_fit_the_model_and_add_up_to_the_length(lengths):
-    first, *others = plan(timeline=[{"text": "walk", "seconds": seconds} for seconds in lengths]).clips()
-    assert HISTORY_FRAMES < first.frames <= CLIP_FRAMES
-    assert all(0 < clip.frames <= CLIP_FRAMES - HISTORY_FRAMES for clip in others)
-    assert abs(first.frames + sum(clip.frames for clip in others) - 30 * sum(lengths)) <= 0.51
 
 
 @pytest.mark.parametrize("typed", ["walk_forward", " walk\tforward\r\n", "walk\u00a0forward", "walkForward"])
@@ -72,7 +61,7 @@ def test_a_bad_request_is_refused_by_field(fields, message):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_request_file_reads_as_windows_saves_it(folder, encoding):
     (folder / "request.json").write_bytes('{\r\n"text": "café walk",\r\n"seed": "7"\r\n}\r\n'.encode(encoding))
-    assert requests.plan(requests.read(folder / "request.json")) == plan(text="café walk", seed=7)
+    assert planning.plan(requests.read(folder / "request.json")) == plan(text="café walk", seed=7)
 
 
 @pytest.mark.parametrize(

@@ -68,14 +68,13 @@ def test_a_killed_run_resumes_to_the_same_weights(prepared, command, refusal, fo
     assert Generator("killed").generate("walk", seconds=2).frames == 60
 
 
-def test_a_trained_model_gains_a_part_and_a_condition_and_keeps_what_it_knew(prepared, command, folder, generator):
+def test_a_trained_model_gains_a_part_and_keeps_what_it_knew(prepared, command, folder, generator):
     grown = """
     [network]
     parts = { body = 208, hands = 40, jaw = 3, face = 8 }
     [network.conditions]
     text = { width = 384 }
     history = { width = 300, aligned = true }
-    music = { width = 35, aligned = true }
     [rehearsal]
     clips = 4
     [schedule]
@@ -134,6 +133,11 @@ def test_evaluate_scores_beside_real_motion_with_shipped_or_own_extractors(prepa
         assert all(np.isfinite(list(report["text"][figure][kind].values())).all() for kind in ("real", "generated"))
     assert report["text"]["r_precision_top1"]["generated"]["mean"] > 0.7
     assert report["physics"]["skate_cm_per_s"]["cleaned"] < min(2, report["physics"]["skate_cm_per_s"]["raw"])
+    assert report["text"]["fid"]["with_reference"]["mean"] > 0
+    control = json.loads(command("evaluate", "--dataset", "mine", "--task", "control", "--split", "val", "--json"))
+    for pattern in ("path", "targets", "keyframes"):
+        assert control["figures"][f"{pattern}_cleaned_error_cm"]["generated"]["mean"] < 1
+    assert "needs 10 seconds of takes with music" in refusal("evaluate", "--dataset", "mine", "--task", "music")
     assert "R-precision needs 32" in refusal("evaluate", "--dataset", "mine", "--split", "val")
 
     command("train-extractors", "--dataset", "mine", "--steps", 25, "-o", "towers")

@@ -1,49 +1,52 @@
 """The network that a run begins with: a new one, or a trained one that may gain parts and conditions."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 
 from omnimotion_core.clips import CLIP_FRAMES
 from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.stores.checkpoints import Statistics
-from omnimotion_denoiser.denoiser import load_network
-from omnimotion_denoiser.network import Network
+from omnimotion_core.motion.feature_sets import FeatureSpace
+from omnimotion_core.stores.checkpoints import Checkpoint, Statistics
+from omnimotion_encoders.motion import PartEncoder
 from omnimotion_training.config import TrainConfig
 from omnimotion_training.data.corpus import Corpus, statistics
-from omnimotion_training.objective import standardised
+from omnimotion_training.model import Model
 
 _SAMPLE_BATCHES = 16
 
 
-def begin(config: TrainConfig, corpus: Corpus, model: Path | None) -> tuple[Network, Statistics, dict[str, Any] | None]:
-    """The network, the statistics of its features, and the training record of the model that it came from."""
-    torch.manual_seed(config.seed)
-    network = Network(config.network)
+def begin(config: TrainConfig, corpus: Corpus, folder: Path | None) -> tuple[Model, Statistics, Checkpoint | None]:
+    """The model, the statistics of its features, and the checkpoint that it came from."""
+    network = config.network
     clips = _SAMPLE_BATCHES * (config.data.frames_per_batch // CLIP_FRAMES)
     sample = corpus.draw(clips, CLIP_FRAMES, np.random.default_rng(config.seed))
-    if (width := sample.text.features.shape[-1]) != config.network.conditions["text"].width:
-        raise OmniMotionError(f"network.conditions.text.width must be {width}, as {config.text_encoder} gives")
-    found, new, history = statistics(sample, config.data.emphasis), {*config.network.parts, "text"}, None
-    if model is not None:
-        checkpoint, _, trained = load_network(model)
+    found = statistics(sample, config.data.emphasis, FeatureSpace.unscaled(network.features, network.columns))
+    checkpoint, trained = Model.load(folder) if folder else (None, None)
+    if checkpoint:
         if checkpoint.text_encoder != config.text_encoder:
-            raise OmniMotionError(f"{model} reads text with {checkpoint.text_encoder}, not {config.text_encoder}")
-        _inherit(network, trained, model)
+            raise OmniMotionError(f"{folder} reads text with {checkpoint.text_encoder}, not {config.text_encoder}")
         kept = checkpoint.statistics
         found = Statistics(
             mean=kept.mean + found.mean[len(kept.mean) :], scale=kept.scale + found.scale[len(kept.mean) :]
         )
-        new, history = new - {*trained.config.parts, "text"}, checkpoint.training
-    network.fit(standardised(sample.frames, found), {"text": sample.text}, new)
-    return network, found, history
+    torch.manual_seed(config.seed)
+    model, new = Model(network, found.space(network.features)), {*network.parts, *network.conditions}
+    if trained and folder:
+        _inherit(model, trained, folder)
+        new -= {*trained.config.parts, *trained.config.conditions}
+    model.fit(torch.from_numpy(model.space.seen(sample.frames.numpy())), {"text": sample.text}, new)
+    return model, found, checkpoint
 
 
-def _inherit(network: Network, trained: Network, model: Path) -> None:
-    wanted, had = network.config.model_dump(), trained.config.model_dump()
+def _inherit(model: Model, trained: Model, folder: Path) -> None:
+    wanted, had = model.config.model_dump(), trained.config.model_dump()
     for name, value in had.items():
         if not (value.items() <= wanted[name].items() if isinstance(value, dict) else value == wanted[name]):
-            raise OmniMotionError(f"{model} has network.{name} = {value}, but the config has {wanted[name]}")
-    network.load_state_dict(trained.state_dict(), strict=False)
+            raise OmniMotionError(f"{folder} has network.{name} = {value}, but the config has {wanted[name]}")
+    for name, encoder in trained.encoders.items():
+        if isinstance(encoder, PartEncoder) and isinstance(grown := model.encoders[name], PartEncoder):
+            grown.inherit(encoder)
+            trained.encoders[name] = grown
+    model.load_state_dict(trained.state_dict(), strict=False)

@@ -2,9 +2,10 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import (
+    BaseModel,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -15,11 +16,14 @@ from pydantic import (
 )
 
 from omnimotion_core import files
-from omnimotion_core.clips import CLIP_FRAMES, HISTORY_FRAMES
+from omnimotion_core.clips import CLIP_FRAMES, HISTORY_FRAMES, LONGEST_FRAMES
+from omnimotion_core.conditions import Section
 from omnimotion_core.errors import OmniMotionError, first_problem
+from omnimotion_core.motion.feature_sets import LAYOUTS, FeatureSet
 from omnimotion_core.motion.features import COLUMNS
+from omnimotion_core.settings import Settings
 from omnimotion_core.stores.checkpoints import Checkpoint
-from omnimotion_denoiser.config import NetworkConfig, SamplingConfig, Section
+from omnimotion_denoiser.config import NetworkConfig, SamplingConfig
 
 _FOLDER = Path(__file__).with_name("configs")
 _Share = Annotated[float, Field(ge=0, le=1)]
@@ -31,6 +35,10 @@ class DataConfig(Section):
     measured_share: _Share
     history_share: _Share
     mirrored_share: _Share = 0.5
+    reference_share: _Share = 0
+    control_share: _Share = 0
+    music_share: _Share = 0
+    speech_share: _Share = 0
     wordings_per_example: NonNegativeFloat
     text_tokens: PositiveInt
     emphasis: dict[str, PositiveFloat]
@@ -38,10 +46,12 @@ class DataConfig(Section):
     @model_validator(mode="after")
     def _check(self) -> "DataConfig":
         for frames in self.lengths:
-            if frames % HISTORY_FRAMES or not HISTORY_FRAMES < frames <= CLIP_FRAMES:
+            if frames % HISTORY_FRAMES or not HISTORY_FRAMES < frames <= LONGEST_FRAMES:
                 raise ValueError(
-                    f"lengths must be multiples of {HISTORY_FRAMES} from 20 to {CLIP_FRAMES}, not {frames}"
+                    f"lengths must be multiples of {HISTORY_FRAMES} from 20 to {LONGEST_FRAMES}, not {frames}"
                 )
+        if self.music_share + self.speech_share > 1:
+            raise ValueError("music_share and speech_share add up to more than 1")
         if unknown := set(self.emphasis) - set(COLUMNS):
             raise ValueError(f"emphasis names {min(unknown)!r}; the blocks are {', '.join(COLUMNS)}")
         return self
@@ -56,6 +66,9 @@ class LossConfig(Section):
     velocity: NonNegativeFloat
     acceleration: NonNegativeFloat
     uncaptured: _Share
+    spoken_jaw: PositiveFloat = 1
+    steered_travel: PositiveFloat = 1
+    plain: bool = False
 
 
 class ScheduleConfig(Section):
@@ -66,6 +79,15 @@ class ScheduleConfig(Section):
     other_rate: PositiveFloat
     weight_decay: NonNegativeFloat
     average: Annotated[float, Field(ge=0, lt=1)]
+    optimiser: Literal["muon", "adamw"] = "muon"
+    cosine_steps: NonNegativeInt = 0
+    cosine_floor: _Share = 0.1
+
+
+class Stage(Section):
+    adds: list[Literal["text", "history", "reference", "control", "music", "speech"]]
+    steps: PositiveInt
+    frames_per_batch: int | None = Field(default=None, ge=2 * CLIP_FRAMES)
 
 
 class RehearsalConfig(Section):
@@ -98,9 +120,22 @@ class TrainConfig(Section):
     data: DataConfig
     loss: LossConfig
     schedule: ScheduleConfig
+    curriculum: list[Stage] = Field([Stage(adds=["text"], steps=1)], min_length=1)
     finish: FinishConfig = FinishConfig()
     rehearsal: RehearsalConfig = RehearsalConfig()
     run: RunConfig
+
+
+class _Network(BaseModel, extra="allow"):
+    features: FeatureSet | Literal["published"] = "compact"
+    parts: dict[str, int]
+    conditions: dict[str, Any]
+
+
+class _Shape(BaseModel):
+    """What is settled before the whole is checked."""
+
+    network: _Network
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -111,27 +146,44 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def load(name: str | None, steps: int | None = None, start: Checkpoint | None = None) -> TrainConfig:
-    """A built-in recipe, or a file that gives only the settings in which it differs from the default.
+    """A built-in recipe, or a file that gives only the settings in which it differs from its ``base``.
 
     The default is ``starter``, or when there is a model to ``start`` from, ``fine-tune`` with that model's network.
     """
     built_in = {path.stem: path for path in _FOLDER.glob("*.toml")}
     if name and name not in built_in and not Path(name).exists():
         raise OmniMotionError(f'config: "{name}" is neither a file nor one of {", ".join(sorted(built_in))}')
-    layers = [_read(built_in[name if name in built_in else "fine-tune" if start else "starter"])]
-    if start:
-        layers.append({"text_encoder": start.text_encoder, **start.config})
-    if name and name not in built_in:
-        layers.append(_read(Path(name)))
-    settings = _read(built_in["starter"])
-    for changes in (*layers, {} if steps is None else {"schedule": {"steps": steps}}):
+    own = _read(Path(name)) if name and name not in built_in else {}
+    base = own.pop("base", name if name in built_in else "fine-tune" if start else "starter")
+    if not isinstance(base, str) or base not in built_in:
+        raise OmniMotionError(f"{name}: base must be one of {', '.join(sorted(built_in))}")
+    recipe, settings = _read(built_in[base]), _read(built_in["starter"])
+    inherited = {"text_encoder": start.text_encoder, **start.config} if start else {}
+    for changes in (recipe, inherited, own, {} if steps is None else {"schedule": {"steps": steps}}):
         for key, value in changes.items():
             both_tables = isinstance(value, dict) and isinstance(settings.get(key), dict)
             settings[key] = settings[key] | value if both_tables else value
     try:
-        config = TrainConfig.model_validate(settings)
+        network = _Shape.model_validate(settings).network
+        if start:
+            # A model keeps its conditions, and a whole recipe brings its own to one that lacks them.
+            offered = recipe.get("network", {}).get("conditions", {})
+            network.conditions = offered | start.config["network"]["conditions"] | network.conditions
+        if network.features == "published":
+            network.features = "published-127" if Settings().smplx else "published-55"
+            columns = LAYOUTS[network.features].part_columns
+            most = {part: its.stop - its.start for part, its in columns.items()}
+            network.parts = {part: min(size, most.get(part, size)) for part, size in network.parts.items()}
+        config = TrainConfig.model_validate(settings | {"network": network.model_dump()})
     except ValidationError as error:
         raise OmniMotionError(f"{name or 'config'}: {first_problem(error)}") from error
     if config.rehearsal.share and not start:
         raise OmniMotionError(f"{name}: it rehearses what a model knows, so it needs --from")
     return config
+
+
+def for_text_width(config: TrainConfig, width: int) -> TrainConfig:
+    """The text encoder decides its condition's width."""
+    conditions = config.network.conditions
+    conditions = conditions | {"text": conditions["text"].model_copy(update={"width": width})}
+    return config.model_copy(update={"network": config.network.model_copy(update={"conditions": conditions})})

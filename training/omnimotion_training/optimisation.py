@@ -1,12 +1,16 @@
 """A module with its optimisers, its schedule and its moving average."""
 
 import copy
+import math
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 
 from omnimotion_training.config import ScheduleConfig
+from omnimotion_training.processes import Processes
 
 
 @dataclass(frozen=True)
@@ -18,35 +22,55 @@ class Progress:
 
 
 class Learner:
-    def __init__(self, module: nn.Module, schedule: ScheduleConfig) -> None:
+    def __init__(
+        self,
+        module: nn.Module,
+        schedule: ScheduleConfig,
+        stage_starts: Collection[int] = (0,),
+        processes: Processes | None = None,
+    ) -> None:
         self.module, self.schedule, self.step = module, schedule, 0
+        self._stage_starts, self._processes = stage_starts, processes or Processes()
         self.average = copy.deepcopy(module).requires_grad_(False)
-        named = dict(module.named_parameters())
-        matrices = [name for name, weight in named.items() if "blocks." in name and weight.ndim == 2]
-        self._optimisers = {
-            "matrix": torch.optim.Muon(
-                [named.pop(name) for name in matrices],
-                weight_decay=schedule.weight_decay,
-                adjust_lr_fn="match_rms_adamw",
-            ),
-            "other": torch.optim.AdamW(named.values(), betas=(0.9, 0.98), weight_decay=0.01, fused=True),
+        self._optimisers = self._fresh_optimisers()
+
+    def _fresh_optimisers(self) -> dict[str, torch.optim.Optimizer]:
+        named, decay = dict(self.module.named_parameters()), self.schedule.weight_decay
+        matrices = [named.pop(name) for name in list(named) if "blocks." in name and named[name].ndim == 2]
+        self._shared_out = matrices if self.schedule.optimiser == "muon" else []
+        adamw = partial(torch.optim.AdamW, betas=(0.9, 0.98), fused=True)
+        muon = partial(torch.optim.Muon, adjust_lr_fn="match_rms_adamw")
+        return {
+            "matrix": (muon if self.schedule.optimiser == "muon" else adamw)(matrices, weight_decay=decay),
+            "other": adamw(named.values(), weight_decay=0.01),
         }
 
     @property
     def pace(self) -> float:
         """The share of the full learning rates that the next step takes."""
         schedule = self.schedule
+        into_stage = self.step - max(start for start in self._stage_starts if start <= self.step)
         remaining = (schedule.steps - self.step) / (schedule.steps * schedule.decay_share)
-        return min((self.step + 1) / schedule.warm_up_steps, 1, remaining)
+        if schedule.cosine_steps:
+            fallen = (1 - math.cos(math.pi * min(into_stage / schedule.cosine_steps, 1))) / 2
+            remaining = 1 - (1 - schedule.cosine_floor) * fallen
+        return min((into_stage + 1) / schedule.warm_up_steps, 1, remaining)
 
     def learn(self, loss: Tensor) -> None:
+        if self.step in self._stage_starts:
+            self._optimisers = self._fresh_optimisers()
         loss.backward()
+        self._processes.sum_gradients(self.module.parameters())
         nn.utils.clip_grad_norm_(self.module.parameters(), 1.0, foreach=True)
+        # Orthogonalising the matrices' steps is costly, so the processes share it out.
+        for weight in self._processes.others(self._shared_out):
+            weight.grad = None
         rates = (self.schedule.matrix_rate, self.schedule.other_rate)
         for optimiser, rate in zip(self._optimisers.values(), rates, strict=True):
             optimiser.param_groups[0]["lr"] = rate * self.pace
             optimiser.step()
             optimiser.zero_grad()
+        self._processes.exchange([weight.detach() for weight in self._shared_out])
         self.step += 1
         share = max(1 - self.schedule.average, 12 / (self.step + 11))
         with torch.no_grad():
@@ -54,6 +78,10 @@ class Learner:
                 average.lerp_(weight, share)
 
     def state(self) -> dict[str, Tensor]:
+        """Every process must ask at once."""
+        state = self._optimisers["matrix"].state
+        momenta = [state[it].setdefault("momentum_buffer", torch.zeros_like(it)) for it in self._shared_out]
+        self._processes.exchange(momenta)
         tensors = {f"module/{name}": value for name, value in self.module.state_dict().items()}
         tensors |= {f"average/{name}": value for name, value in self.average.state_dict().items()}
         for kind, optimiser in self._optimisers.items():

@@ -12,8 +12,9 @@ from omnimotion_core import files
 from omnimotion_core.errors import OmniMotionError
 from omnimotion_core.stores.checkpoints import Statistics
 from omnimotion_training.config import TrainConfig
+from omnimotion_training.curriculum import Period
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE = "state.safetensors"
 
 
@@ -26,6 +27,9 @@ class RunRecord(BaseModel):
     statistics: Statistics
     started_from: dict[str, Any] | None = None
     """The training record of the model that it began with."""
+    known: list[str] = []
+    """The conditions that that model was trained for."""
+    periods: list[Period] = [Period()]
     validation_losses: dict[int, float] = {}
 
 
@@ -45,8 +49,12 @@ def load(folder: Path) -> tuple[RunRecord, dict[str, Tensor]]:
     return record, tensors
 
 
-def check_same_run(record: RunRecord, config: TrainConfig, datasets: dict[str, float]) -> None:
+def resumed_config(record: RunRecord, config: TrainConfig, datasets: dict[str, float]) -> TrainConfig:
     """Refuse to resume with other settings. The length of the run, and how it reports and samples, may change."""
+    if record.format_version == 1:
+        # It began under other defaults, so only its own record tells its recipe.
+        schedule = record.config.schedule.model_copy(update={"steps": config.schedule.steps})
+        config = record.config.model_copy(update={"run": config.run, "sampling": config.sampling, "schedule": schedule})
     free: dict[str, Any] = {"run": True, "sampling": True, "schedule": {"steps"}}
     before, now = record.config.model_dump(exclude=free), config.model_dump(exclude=free)
     for section, old in before.items():
@@ -57,3 +65,4 @@ def check_same_run(record: RunRecord, config: TrainConfig, datasets: dict[str, f
     if list(record.datasets.items()) != list(datasets.items()):
         listed = " ".join(f"--dataset {name}:{weight:g}" for name, weight in record.datasets.items())
         raise OmniMotionError(f"cannot resume: the run was started with {listed}")
+    return config

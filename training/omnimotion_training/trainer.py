@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import numpy as np
@@ -12,26 +13,29 @@ from torch.utils.tensorboard import SummaryWriter
 from omnimotion_core import files
 from omnimotion_core.clips import CLIP_FRAMES
 from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.motion.features import layout
 from omnimotion_core.rendering import strip
-from omnimotion_core.stores import checkpoints
+from omnimotion_core.stores import checkpoints, weights
 from omnimotion_core.stores.checkpoints import Checkpoint
-from omnimotion_denoiser import weights
+from omnimotion_core.stores.datasets import Dataset
+from omnimotion_core.stores.takes import Split
 from omnimotion_denoiser.config import DenoiserConfig
 from omnimotion_denoiser.denoiser import Denoiser
-from omnimotion_denoiser.network import Network
+from omnimotion_encoders.learned import Encoders
 from omnimotion_gateway.pipeline import Pipeline
 from omnimotion_gateway.plan import Plan, Segment
-from omnimotion_training import objective, run_state
+from omnimotion_training import curriculum, objective, run_state
 from omnimotion_training.beginning import begin
-from omnimotion_training.config import LossConfig, TrainConfig
-from omnimotion_training.data.corpus import Corpus
+from omnimotion_training.config import LossConfig, TrainConfig, for_text_width
+from omnimotion_training.data.corpus import Corpus, NoExamplesError
 from omnimotion_training.data.text_cache import TextCache
+from omnimotion_training.model import Model
 from omnimotion_training.optimisation import Learner, Progress
+from omnimotion_training.processes import Processes
 from omnimotion_training.rehearsal import Rehearsal
 from omnimotion_training.run_state import RunRecord
 
 _TRAINING, _VALIDATION = 1, 2
+_MOST_COMPILED_SHAPES = 64
 
 
 class Trainer:
@@ -46,116 +50,173 @@ class Trainer:
         *,
         model: Path | None = None,
         resume: bool = False,
+        processes: Processes | None = None,
     ) -> None:
-        self._config, self._folder, self._device = config, folder, device
-        saved = self._saved_state(datasets, resume)
-        self._texts = TextCache(config.text_encoder)
-        self._corpus = Corpus(datasets, "train", config.network.columns, config.data, self._texts)
-        self._validation = Corpus.for_validation(datasets, config.network.columns, config.data, self._texts)
+        self._folder, self._device, self._processes = folder, device, processes or Processes()
+        saved = self._saved_state(resume)
+        with self._processes.leader_first():
+            self._texts, self._validation = TextCache(config.text_encoder), None
+            config = for_text_width(config, self._texts.width)
+            self._config = config = run_state.resumed_config(saved[0], config, datasets) if saved else config
+            self._corpus = self._corpus_of(datasets, "train")
+            with suppress(NoExamplesError):
+                self._validation = self._corpus_of(datasets, "val")
         if saved is None:
-            network, statistics, history = begin(config, self._corpus, model)
-            self._record = RunRecord(
-                config=config,
-                datasets=datasets,
-                fingerprint=self._corpus.fingerprint,
-                statistics=statistics,
-                started_from=history,
-            )
+            self._model, self._record = self._begun(datasets, model)
         elif saved[0].fingerprint != self._corpus.fingerprint:
             raise OmniMotionError(f"cannot resume: the data sets have changed since; train --from {folder} instead")
         else:
-            network, self._record = Network(config.network), saved[0].model_copy(update={"config": config})
-        self._network = network.to(device)
-        self._learner = Learner(network, config.schedule)
-        teacher = copy.deepcopy(network) if config.rehearsal.share else None
+            self._record = saved[0].model_copy(update={"config": config})
+            self._model = Model(config.network, self._record.statistics.space(config.network.features))
+        starts = [period.start for period in self._record.periods]
+        self._learner = Learner(self._model.to(device), config.schedule, starts, self._processes)
+        teacher = copy.deepcopy(self._model) if config.rehearsal.share else None
         if saved is not None:
             self._learner.restore(saved[1])
             if teacher:
                 teacher.load_state_dict({name: saved[1][f"teacher/{name}"] for name in teacher.state_dict()})
-        self._rehearsal = teacher and Rehearsal(teacher, self._checkpoint(), config, self._texts, device)
-        self._errors = torch.compile(objective.errors, dynamic=False) if config.run.compile else objective.errors
+        known = self._checkpoint().model_copy(update={"conditions": self._record.known})
+        self._rehearsal = teacher and Rehearsal(teacher, known, config, self._texts)
+        self._errors = objective.errors
+        if config.run.compile:
+            self._errors = torch.compile(objective.errors, dynamic=False)
+            torch._dynamo.config.recompile_limit = _MOST_COMPILED_SHAPES
 
-    def _saved_state(self, datasets: dict[str, float], resume: bool) -> tuple[RunRecord, dict[str, Tensor]] | None:
+    def _saved_state(self, resume: bool) -> tuple[RunRecord, dict[str, Tensor]] | None:
         resumable = (self._folder / run_state.FILE).exists()
         if resumable and resume:
-            saved = run_state.load(self._folder)
-            run_state.check_same_run(saved[0], self._config, datasets)
-            return saved
+            return run_state.load(self._folder)
         if resumable or (self._folder / checkpoints.RECORD).exists():
             advice = "pass --resume to go on with it, or choose" if resumable else "choose"
             raise OmniMotionError(f"{self._folder} already holds a model; {advice} another folder")
         return None
 
+    def _corpus_of(self, datasets: dict[str, float], split: Split) -> Corpus:
+        network = self._config.network
+        return Corpus(datasets, split, network.compact_columns, self._config.data, self._texts, network.conditions)
+
+    def _begun(self, datasets: dict[str, float], folder: Path | None) -> tuple[Model, RunRecord]:
+        config = self._config
+        model, statistics, origin = begin(config, self._corpus, folder)
+        known = origin.conditions if origin else []
+        available = [
+            name
+            for name in config.network.conditions
+            if self._corpus.gives(name) or name in curriculum.FIRST_CONDITIONS
+        ]
+        return model, RunRecord(
+            config=config,
+            datasets=datasets,
+            fingerprint=self._corpus.fingerprint,
+            statistics=statistics,
+            started_from=origin.training if origin else None,
+            known=known,
+            periods=curriculum.lay_out(config, known, available),
+        )
+
     def run(self, on_progress: Callable[[Progress], None] = lambda progress: None) -> None:
-        config, learner = self._config, self._learner
-        files.make_folder(self._folder)
-        files.remove_scratch(self._folder)
-        with SummaryWriter(self._folder / "tensorboard", purge_step=learner.step + 1, flush_secs=20) as board:
+        config, learner, leads = self._config, self._learner, self._processes.leads
+        if leads:
+            files.make_folder(self._folder)
+            files.remove_scratch(self._folder)
+        logs = self._folder / "tensorboard"
+        with SummaryWriter(logs, purge_step=learner.step + 1, flush_secs=20) if leads else nullcontext() as board:
             while learner.step < config.schedule.steps:
-                problem = self._problem(self._corpus, config.loss, _TRAINING, learner.step)
-                with objective.fast_numbers(self._device):
-                    loss = self._errors(self._network, problem, config.loss).mean()
-                if not loss.isfinite():
-                    raise OmniMotionError(f"the loss is not a number at step {learner.step}; lower the learning rates")
-                board.add_scalar("schedule/pace", learner.pace, learner.step + 1)
-                learner.learn(loss)
-                board.add_scalar("loss/training", loss.item(), learner.step)
+                pace, loss = learner.pace, self._step()
                 last = learner.step == config.schedule.steps
-                if last or learner.step % config.run.validate_every == 0:
-                    self._validate(board)
+                if board:
+                    board.add_scalar("schedule/pace", pace, learner.step)
+                    board.add_scalar("loss/training", loss, learner.step)
+                    if last or learner.step % config.run.validate_every == 0:
+                        self._validate(board)
                 if not last and learner.step % config.run.save_every == 0:
                     self._save()
-                latest = next(reversed(self._record.validation_losses.values()), None)
-                on_progress(Progress(learner.step, config.schedule.steps, loss.item(), latest))
+                if leads:
+                    latest = next(reversed(self._record.validation_losses.values()), None)
+                    on_progress(Progress(learner.step, config.schedule.steps, loss, latest))
         self._save()
 
+    def _step(self) -> float:
+        config, step = self._config, self._learner.step
+        problem = self._problem(self._corpus, config.loss, _TRAINING, step)
+        clips = len(problem.clean)
+        if clips < self._processes.count:
+            raise OmniMotionError(f"a batch of {clips} clips cannot be shared among {self._processes.count} processes")
+        own = problem[self._processes.share(clips)].encoded(self._model)
+        with objective.fast_numbers(self._device):
+            loss = self._errors(self._model, own, config.loss).sum() / clips
+        if not (whole := self._processes.summed(loss.detach().clone())).isfinite():
+            raise OmniMotionError(f"the loss is not a number at step {step}; lower the learning rates")
+        self._learner.learn(loss)
+        return whole.item()
+
+    @property
+    def _period(self) -> curriculum.Period:
+        return curriculum.at(self._record.periods, self._learner.step)
+
     def _problem(self, corpus: Corpus, loss: LossConfig, purpose: int, number: int) -> objective.Problem:
-        config = self._config
+        config, period = self._config, self._period
         random = np.random.default_rng([config.seed, purpose, number])
         shares = np.array(list(config.data.lengths.values()))
         frames = int(random.choice(list(config.data.lengths), p=shares / shares.sum()))
-        clips, rehearsal = config.data.frames_per_batch // frames, self._rehearsal if purpose == _TRAINING else None
-        rehearsed = max(int(clips * config.rehearsal.share), 1) if rehearsal else 0
+        clips = min(period.frames_per_batch or 2**62, config.data.frames_per_batch) // frames
+        rehearsal = self._rehearsal if purpose == _TRAINING else None
+        rehearsed = min(max(int(clips * config.rehearsal.share), 1), clips - 1) if rehearsal else 0
         finishing = purpose == _TRAINING and number >= (1 - config.finish.share) * config.schedule.steps
-        batch = corpus.draw(clips - rehearsed, frames, random, config.finish if finishing else None)
-        batch = rehearsal.mixed_into(batch, rehearsed, random) if rehearsal else batch
+        own = self._processes.share(clips) if purpose == _TRAINING else slice(None)
+        finish = config.finish if finishing else None
+        batch = corpus.draw(clips - rehearsed, frames, random, finish, period.conditions, own)
+        batch = rehearsal.mixed_into(batch, rehearsed, random) if rehearsal and rehearsed else batch
         generator = torch.Generator().manual_seed(int(random.integers(2**63)))
-        problem = objective.pose(batch, self._record.statistics, config.network, loss, generator, self._device)
-        return rehearsal.answered(problem, rehearsed) if rehearsal else problem
+        # With the last stage's conditions, present or not, a step is compiled once for the whole run.
+        conditions = self._trained_for(self._record.periods[-1] if config.run.compile else period)
+        problem = objective.pose(batch, self._model, conditions, loss, generator)
+        return rehearsal.answered(problem, rehearsed) if rehearsal and rehearsed else problem
+
+    def _trained_for(self, period: curriculum.Period) -> list[str]:
+        return [name for name in self._config.network.conditions if name in (*self._record.known, *period.conditions)]
 
     def _validate(self, board: SummaryWriter) -> None:
         config, step, average = self._config, self._learner.step, self._learner.average
-        assert isinstance(average, Network)
+        assert isinstance(average, Model)
         if self._validation:
-            plain = config.loss.model_copy(update={"text_noise": 0, "text_dropout": 0})
-            problems = (
-                self._problem(self._validation, plain, _VALIDATION, n) for n in range(config.run.validation_batches)
-            )
-            with torch.no_grad(), objective.fast_numbers(self._device):
-                loss = float(np.mean([objective.errors(average, problem, plain).mean().item() for problem in problems]))
-            self._record.validation_losses[step] = round(loss, 4)
-            board.add_scalar("loss/validation", loss, step)
-        denoiser = Denoiser(self._checkpoint(), copy.deepcopy(average), config.sampling, self._device)
+            plain, losses = config.loss.model_copy(update={"text_noise": 0, "text_dropout": 0}), []
+            for number in range(config.run.validation_batches):
+                with torch.no_grad():
+                    problem = self._problem(self._validation, plain, _VALIDATION, number).encoded(average)
+                    with objective.fast_numbers(self._device):
+                        losses.append(objective.errors(average, problem, plain).mean().item())
+            self._record.validation_losses[step] = round(float(np.mean(losses)), 4)
+            board.add_scalar("loss/validation", np.mean(losses), step)
+        model = copy.deepcopy(average)
+        denoiser = Denoiser(self._checkpoint(), model, config.sampling, self._device)
+        pipeline = Pipeline(self._texts, Encoders(model.encoders), denoiser)
         plans = [Plan((Segment(text, CLIP_FRAMES),), config.seed) for text in config.run.preview_texts]
-        for text, motion in zip(config.run.preview_texts, Pipeline(self._texts, denoiser).run(plans), strict=True):
+        for text, motion in zip(config.run.preview_texts, pipeline.run(plans), strict=True):
             board.add_image(f"samples/{text}", np.asarray(strip.draw(motion, height=160)), step, dataformats="HWC")
 
     def _checkpoint(self) -> Checkpoint:
-        config, record = self._config, self._record
+        config, record, steps = self._config, self._record, self._learner.step
         return Checkpoint(
             kind="denoiser",
             text_encoder=config.text_encoder,
-            feature_layout=layout(config.network.columns),
+            conditions=self._trained_for(curriculum.at(record.periods, max(steps - 1, 0))),
+            features=config.network.features,
+            feature_layout=self._model.space.layout.widths(config.network.columns),
             config=DenoiserConfig(network=config.network, sampling=config.sampling).model_dump(),
             training={
-                "steps": self._learner.step,
+                "steps": steps,
+                "terms": {name: Dataset(name).terms() for name in record.datasets},
                 "recipe": config.model_dump(include={"seed", "data", "loss", "schedule", "finish", "rehearsal"}),
-                **record.model_dump(include={"datasets", "validation_losses", "started_from"}),
+                **record.model_dump(include={"datasets", "periods", "validation_losses", "started_from"}),
             },
             statistics=record.statistics,
         )
 
     def _save(self) -> None:
-        teacher = self._rehearsal.teacher.state_dict(prefix="teacher/") if self._rehearsal else {}
-        run_state.save(self._folder, self._record, self._learner.state() | teacher)
-        checkpoints.save(self._folder, self._checkpoint(), weights.stored(self._learner.average))
+        state = self._learner.state() | (
+            self._rehearsal.teacher.state_dict(prefix="teacher/") if self._rehearsal else {}
+        )
+        if self._processes.leads:
+            run_state.save(self._folder, self._record, state)
+            checkpoints.save(self._folder, self._checkpoint(), weights.stored(self._learner.average))

@@ -2,13 +2,14 @@
 
 import importlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path, PurePath
 
 import numpy as np
 
 from omnimotion_core import files
+from omnimotion_core.body.smplx_body import body_for
 from omnimotion_core.errors import OmniMotionError
 from omnimotion_core.formats.inputs import Input
 from omnimotion_core.formats.limits import check_timing
@@ -34,6 +35,7 @@ _SKELETAL = {
 }
 """The formats that can hold any skeleton, whose writers take ``Tracks``."""
 WRITERS = {**_SKELETAL, ".npz": "formats.npz", ".mp4": "rendering.video", ".png": "rendering.strip"}
+CLIP_HOLDERS = (".glb", ".vrm", ".fbx")
 _RIGS = {ending: READERS[ending] for ending in (".glb", ".gltf", ".vrm", ".fbx", ".bvh")}
 _Path = str | os.PathLike[str]
 
@@ -102,37 +104,60 @@ def load(path: _Path, *, take: str | int | None = None, mapping: _Path | None = 
 
 def load_rig(path: _Path, *, mapping: _Path | None = None) -> Rig:
     """Read a character's skeleton, to save many motions onto it without reading it again."""
-    reader = importlib.import_module(_module_name(_RIGS, str(path), "use as a rig"))
-    file = Input.read(Path(path), Hints() if mapping is None else Hints.read(Path(mapping)))
+    _module_name(_RIGS, str(path), "use as a rig")
+    return parse_rig(Input.read(Path(path), Hints() if mapping is None else Hints.read(Path(mapping))))
+
+
+def parse_rig(file: Input) -> Rig:
+    reader = importlib.import_module(_module_name(_RIGS, file.name, "use as a rig"))
     with blaming(file.name):
         file.check_present()
         return Rig(file, *reader.read_rig(file))
 
 
-def check_destination(path: Path, rig: Rig | None = None) -> None:
-    """Refuse, before any work is done, a path that ``save`` would refuse."""
+def check_format(path: Path, rig: Rig | None) -> None:
     _module_name(WRITERS, str(path), "write")
     if rig and path.suffix.lower() not in _SKELETAL:
         raise OmniMotionError(f"cannot write {path} with a rig; use {', '.join(_SKELETAL)}")
     if path.suffix.lower() == ".vrm" and not (rig and rig.file.name.lower().endswith(".vrm")):
         raise OmniMotionError(f"cannot write {path}: a .vrm is written only with a VRM as the rig")
+
+
+def check_destination(path: Path, rig: Rig | None = None) -> None:
+    """Refuse, before any work is done, a path that ``save`` would refuse."""
+    check_format(path, rig)
     if rig and path.exists() and Path(rig.file.name).exists() and path.samefile(rig.file.name):
         raise OmniMotionError(f"cannot write {path}: it is the rig itself")
     files.check_writable(path)
 
 
 def save(motion: Motion, path: _Path, *, fps: float | None = None, rig: Rig | _Path | None = None) -> None:
+    save_clips({Path(path).stem: motion}, path, fps=fps, rig=rig)
+
+
+def save_clips(
+    clips: Mapping[str, Motion], path: _Path, *, fps: float | None = None, rig: Rig | _Path | None = None
+) -> None:
+    """Write motions as named clips of one GLB, VRM or FBX file, whole or not at all."""
     path, rig = Path(path), rig if rig is None or isinstance(rig, Rig) else load_rig(rig)
     check_destination(path, rig)
-    writer = importlib.import_module(_module_name(WRITERS, str(path), "write"))
-    if not (np.isfinite(motion.local_rotations).all() and np.isfinite(motion.root_position).all()):
-        raise OmniMotionError(f"cannot write {path}: the motion holds values that are not numbers")
-    check_timing(motion.frames, motion.fps)
-    if fps is not None:
-        check_timing(motion.frames * max(fps / motion.fps, 1), fps)
-        motion = resample(motion, fps)
+    if not clips or (len(clips) > 1 and path.suffix.lower() not in CLIP_HOLDERS):
+        cause = f"only {', '.join(CLIP_HOLDERS)} hold several clips" if clips else "there are no clips"
+        raise OmniMotionError(f"cannot write {path}: {cause}")
+    writer, ready = importlib.import_module(_module_name(WRITERS, str(path), "write")), {}
+    for name, motion in clips.items():
+        if not (np.isfinite(motion.local_rotations).all() and np.isfinite(motion.root_position).all()):
+            raise OmniMotionError(f"cannot write {path}: the motion holds values that are not numbers")
+        check_timing(motion.frames, motion.fps)
+        if fps is not None:
+            check_timing(motion.frames * max(fps / motion.fps, 1), fps)
+        ready[name] = motion if fps is None else resample(motion, fps)
+    first = next(iter(ready.values()))
     with files.replacing(path) as scratch:
-        if path.suffix.lower() in _SKELETAL:
-            writer.write(rig.tracks(motion, path.stem) if rig else own_tracks(motion, path.stem), scratch)
+        if path.suffix.lower() not in _SKELETAL:
+            writer.write(first, scratch)
+        elif rig:
+            writer.write([rig.tracks(motion, name) for name, motion in ready.items()], scratch)
         else:
-            writer.write(motion, scratch)
+            body = body_for(first) if path.suffix.lower() == ".glb" else None
+            writer.write([own_tracks(motion, name, body) for name, motion in ready.items()], scratch)

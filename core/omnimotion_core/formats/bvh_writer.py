@@ -1,7 +1,7 @@
 """Write Biovision hierarchy files, with the rest pose as the zero pose."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,8 @@ from omnimotion_core.motion import quaternions as quat
 from omnimotion_core.retargeting.animation import Poses
 
 
-def write(tracks: Tracks, path: Path) -> None:
+def write(clips: Sequence[Tracks], path: Path) -> None:
+    (tracks,) = clips
     tracks = tracks.in_centimetres()
     parents = tuple(tracks.parents)
     rest, posed = (Poses.of_matrices(world_matrices(it, parents, {})) for it in (tracks.rest[None], tracks.keys))

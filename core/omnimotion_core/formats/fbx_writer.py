@@ -1,7 +1,7 @@
 """Write a skeleton and its animation as FBX, the way engines import a clip for a character that they have."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy import ndarray
 from omnimotion_core.formats import fbx_binary
 from omnimotion_core.formats.fbx_binary import Record
 from omnimotion_core.formats.scene_graph import ROTATION, SCALE, TRANSLATION
-from omnimotion_core.formats.tracks import Tracks
+from omnimotion_core.formats.tracks import CONTACTS, Tracks
 from omnimotion_core.motion import euler
 from omnimotion_core.motion import quaternions as quat
 
@@ -53,12 +53,14 @@ class _Scene:
         self.links.append(_leaf("C", "OP" if slot else "OO", np.int64(number), np.int64(owner), *[slot] * bool(slot)))
 
     def animate(self, layer: int, model: int, slot: str, ticks: ndarray, values: ndarray) -> None:
+        """``values`` are (frames, 3) for a transform, or (frames, 1) for a property of our own."""
+        axes, name = (list("XYZ"), slot[4]) if values.shape[1] == 3 else ([slot], slot)
         defaults = _properties(
-            (f"d|{axis}", "Number", "", "A", float(it)) for axis, it in zip("XYZ", values[0], strict=True)
+            (f"d|{axis}", "Number", "", "A", float(it)) for axis, it in zip(axes, values[0], strict=True)
         )
-        node = self.add("AnimationCurveNode", "AnimCurveNode", slot[4], "", [defaults], layer)
+        node = self.add("AnimationCurveNode", "AnimCurveNode", name, "", [defaults], layer)
         self.link(node, model, slot)
-        for axis, curve in zip("XYZ", values.T.astype(np.float32), strict=True):
+        for axis, curve in zip(axes, values.T.astype(np.float32), strict=True):
             kept = slice(None) if np.ptp(curve) > 1e-6 else slice(None, None, max(len(curve) - 1, 1))
             keys = [
                 _leaf("Default", float(curve[0])),
@@ -72,17 +74,45 @@ class _Scene:
             self.add("AnimationCurve", "AnimCurve", "", "", keys, node, f"d|{axis}")
 
 
-def write(tracks: Tracks, path: Path) -> None:
-    tracks, scene = tracks.in_centimetres(), _Scene()
-    ticks = np.rint(np.arange(len(tracks.keys)) * (_TICKS_A_SECOND / tracks.fps)).astype(np.int64)
-    span = [
-        _time(f"{kind}{edge}", it)
-        for kind in ("Local", "Reference")
-        for edge, it in (("Start", 0), ("Stop", ticks[-1]))
-    ]
-    stack = scene.add("AnimationStack", "AnimStack", tracks.name, "", [_properties(span)], None)
-    layer = scene.add("AnimationLayer", "AnimLayer", "BaseLayer", "", [], stack)
-    orders, angles = euler.curves(tracks.keys[..., ROTATION], _ROTATION_ORDERS[0])
+def _ticks(tracks: Tracks) -> ndarray:
+    return np.rint(np.arange(len(tracks.keys)) * (_TICKS_A_SECOND / tracks.fps)).astype(np.int64)
+
+
+def _curves(tracks: Tracks) -> dict[str, ndarray]:
+    """What is keyed as properties of the root, which engines import as curves."""
+    curves = {} if tracks.jaw_open is None or not tracks.jaw_open.any() else {"jawOpen": tracks.jaw_open}
+    if tracks.contacts is not None and tracks.contacts.any():
+        curves |= {f"contact_{name}": its for name, its in zip(CONTACTS, tracks.contacts.T, strict=True)}
+    return curves
+
+
+def write(clips: Sequence[Tracks], path: Path) -> None:
+    clips, scene = [clip.in_centimetres() for clip in clips], _Scene()
+    # A node has one order of rotations for every clip.
+    orders, angles = euler.curves(np.concatenate([clip.keys[..., ROTATION] for clip in clips]), _ROTATION_ORDERS[0])
+    models = _add_skeleton(scene, clips[0], orders, [*dict.fromkeys(name for clip in clips for name in _curves(clip))])
+    for clip, its in zip(
+        clips, np.split(angles, np.cumsum([len(clip.keys) for clip in clips[:-1]], dtype=int)), strict=True
+    ):
+        ticks, its = _ticks(clip), its - 360 * np.round(its[0] / 360)
+        edges = (("Start", 0), ("Stop", ticks[-1]))
+        span = [_time(f"{kind}{edge}", it) for kind in ("Local", "Reference") for edge, it in edges]
+        stack = scene.add("AnimationStack", "AnimStack", clip.name, "", [_properties(span)], None)
+        layer = scene.add("AnimationLayer", "AnimLayer", "BaseLayer", "", [], stack)
+        for node, order in enumerate(orders):
+            scene.animate(
+                layer, models[node], "Lcl Rotation", ticks, its[:, node, [order.index(axis) for axis in "xyz"]]
+            )
+            if node in clip.moved:
+                scene.animate(layer, models[node], "Lcl Translation", ticks, clip.keys[:, node, TRANSLATION])
+        root = next(node for node in range(len(orders)) if node not in clip.groups)
+        for name, curve in _curves(clip).items():
+            scene.animate(layer, models[root], name, ticks, curve[:, None])
+    path.write_bytes(fbx_binary.encode(_document(clips, scene)))
+
+
+def _add_skeleton(scene: _Scene, tracks: Tracks, orders: list[str], curves: list[str]) -> dict[int, int]:
+    """Return each node's id."""
     rest_angles = {order: euler.angles(tracks.rest[None, :, ROTATION], order)[0] for order in set(orders)}
     models = {-1: 0}
     for node, (name, order, rest) in enumerate(zip(tracks.labels(), orders, tracks.rest, strict=True)):
@@ -98,17 +128,22 @@ def write(tracks: Tracks, path: Path) -> None:
             ("RotationOrder", "enum", "", "", _ROTATION_ORDERS.index(order)),
         ]
         rows += [("InheritType", "enum", "", "", 1), ("DefaultAttributeIndex", "int", "Integer", "", 0)]
+        if node not in tracks.groups:
+            rows, curves = rows + [(name, "Number", "", "A+U", 0.0) for name in curves], []
         parts = [_leaf("Version", 232), _properties(rows), _leaf("Shading", True), _leaf("Culling", "CullingOff")]
         variety, flag = ("Null", "Null") if node in tracks.groups else ("LimbNode", "Skeleton")
         models[node] = scene.add("Model", "Model", name, variety, parts, models[tracks.parents[node]])
         scene.add("NodeAttribute", "NodeAttribute", name, variety, [_leaf("TypeFlags", flag)], models[node])
-        scene.animate(layer, models[node], "Lcl Rotation", ticks, angles[:, node, by_axis])
-        if node in tracks.moved:
-            scene.animate(layer, models[node], "Lcl Translation", ticks, tracks.keys[:, node, TRANSLATION])
-    path.write_bytes(fbx_binary.encode(_document(tracks, scene, int(ticks[-1]))))
+    return models
 
 
-def _document(tracks: Tracks, scene: _Scene, last_tick: int) -> list[Record]:
+def _take(clip: Tracks) -> Record:
+    times = [_leaf(name, np.int64(0), _ticks(clip)[-1]) for name in ("LocalTime", "ReferenceTime")]
+    return Record("Take", [clip.name], [_leaf("FileName", f"{clip.name}.tak"), *times])
+
+
+def _document(clips: Sequence[Tracks], scene: _Scene) -> list[Record]:
+    tracks, last_tick = clips[0], int(_ticks(clips[0])[-1])
     right = quat.X if abs(tracks.up[0]) < 0.5 else quat.Z
     settings: list[tuple[object, ...]] = []
     for name, axis in {"Up": tracks.up, "Front": quat.cross(right, tracks.up), "Coord": right}.items():
@@ -144,7 +179,6 @@ def _document(tracks: Tracks, scene: _Scene, last_tick: int) -> list[Record]:
     counts = Counter(["GlobalSettings", *(record.name for record in scene.objects)])
     kinds = [Record("ObjectType", [kind], [_leaf("Count", count)]) for kind, count in counts.items()]
     active = _properties([("ActiveAnimStackName", "KString", "", "", tracks.name)])
-    times = [_leaf(name, np.int64(0), np.int64(last_tick)) for name in ("LocalTime", "ReferenceTime")]
     return [
         Record("FBXHeaderExtension", (), header),
         _leaf("FileId", fbx_binary.FILE_ID),
@@ -163,12 +197,5 @@ def _document(tracks: Tracks, scene: _Scene, last_tick: int) -> list[Record]:
         Record("Definitions", (), [_leaf("Version", 100), _leaf("Count", counts.total()), *kinds]),
         Record("Objects", (), scene.objects),
         Record("Connections", (), scene.links),
-        Record(
-            "Takes",
-            (),
-            [
-                _leaf("Current", tracks.name),
-                Record("Take", [tracks.name], [_leaf("FileName", f"{tracks.name}.tak"), *times]),
-            ],
-        ),
+        Record("Takes", (), [_leaf("Current", tracks.name), *map(_take, clips)]),
     ]

@@ -1,7 +1,9 @@
 """Write binary glTF 2.0: an animation on the built-in body, on a glTF character, or on a bare skeleton."""
 
 import json
+import re
 import struct
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -13,13 +15,15 @@ from omnimotion_core.formats import blaming
 from omnimotion_core.formats.gltf_reader import PATHS, Document, refusing_damage
 from omnimotion_core.formats.inputs import Input
 from omnimotion_core.formats.scene_graph import ROTATION
-from omnimotion_core.formats.tracks import Tracks
+from omnimotion_core.formats.tracks import CONTACTS, Tracks
 from omnimotion_core.motion import quaternions as quat
+from omnimotion_core.motion import signals
 from omnimotion_core.motion.skeleton import JOINT_COUNT, REST
 
 _COMPONENT_TYPES = {"uint8": 5121, "uint16": 5123, "float32": 5126}
 _TYPES = {(): "SCALAR", (3,): "VEC3", (4,): "VEC4", (4, 4): "MAT4"}
 _VERTICES, _INDICES = 34962, 34963
+_JAW_OPEN = re.compile(r"jaw[_ ]?open$", re.IGNORECASE)
 _IMAGE_TYPES = {b"\x89PNG": "image/png", b"RIFF": "image/webp", b"\xabKTX": "image/ktx2"}
 
 
@@ -62,13 +66,17 @@ class _Glb:
         return struct.pack("<4sII", b"glTF", 2, 12 + len(body)) + body
 
 
-def write(tracks: Tracks, path: Path) -> None:
+def write(clips: Sequence[Tracks], path: Path) -> None:
+    tracks = clips[0]
     if tracks.rig and PurePath(tracks.rig.name).suffix.lower() in (".glb", ".gltf", ".vrm"):
         with blaming(tracks.rig.name), refusing_damage():
             glb, nodes = _character(tracks.rig, tracks.places)
     else:
         glb, nodes = _skeleton(tracks), list(range(len(tracks.names)))
-    _animate(glb, tracks, nodes)
+    if tracks.body and any(clip.expressions is not None and clip.expressions.any() for clip in clips):
+        _add_face(glb, tracks.body.expressions)
+    for clip in clips:
+        _animate(glb, clip, nodes)
     path.write_bytes(glb.encoded())
 
 
@@ -106,12 +114,12 @@ def _skeleton(tracks: Tracks) -> _Glb:
     to_ours = {"rotation": quat.between(tracks.up.astype(float), quat.Y).tolist(), "scale": [tracks.metres] * 3}
     roots = [glb.append("nodes", {"name": "skeleton", "children": [0], **to_ours})]
     glb.append("skins", {"joints": list(range(len(tracks.names))), "skeleton": 0})
-    glb.append("scenes", {"nodes": roots if tracks.rig else [*roots, _mannequin(glb)]})
+    glb.append("scenes", {"nodes": roots if tracks.rig else [*roots, _mannequin(glb, tracks)]})
     return glb
 
 
-def _mannequin(glb: _Glb) -> int:
-    body = mesh.load("full")
+def _mannequin(glb: _Glb, tracks: Tracks) -> int:
+    body, joints = (tracks.body.mesh, tracks.body.joints) if tracks.body else (mesh.load("full"), REST)
     attributes = {
         "POSITION": glb.accessor(body.positions, _VERTICES, bounded=True),
         "NORMAL": glb.accessor(body.normals, _VERTICES),
@@ -126,11 +134,43 @@ def _mannequin(glb: _Glb) -> int:
         "material": material,
     }
     unbind = np.tile(np.eye(4), (JOINT_COUNT, 1, 1))
-    unbind[:, 3, :3] = -REST  # glTF stores matrices column by column.
+    unbind[:, 3, :3] = -joints  # glTF stores matrices column by column.
     glb.document["skins"][0]["inverseBindMatrices"] = glb.accessor(unbind)
     return glb.append(
         "nodes", {"name": "body", "mesh": glb.append("meshes", {"name": "body", "primitives": [primitive]}), "skin": 0}
     )
+
+
+def _add_face(glb: _Glb, shapes: ndarray) -> None:
+    body = glb.document["meshes"][0]
+    body["primitives"][0]["targets"] = [{"POSITION": glb.accessor(it, _VERTICES, bounded=True)} for it in shapes]
+    body["extras"] = {"targetNames": [f"Exp{number:03}" for number in range(len(shapes))]}
+
+
+def _shape_weights(glb: _Glb, tracks: Tracks) -> Iterator[tuple[int, ndarray]]:
+    """Each node whose shapes move, with their (frames, shapes) weights. Those that we do not drive stay as they are."""
+    for index, node in enumerate(glb.document["nodes"]):
+        its = glb.document["meshes"][node["mesh"]] if "mesh" in node else {}
+        if not (count := len(its["primitives"][0].get("targets", ())) if its else 0):
+            continue
+        extras = [it["extras"] for it in (its, its["primitives"][0]) if isinstance(it.get("extras"), dict)]
+        names: list[Any] = next((it["targetNames"] for it in extras if isinstance(it.get("targetNames"), list)), [])
+        jaws = [number for number, name in enumerate(names[:count]) if _JAW_OPEN.search(str(name))]
+        if tracks.body and tracks.expressions is not None:
+            yield index, tracks.expressions
+        elif jaws and tracks.jaw_open is not None:
+            weights = np.tile(
+                np.array(node.get("weights", its.get("weights", [0] * count)), float), (len(tracks.keys), 1)
+            )
+            weights[:, jaws] = tracks.jaw_open[:, None]
+            yield index, weights
+
+
+def _contact_marks(tracks: Tracks) -> dict[str, Any]:
+    if tracks.contacts is None or not tracks.contacts.any():
+        return {}
+    spans = ((np.array(signals.runs(its)) / tracks.fps).round(4).tolist() for its in tracks.contacts.T)
+    return {"extras": {"footContacts": dict(zip(CONTACTS, spans, strict=True))}}
 
 
 def _animate(glb: _Glb, tracks: Tracks, nodes: list[int]) -> None:
@@ -155,6 +195,10 @@ def _animate(glb: _Glb, tracks: Tracks, nodes: list[int]) -> None:
         for kind in ["translation"] * (place in tracks.moved or misplaced) + ["rotation"]:
             channels.append({"sampler": len(samplers), "target": {"node": index, "path": kind}})
             samplers.append({"input": times, "output": glb.accessor(keys[:, place, PATHS[kind]])})
+    with blaming(tracks.rig.name if tracks.rig else ""), refusing_damage():
+        for index, weights in _shape_weights(glb, tracks):
+            channels.append({"sampler": len(samplers), "target": {"node": index, "path": "weights"}})
+            samplers.append({"input": times, "output": glb.accessor(weights.ravel())})
     taken = {animation.get("name") for animation in glb.document.get("animations", [])}
     name = next(it for n in range(len(taken) + 1) if (it := tracks.name + f"-{n + 1}" * bool(n)) not in taken)
-    glb.append("animations", {"name": name, "samplers": samplers, "channels": channels})
+    glb.append("animations", {"name": name, "samplers": samplers, "channels": channels, **_contact_marks(tracks)})

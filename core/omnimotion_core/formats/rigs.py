@@ -6,13 +6,14 @@ import numpy as np
 
 from omnimotion_core.formats.inputs import Input
 from omnimotion_core.formats.scene_graph import ROTATION, SCALE, TRANSLATION, Graph, local_matrices, world_matrices
-from omnimotion_core.formats.tracks import Tracks
+from omnimotion_core.formats.tracks import Tracks, jaw_opening
 from omnimotion_core.motion import quaternions as quat
 from omnimotion_core.motion import signals
-from omnimotion_core.motion.motion import Motion
+from omnimotion_core.motion.motion import Miss, Motion
+from omnimotion_core.motion.skeleton import JOINT
 from omnimotion_core.motion.transforms import headings
 from omnimotion_core.retargeting.animation import Poses
-from omnimotion_core.retargeting.onto_rig import Humanoid
+from omnimotion_core.retargeting.onto_rig import Humanoid, Planting
 
 _ROOT_BONE = re.compile(r"(^|[^a-z])root(bone|joint)?$", re.IGNORECASE)
 
@@ -29,10 +30,18 @@ class Rig:
         above = [node for node in skeleton.ancestry(self._humanoid.found[0]) if graph.names[node]]
         self._nodes = [above[0], *skeleton.below(above[0])]
         self._root = next((node for node in above[-2::-1] if _ROOT_BONE.search(graph.names[node])), None)
+        self.size = float(self._humanoid.scale * graph.metres) if graph.metres else 1.0
+        """How many times as long as ours its legs are. A file with no unit is taken to be our size."""
+        self.joints = {graph.names[node]: joint for node, joint in self._ours.items()}
+        """Our joints, by its names for them."""
 
-    def tracks(self, motion: Motion, name: str) -> Tracks:
+    def misses(self, motion: Motion) -> tuple[Miss, ...]:
+        """The goals that a motion does not meet on this body."""
+        return self._humanoid.misses(motion, self.size)
+
+    def tracks(self, motion: Motion, name: str, planting: Planting = "whole") -> Tracks:
         graph, humanoid = self._graph, self._humanoid
-        poses, at_rest = humanoid.pose(motion), self._at_rest
+        poses, at_rest = humanoid.pose(motion, planting), self._at_rest
         turns = {
             node: quat.multiply(poses.rotations[:, joint], quat.inverse(at_rest.rotations[0, node]))
             for node, joint in self._ours.items()
@@ -80,4 +89,6 @@ class Rig:
             groups=[order[node] for node in graph.groups if node in order and node not in self._ours],
             rig=self.file,
             places=self._nodes,
+            contacts=motion.contacts,
+            jaw_open=None if JOINT["jaw"] in humanoid.found else jaw_opening(motion),
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy import ndarray
@@ -10,7 +11,18 @@ from omnimotion_core.formats.inputs import Input
 from omnimotion_core.formats.scene_graph import ROTATION, TRANSLATION
 from omnimotion_core.motion import quaternions as quat
 from omnimotion_core.motion.motion import Motion
-from omnimotion_core.motion.skeleton import JOINT_COUNT, NAMES, OFFSETS, PARENTS, REST
+from omnimotion_core.motion.skeleton import JOINT, JOINT_COUNT, NAMES, PARENTS, REST, offsets
+
+if TYPE_CHECKING:
+    from omnimotion_core.body.smplx_body import ShapedBody
+
+CONTACTS = ("left_heel", "left_toes", "right_heel", "right_toes")
+_WIDEST_JAW_RADIANS = 0.4
+
+
+def jaw_opening(motion: Motion) -> ndarray:
+    """As the weight of ARKit's shape ``jawOpen``."""
+    return (quat.to_axis_angle(motion.local_rotations[:, JOINT["jaw"]])[:, 0] / _WIDEST_JAW_RADIANS).clip(0, 1)
 
 
 @dataclass(frozen=True)
@@ -35,6 +47,13 @@ class Tracks:
     rig: Input | None = None
     places: list[int] = field(default_factory=list)
     """The rig's file, and each node's place in that file's graph."""
+    contacts: ndarray | None = None
+    """(frames, 4) bool, in the order of ``CONTACTS``."""
+    jaw_open: ndarray | None = None
+    """(frames,) from 0 to 1, for a rig with no bone for its jaw."""
+    body: "ShapedBody | None" = None
+    expressions: ndarray | None = None
+    """The SMPL-X body that it is for, and that body's (frames, 100) weights."""
 
     def children(self, node: int) -> list[int]:
         return [child for child, parent in enumerate(self.parents) if parent == node]
@@ -51,9 +70,11 @@ class Tracks:
         return replace(self, rest=self.rest * factors, keys=self.keys * factors, metres=0.01)
 
 
-def own_tracks(motion: Motion, name: str) -> Tracks:
-    rest = np.concatenate([OFFSETS, quat.identity(JOINT_COUNT), np.ones((JOINT_COUNT, 3), np.float32)], 1)
-    rest[0, TRANSLATION] = REST[0]
+def own_tracks(motion: Motion, name: str, body: "ShapedBody | None" = None) -> Tracks:
+    joints, motion = (body.joints, body.fitted(motion)) if body else (REST, motion)
+    rest = np.concatenate([offsets(joints), quat.identity(JOINT_COUNT), np.ones((JOINT_COUNT, 3), np.float32)], 1)
+    rest[0, TRANSLATION] = joints[0]
     keys = np.tile(rest, (motion.frames, 1, 1))
     keys[:, 0, TRANSLATION], keys[..., ROTATION] = motion.root_position, motion.local_rotations
-    return Tracks(name, motion.fps, list(NAMES), list(PARENTS), rest, keys, [0], quat.Y, 1)
+    tracks = Tracks(name, motion.fps, list(NAMES), list(PARENTS), rest, keys, [0], quat.Y, 1)
+    return replace(tracks, contacts=motion.contacts, body=body, expressions=motion.expressions)

@@ -4,15 +4,17 @@ The root moves first, so that the feet that bear weight stand nearly still and t
 then take up what is left.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy import ndarray
-from scipy.linalg import solveh_banded
 
-from omnimotion_core.motion import feet, kinematics, signals
+from omnimotion_core.motion import feet, kinematics, reaching, signals
 from omnimotion_core.motion import quaternions as quat
 from omnimotion_core.motion.feet import ANKLES, BALLS
+from omnimotion_core.motion.goals import Goals
 from omnimotion_core.motion.motion import Motion
-from omnimotion_core.motion.skeleton import JOINT, PARTS, REST, both, offsets
+from omnimotion_core.motion.skeleton import FOOT_JOINTS, JOINT, PARTS, REST, both, offsets
 from omnimotion_core.motion.transforms import GROUND
 
 _HIPS, _KNEES = both("hip"), both("knee")
@@ -42,13 +44,31 @@ _TRUNK = {JOINT[name]: radius for name, radius in _CLEARANCES.items()} | {
 """How far above the floor each joint's flesh holds it."""
 
 
-def plant_feet(motion: Motion) -> Motion:
+@dataclass(frozen=True)
+class Pins:
+    """Frames in which planting must leave something where it is over the ground."""
+
+    body: ndarray
+    """(frames,) bool."""
+    feet: ndarray
+    """(frames, 2) bool."""
+
+    @classmethod
+    def of(cls, goals: Goals, settled: int) -> "Pins":
+        """What has a goal, is kept, or is in the first ``settled`` frames."""
+        fixed = (np.arange(goals.frames) < settled) | goals.kept[:, 0]
+        return cls(fixed | goals.placed.any(1), fixed[:, None] | goals.placed[:, FOOT_JOINTS].reshape(-1, 2, 2).any(2))
+
+
+def plant_feet(motion: Motion, pins: Pins | None = None) -> Motion:
     """Stop weight-bearing feet from sliding, floating or sinking. Meant for about 30 frames a second."""
-    rotations, root = planted(kinematics.to_world(motion.local_rotations), motion.root_position, motion.fps, REST)
+    rotations, root = planted(kinematics.to_world(motion.local_rotations), motion.root_position, motion.fps, REST, pins)
     return feet.with_contacts(motion.posed(kinematics.to_local(rotations), root))
 
 
-def planted(rotations: ndarray, root: ndarray, fps: float, rest: ndarray) -> tuple[ndarray, ndarray]:
+def planted(
+    rotations: ndarray, root: ndarray, fps: float, rest: ndarray, pins: Pins | None = None
+) -> tuple[ndarray, ndarray]:
     """Plant a body of any proportions whose legs are as long as ours. Its world rotations are changed in place."""
     if len(root) < 3:
         return rotations, root
@@ -60,6 +80,9 @@ def planted(rotations: ndarray, root: ndarray, fps: float, rest: ndarray) -> tup
     foot_steps = feet.foot_steps(positions)
     slides = np.where(on_heel[..., None], foot_steps[:, :, 0], foot_steps[:, :, 1])
     shift = _root_shift(slides, heights, positions[:, 0, 1], fps)
+    if pins:
+        pinned = pins.body | (np.arange(len(root)) == 0)
+        shift -= reaching.held(shift * GROUND, pinned, quat.length(signals.steps(root)) * fps)
     slides = slides + signals.steps(shift * GROUND)[:, None]
     heights = heights + shift[:, None, 1]
     positions += shift[:, None]
@@ -67,7 +90,8 @@ def planted(rotations: ndarray, root: ndarray, fps: float, rest: ndarray) -> tup
     held = _held_steps(heights, quat.length(slides) * fps)
     targets = positions[:, ANKLES].copy()
     for side in range(2):
-        targets[:, side] += _smoothest(-slides[:, side], held[:, side] * 4e3, np.zeros(3), 0.03)
+        firmness = 0.03 + (30 * pins.feet[:, side] if pins else 0)
+        targets[:, side] += signals.smoothest(-slides[:, side], held[:, side] * 4e3, np.zeros(3), firmness)
     targets[..., 1] += _foot_rise(heights, held)
 
     positions[..., 1] += _body_rise(positions, targets, rest)[:, None]
@@ -87,10 +111,10 @@ def _root_shift(slides: ndarray, heights: ndarray, pelvis_heights: ndarray, fps:
     trust = support.max(1) + 1e-4
     # The feet of someone who sits or kneels say nothing about where the body is.
     on_feet = np.clip((pelvis_heights - 0.6) / 0.15, 0, 1)
-    drift = _smoothest(np.zeros(3), 0.0, -(slides * (shares * on_feet[:, None])[..., None]).sum(1), 0.03 * trust)
+    drift = signals.smoothest(np.zeros(3), 0.0, -(slides * (shares * on_feet[:, None])[..., None]).sum(1), 0.03 * trust)
     shift = np.cumsum(drift, 0) - drift
     gap = np.minimum(heights.min(1), 2 * _NEAR_FLOOR) * (support.max(1) > 0)
-    shift[:, 1] = _smoothest(np.zeros(1), 0.0, -gap[:, None], 0.003 * trust)[:, 0]
+    shift[:, 1] = signals.smoothest(np.zeros(1), 0.0, -gap[:, None], 0.003 * trust)[:, 0]
     return shift
 
 
@@ -113,32 +137,15 @@ def _foot_rise(heights: ndarray, held: ndarray) -> ndarray:
     weights = np.where(held & before, 30.0, 0.3)
     rise = np.stack(
         [
-            _smoothest(np.zeros(1), 0.0, ((settled - heights) * (held & before))[:, side, None], weights[:, side])[:, 0]
+            signals.smoothest(
+                np.zeros(1), 0.0, ((settled - heights) * (held & before))[:, side, None], weights[:, side]
+            )[:, 0]
             for side in range(2)
         ],
         -1,
     )
     in_flight = ~(held & before).any(1, keepdims=True) & ~(held | before)
     return rise + signals.envelope(np.maximum(in_flight * _FLIGHT_CLEARANCE - heights - rise, 0), 1)
-
-
-def _smoothest(
-    steps: ndarray, step_weights: ndarray | float, values: ndarray, value_weights: ndarray | float
-) -> ndarray:
-    """The curve (frames, axes) of least acceleration that also follows weighted steps and values.
-
-    The weights are per frame, relative to the squared second difference. Scalars and single rows are repeated.
-    """
-    frames, axes = np.broadcast_shapes(steps.shape, values.shape)
-    on_steps = np.broadcast_to(step_weights, frames)[:-1]
-    on_values = np.broadcast_to(value_weights, frames)
-    bands = np.zeros((3, frames))
-    bands[0] = np.convolve(np.ones(frames - 2), [1, 4, 1]) + np.convolve(on_steps, [1, 1]) + on_values
-    bands[1, :-1] = np.convolve(np.ones(frames - 2), [-2, -2]) - on_steps
-    bands[2, :-2] = 1
-    pulls = np.broadcast_to(steps, (frames, axes))[:-1] * on_steps[:, None]
-    right = values * on_values[:, None] - np.diff(pulls, axis=0, prepend=0, append=0)
-    return solveh_banded(bands, right, lower=True, check_finite=False)
 
 
 def _leg_lengths(rest: ndarray, knee_radians: ndarray | float) -> ndarray:

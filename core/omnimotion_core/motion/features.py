@@ -5,6 +5,7 @@ clip has got to in its own frame, for the sake of turns and of targets in space.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import accumulate, groupby
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy import ndarray
 from omnimotion_core.motion import kinematics, signals
 from omnimotion_core.motion import quaternions as quat
 from omnimotion_core.motion.motion import FPS, Motion
-from omnimotion_core.motion.skeleton import BODY_JOINT_COUNT, EXPRESSION_COUNT, JOINT, JOINT_COUNT, PARTS, RELAXED
+from omnimotion_core.motion.skeleton import BODY_JOINT_COUNT, EXPRESSION_COUNT, JOINT, JOINT_COUNT, PARTS, RELAXED, REST
 from omnimotion_core.motion.transforms import GROUND, headings
 
 _BODY = list(range(BODY_JOINT_COUNT))
@@ -33,7 +34,36 @@ class Block:
         return len(self.joints) * self.columns_per_joint
 
 
-BLOCKS = (
+@dataclass(frozen=True)
+class Layout:
+    """A model has the first so many parts, so its columns are those of the first so many blocks."""
+
+    blocks: tuple[Block, ...]
+
+    @cached_property
+    def columns(self) -> dict[str, slice]:
+        ends = accumulate(block.width for block in self.blocks)
+        return {block.name: slice(end - block.width, end) for block, end in zip(self.blocks, ends, strict=True)}
+
+    @cached_property
+    def part_columns(self) -> dict[str, slice]:
+        return {
+            part: slice(self.columns[blocks[0].name].start, self.columns[blocks[-1].name].stop)
+            for part, group in groupby(self.blocks, key=lambda block: block.part)
+            if (blocks := list(group))
+        }
+
+    @cached_property
+    def column_joints(self) -> ndarray:
+        """The joint that each column describes."""
+        return np.concatenate([np.repeat(block.joints, block.columns_per_joint) for block in self.blocks])
+
+    def widths(self, columns: int) -> dict[str, int]:
+        """The blocks in the first columns: what a checkpoint records, so that it is never read against others."""
+        return {block.name: block.width for block in self.blocks if self.columns[block.name].stop <= columns}
+
+
+_BLOCKS = (
     Block("track", "body", [0], 2),  # x and z from the clip's first frame, metres
     Block("heading", "body", [0], 2),  # sine and cosine of the turn since the clip's first frame
     Block("turn_rate", "body", [0], 1),  # radians a second, to the left
@@ -47,26 +77,15 @@ BLOCKS = (
     Block("jaw", "jaw", [JOINT["jaw"]], 3),
     Block("expressions", "face", [JOINT["jaw"]], EXPRESSION_COUNT),
 )
-"""A model has the first so many parts, so its columns are the first so many of these."""
-COLUMNS = {
-    block.name: slice(end - block.width, end)
-    for block, end in zip(BLOCKS, accumulate(block.width for block in BLOCKS), strict=True)
-}
-PART_COLUMNS = {
-    part: slice(COLUMNS[blocks[0].name].start, COLUMNS[blocks[-1].name].stop)
-    for part, group in groupby(BLOCKS, key=lambda block: block.part)
-    if (blocks := list(group))
-}
-WIDTH = sum(block.width for block in BLOCKS)
-COLUMN_JOINTS = np.concatenate([np.repeat(block.joints, block.columns_per_joint) for block in BLOCKS])
-"""The joint that each column describes."""
+LAYOUT = Layout(_BLOCKS)
+COLUMNS, PART_COLUMNS, COLUMN_JOINTS = LAYOUT.columns, LAYOUT.part_columns, LAYOUT.column_joints
+WIDTH = len(COLUMN_JOINTS)
+FIRST_COLUMNS = np.array(
+    [np.argmax(np.equal(COLUMN_JOINTS, JOINT["jaw"] if it in PARTS["face"] else it)) for it in range(JOINT_COUNT)]
+)
+"""For each joint, a column that describes it. The jaw's stands for the eyes."""
 RATES = slice(COLUMNS["turn_rate"].start, COLUMNS["velocity"].stop)
 """The columns that are changes per second."""
-
-
-def layout(width: int) -> dict[str, int]:
-    """The blocks in the first columns: what a checkpoint records, so that it is never read against others."""
-    return {block.name: block.width for block in BLOCKS if COLUMNS[block.name].stop <= width}
 
 
 def encode(motion: Motion) -> ndarray:
@@ -75,26 +94,36 @@ def encode(motion: Motion) -> ndarray:
     unturn = quat.about(quat.Y, -heading)
     local = motion.local_rotations[:, _BODY].copy()
     local[:, 0] = quat.multiply(unturn, local[:, 0])
-    rotations = kinematics.to_world(local)
     blocks = {
         "turn_rate": signals.steps(heading) * FPS,
         "velocity": quat.rotate(unturn, signals.steps(motion.root_position))[:, ::2] * FPS,
         "height": motion.root_position[:, 1],
-        "positions": kinematics.positions(rotations, np.zeros(3))[:, 1:],
-        "rotations": quat.to_6d(rotations),
         "contacts": motion.contacts,
         "expressions": motion.expressions,
-    } | {name: quat.to_axis_angle(motion.local_rotations[:, joints]) for name, joints in _AXIS_ANGLE_BLOCKS.items()}
-    features = np.empty((motion.frames, WIDTH), np.float32)
+    }
+    return assembled(blocks | pose_blocks(kinematics.to_world(local), motion.local_rotations))
+
+
+def pose_blocks(unturned_rotations: ndarray, local_rotations: ndarray) -> dict[str, ndarray]:
+    """From the body's world rotations less the heading, and every joint's local rotation."""
+    return {
+        "positions": kinematics.positions(unturned_rotations, np.zeros(3))[:, 1:],
+        "rotations": quat.to_6d(unturned_rotations),
+    } | {name: quat.to_axis_angle(local_rotations[:, joints]) for name, joints in _AXIS_ANGLE_BLOCKS.items()}
+
+
+def assembled(blocks: dict[str, ndarray]) -> ndarray:
+    """Features from their blocks, with the track that the rates imply."""
+    features = np.zeros((len(blocks["height"]), WIDTH), np.float32)
     for name, values in blocks.items():
-        features[:, COLUMNS[name]] = values.reshape(motion.frames, -1)
+        features[:, COLUMNS[name]] = values.reshape(len(features), -1)
     restart_track(features)
     return features
 
 
 def restart_track(features: ndarray) -> None:
     """Make (..., frames, columns) features start at the origin facing +Z, in place."""
-    heading, track = _integrate(features)
+    heading, track = travel(features)
     features[..., COLUMNS["track"]] = track[..., ::2]
     features[..., COLUMNS["heading"]] = np.stack([np.sin(heading), np.cos(heading)], -1)
 
@@ -102,12 +131,12 @@ def restart_track(features: ndarray) -> None:
 def decode(features: ndarray) -> Motion:
     """The motion that (frames, columns) features describe, starting at the origin and facing +Z."""
     frames = len(features)
-    heading, track = _integrate(features)
+    heading, track = travel(features)
     local = np.tile(RELAXED, (frames, 1, 1))
     local[:, _BODY] = kinematics.to_local(quat.from_6d(features[:, COLUMNS["rotations"]].reshape(frames, -1, 6)))
     local[:, 0] = quat.multiply(quat.about(quat.Y, heading), local[:, 0])
     captured = np.arange(JOINT_COUNT) < BODY_JOINT_COUNT
-    present = layout(features.shape[1])
+    present = LAYOUT.widths(features.shape[1])
     for name, joints in _AXIS_ANGLE_BLOCKS.items():
         if name in present:
             local[:, joints] = quat.from_axis_angle(features[:, COLUMNS[name]].reshape(frames, -1, 3))
@@ -118,7 +147,7 @@ def decode(features: ndarray) -> Motion:
     return replace(motion, contacts=features[:, COLUMNS["contacts"]] > 0.5, captured=captured)
 
 
-def _integrate(features: ndarray) -> tuple[ndarray, ndarray]:
+def travel(features: ndarray) -> tuple[ndarray, ndarray]:
     """Each frame's heading (..., frames) and place on the ground (..., frames, 3)."""
     turns = features[..., COLUMNS["turn_rate"]][..., 0].astype(np.float64) / FPS
     heading = np.cumsum(turns, -1) - turns
@@ -126,3 +155,6 @@ def _integrate(features: ndarray) -> tuple[ndarray, ndarray]:
     local_steps[..., ::2] = features[..., COLUMNS["velocity"]] / FPS
     steps = quat.rotate(quat.about(quat.Y, heading), local_steps)
     return heading, np.cumsum(steps, -2) - steps
+
+
+AT_REST = encode(Motion.of(RELAXED[None], REST[:1]))[0]

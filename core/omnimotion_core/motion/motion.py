@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy import ndarray
@@ -14,10 +15,27 @@ from omnimotion_core.motion import quaternions as quat
 from omnimotion_core.motion.skeleton import EXPRESSION_COUNT, FOOT_JOINTS, JOINT_COUNT
 
 if TYPE_CHECKING:
+    from omnimotion_core.audio import Cue
     from omnimotion_core.formats.rigs import Rig
 
 FPS = 30
 """The frame rate of data sets and models."""
+
+
+@dataclass(frozen=True)
+class Miss:
+    """A goal that a generated motion does not meet."""
+
+    goal: str
+    """As the request has it, such as ``targets[2]``."""
+    joint: str
+    time: float
+    metres: float
+    degrees: float
+
+    def __str__(self) -> str:
+        turned = f" and {self.degrees:.0f} degrees" if self.degrees >= 1 else ""
+        return f"{self.goal}: {self.joint} misses by {self.metres:.2f} m{turned} at {self.time:.2f} s"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,6 +58,11 @@ class Motion:
     gender: str = "neutral"
     seed: int | None = None
     """The seed that makes this motion again, if it was generated."""
+    misses: tuple[Miss, ...] = ()
+    audio: tuple[Cue, ...] = ()
+    """What a video of it plays."""
+    aims: ndarray | None = None
+    """Its path and targets, which are met again on a rig."""
 
     @classmethod
     def of(cls, local_rotations: ndarray, root_position: ndarray, fps: float = FPS) -> Motion:
@@ -67,8 +90,11 @@ class Motion:
         return f"Motion({self.frames} frames at {self.fps:g} fps)"
 
     def __getitem__(self, frames: slice | ndarray) -> Motion:
+        first, _, step = frames.indices(self.frames) if isinstance(frames, slice) else (0, 0, 0)
         return replace(
             self,
+            aims=None,
+            audio=tuple(replace(cue, at=cue.at - first / self.fps) for cue in self.audio if step == 1),
             local_rotations=self.local_rotations[frames],
             root_position=self.root_position[frames],
             expressions=self.expressions[frames],
@@ -103,3 +129,10 @@ class Motion:
         from omnimotion_core.formats import save
 
         save(self, path, fps=fps, rig=rig)
+
+
+def joined(motions: Sequence[Motion]) -> Motion:
+    """One after another, with the first's other properties."""
+    names = ("local_rotations", "root_position", "expressions", "contacts")
+    arrays: dict[str, Any] = {name: np.concatenate([getattr(motion, name) for motion in motions]) for name in names}
+    return replace(motions[0], **arrays, misses=tuple(miss for motion in motions for miss in motion.misses))

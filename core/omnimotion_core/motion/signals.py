@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy import ndarray
+from scipy.linalg import solveh_banded
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 
@@ -17,6 +18,25 @@ def envelope(values: ndarray, radius_frames: int) -> ndarray:
     """A smooth curve that is nowhere below the values."""
     widened = maximum_filter1d(values, 2 * radius_frames + 1, axis=0, mode="nearest")
     return gaussian_filter1d(widened, radius_frames / 2, axis=0, mode="nearest", radius=radius_frames)
+
+
+def smoothest(
+    steps: ndarray, step_weights: ndarray | float, values: ndarray, value_weights: ndarray | float
+) -> ndarray:
+    """The curve (frames, axes) of least acceleration that also follows weighted steps and values.
+
+    The weights are per frame, relative to the squared second difference. Scalars and single rows are repeated.
+    """
+    frames, axes = np.broadcast_shapes(steps.shape, values.shape)
+    on_steps = np.broadcast_to(step_weights, frames)[:-1]
+    on_values = np.broadcast_to(value_weights, frames)
+    bands = np.zeros((3, frames))
+    bands[0] = np.convolve(np.ones(frames - 2), [1, 4, 1]) + np.convolve(on_steps, [1, 1]) + on_values
+    bands[1, :-1] = np.convolve(np.ones(frames - 2), [-2, -2]) - on_steps
+    bands[2, :-2] = 1
+    pulls = np.broadcast_to(steps, (frames, axes))[:-1] * on_steps[:, None]
+    right = values * on_values[:, None] - np.diff(pulls, axis=0, prepend=0, append=0)
+    return solveh_banded(bands, right, lower=True, check_finite=False)
 
 
 def steps(values: ndarray) -> ndarray:

@@ -36,19 +36,33 @@ class Placement:
     shift: ndarray
 
     def apply(self, motion: Motion) -> Motion:
-        turn = quat.about(quat.Y, self.radians)
         rotations = motion.local_rotations.copy()
-        rotations[:, 0] = quat.multiply(turn, rotations[:, 0])
-        root = quat.rotate(turn, motion.root_position) + self.shift
-        return replace(motion, local_rotations=rotations, root_position=root.astype(np.float32))
+        rotations[:, 0] = quat.multiply(quat.about(quat.Y, self.radians), rotations[:, 0])
+        return replace(motion, local_rotations=rotations, root_position=self.points(motion.root_position), aims=None)
+
+    def points(self, points: ndarray) -> ndarray:
+        """Move (..., 3) points. A height that is not a number leaves the rest of its point alone."""
+        cosine, sine, (x, y, z) = np.cos(self.radians), np.sin(self.radians), np.moveaxis(points, -1, 0)
+        return (np.stack([cosine * x + sine * z, y, cosine * z - sine * x], -1) + self.shift).astype(np.float32)
+
+    def after(self, first: Placement) -> Placement:
+        return Placement(self.radians + first.radians, self.points(first.shift))
 
     def inverse(self) -> Placement:
         return Placement(-self.radians, -quat.rotate(quat.about(quat.Y, -self.radians), self.shift))
 
 
+ORIGIN = Placement(0.0, np.zeros(3, np.float32))
+
+
+def placement_at(motion: Motion, frame: int) -> Placement:
+    """What takes a body at the origin, facing +Z, to where a motion is in a frame."""
+    return Placement(float(headings(motion)[frame]), motion.root_position[frame] * GROUND)
+
+
 def to_origin(motion: Motion) -> tuple[Motion, Placement]:
     """Start a motion above the origin, facing +Z. Also returns the placement that puts it back."""
-    back = Placement(float(headings(motion)[0]), motion.root_position[0] * GROUND)
+    back = placement_at(motion, 0)
     return back.inverse().apply(motion), back
 
 
@@ -73,7 +87,8 @@ def resample(motion: Motion, fps: float) -> Motion:
     """Change the frame rate and keep the duration, by cubic interpolation."""
     if abs(fps - motion.fps) < 1e-3:
         return replace(motion, fps=fps)
-    return replace(at_frames(motion, np.arange(max(1, round(motion.seconds * fps))) * motion.fps / fps), fps=fps)
+    times = np.arange(max(1, round(motion.seconds * fps))) * motion.fps / fps
+    return replace(at_frames(motion, times), fps=fps, audio=motion.audio, aims=motion.aims)
 
 
 def at_frames(motion: Motion, times: ndarray) -> Motion:

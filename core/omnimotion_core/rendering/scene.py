@@ -1,10 +1,11 @@
-"""Draw the built-in body on a chequered floor, with a camera that follows it."""
+"""Draw the body on a chequered floor, with a camera that follows it."""
 
 import numpy as np
 from numpy import ndarray
 from PIL import Image, ImageDraw
 
 from omnimotion_core.body import mesh
+from omnimotion_core.body.smplx_body import body_for
 from omnimotion_core.motion import quaternions as quat
 from omnimotion_core.motion import signals
 from omnimotion_core.motion.motion import Motion
@@ -25,7 +26,8 @@ class Scene:
     def __init__(self, motion: Motion, lag_seconds: float) -> None:
         """The camera trails the body by about ``lag_seconds``, which steadies it."""
         self._rotations, self._positions = motion.world_pose()
-        self._body = mesh.load("coarse")
+        self._true_body = body = body_for(motion)
+        self._body, self._motion = (body.mesh, motion := body.fitted(motion)) if body else (mesh.load("coarse"), motion)
         aims = motion.root_position * GROUND + np.maximum(motion.root_position[:, 1:2] - 0.2, 1.0) * quat.Y
         self._aims = signals.smooth(aims, lag_seconds * motion.fps) if lag_seconds and motion.frames > 1 else aims
 
@@ -43,7 +45,10 @@ class Scene:
                 pen.polygon(points, colour)
 
         fill(*_floor(aim))
-        corners = self._body.posed(self._rotations[frame], self._positions[frame])[self._body.triangles]
+        if self._true_body:
+            corners = self._true_body.vertices(self._motion, frame)[self._body.triangles]
+        else:
+            corners = self._body.posed(self._rotations[frame], self._positions[frame])[self._body.triangles]
         normals = quat.unit(mesh.face_normals(corners))
         lit = corners[normals @ _LIGHT > 0]
         fill(lit - lit[..., 1:2] * _LIGHT / _LIGHT[1], np.array(_SHADOW))

@@ -1,12 +1,15 @@
 """Put our motion on another skeleton: retargeting, run backwards."""
 
+from typing import Literal
+
 import numpy as np
 from numpy import ndarray
 
 from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.motion import cleanup, kinematics, signals, transforms
+from omnimotion_core.motion import aims, cleanup, kinematics, reaching, signals, transforms
 from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion.motion import FPS, Motion
+from omnimotion_core.motion.goals import Goals
+from omnimotion_core.motion.motion import FPS, Miss, Motion
 from omnimotion_core.motion.skeleton import JOINT, JOINT_COUNT, OFFSETS, PARENTS, REST, both, nearest_among, offsets
 from omnimotion_core.motion.transforms import GROUND
 from omnimotion_core.retargeting import alignment, anatomy, inferred_pose, rest_pose
@@ -18,6 +21,10 @@ from omnimotion_core.retargeting.up_axis import nearest_axis, up_axis
 
 _HIPS, _ANKLES, _BALLS = both("hip"), both("ankle"), both("foot")
 _IN_PLACE_METRES_A_SECOND = 0.2
+_FURTHEST = 0.5
+"""How far, in our metres, a limb of other proportions is moved to reach a target."""
+Planting = Literal["whole", "legs", "none"]
+"""With ``legs`` the body keeps its course, so the pieces of a stream can be planted apart."""
 
 
 class Humanoid:
@@ -59,25 +66,51 @@ class Humanoid:
         self._drivers = [nearest_among(joint, found) for joint in range(JOINT_COUNT)]
         self._rest = _in_our_pose(rest, aligned, self._drivers)
 
-    def pose(self, motion: Motion) -> Poses:
-        """Its joints in its scene, in our order, with the feet planted at its own proportions."""
-        if motion.fps == FPS:
-            rotations, root = self._planted(motion)
+    def pose(self, motion: Motion, planting: Planting = "whole") -> Poses:
+        """Its joints in its scene, in our order, with the feet planted and the goals met at its own proportions."""
+        if motion.fps == FPS or planting == "none":
+            rotations, root = self._planted(motion, planting)
         else:
             # Planting is tuned for one rate, so its corrections are found there and carried over.
             at_usual = transforms.resample(motion, FPS)
-            rotations, root = self._planted(at_usual)
+            rotations, root = self._planted(at_usual, planting)
             times = np.minimum(np.arange(motion.frames) * FPS / motion.fps, at_usual.frames)
             planted = transforms.at_frames(at_usual.posed(kinematics.to_local(rotations), root), times)
             rotations, root = kinematics.to_world(planted.local_rotations), planted.root_position
         positions = quat.rotate(self.to_scene, kinematics.positions(rotations, root, offsets(self._rest))) * self.scale
         return Poses(quat.multiply(self.to_scene, quat.multiply(rotations, self._to_joints)), positions)
 
-    def _planted(self, motion: Motion) -> tuple[ndarray, ndarray]:
+    def misses(self, motion: Motion, size: float) -> tuple[Miss, ...]:
+        if motion.aims is None or not len(motion.aims):
+            return motion.misses
+        motion = transforms.resample(motion, FPS)
+        rotations, root = self._planted(motion, "whole")
+        pose = rotations, kinematics.positions(rotations, root, offsets(self._rest))
+        return aims.misses(motion.aims, 0, pose, transforms.headings(motion), size)  # type: ignore[arg-type]
+
+    def _met(self, motion: Motion, goals: Goals, rotations: ndarray, root: ndarray) -> tuple[ndarray, ndarray]:
+        """The feet are planted between two rounds of reaching, as in the clean-up of our own body."""
+        for planting in (True, False):
+            own = reaching.reached(
+                motion.posed(kinematics.to_local(rotations), root), goals, 8, _FURTHEST, offsets(self._rest)
+            )
+            rotations, root = kinematics.to_world(own.local_rotations), own.root_position
+            if planting:
+                rotations, root = cleanup.planted(rotations, root, FPS, self._rest, cleanup.Pins.of(goals, 1))
+        return rotations, root
+
+    def _planted(self, motion: Motion, planting: Planting) -> tuple[ndarray, ndarray]:
         rotations = kinematics.to_world(motion.local_rotations)[:, self._drivers]
         to_hips = OFFSETS[_HIPS].mean(0) - offsets(self._rest)[_HIPS].mean(0)
         taller = (self._rest[_HIPS] - REST[_HIPS]).mean(0) * quat.Y
         start = motion.root_position + quat.rotate(rotations[:, 0], to_hips) + taller
+        if planting == "none":
+            return rotations, start
+        if motion.aims is not None and len(motion.aims):
+            return self._met(motion, aims.goals_of(motion.aims, 0, motion.frames), rotations, start)
+        if planting == "legs":
+            pins = cleanup.Pins(np.ones(motion.frames, bool), np.zeros((motion.frames, 2), bool))
+            return cleanup.planted(rotations, start, FPS, self._rest, pins)
         rotations, root = cleanup.planted(rotations, start, FPS, self._rest)
         # Planting makes a walk that was meant to stay in place travel.
         drift = signals.smooth((root - start) * GROUND, 0.4 * FPS)

@@ -1,9 +1,11 @@
 """Checkpoints: a folder with ``model.json`` and the safetensors file that it names."""
 
 import hashlib
+import json
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import numpy as np
 import safetensors.numpy
 from numpy import ndarray
 from pydantic import BaseModel, FiniteFloat, StringConstraints, ValidationError, model_validator
@@ -11,9 +13,9 @@ from safetensors import SafetensorError
 
 from omnimotion_core import files
 from omnimotion_core.errors import OmniMotionError, first_problem
-from omnimotion_core.motion import features
+from omnimotion_core.motion.feature_sets import LAYOUTS, FeatureSet, FeatureSpace
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD = "model.json"
 _MAX_RECORD_BYTES, _MAX_WEIGHT_BYTES = 2**24, 2**35
 Kind = Literal["denoiser", "extractors"]
@@ -25,11 +27,17 @@ class Statistics(BaseModel):
     mean: list[FiniteFloat]
     scale: list[FiniteFloat]
 
+    def space(self, features: FeatureSet) -> FeatureSpace:
+        return FeatureSpace(features, np.array(self.mean, np.float32), np.array(self.scale, np.float32))
+
 
 class Checkpoint(BaseModel):
     format_version: int = FORMAT_VERSION
     kind: Kind
     text_encoder: str
+    conditions: list[str] = ["text", "history"]
+    """Those that it was trained for. Its config may name more."""
+    features: FeatureSet = "compact"
     feature_layout: dict[str, int]
     config: dict[str, Any]
     training: dict[str, Any]
@@ -40,11 +48,36 @@ class Checkpoint(BaseModel):
     @model_validator(mode="after")
     def _check_columns(self) -> "Checkpoint":
         width = len(self.statistics.mean)
-        if list(self.feature_layout.items()) != list(features.layout(width).items()):
+        if list(self.feature_layout.items()) != list(LAYOUTS[self.features].widths(width).items()):
             raise ValueError("its feature layout is not one that this release knows")
         if len(self.statistics.scale) != width or min(self.statistics.scale, default=0) <= 0:
             raise ValueError("its statistics do not give each column a scale above zero")
         return self
+
+    @property
+    def id(self) -> str:
+        """Tells it from any other, by its weights and its settings."""
+        return hashlib.sha256(json.dumps([self.weights_sha256, self.config], sort_keys=True).encode()).hexdigest()[:32]
+
+    @property
+    def terms(self) -> dict[str, str]:
+        """Of each data set that it, or a model that it began from, learned from."""
+        terms: dict[str, str] = {}
+        run: dict[str, Any] | None = self.training
+        while run:
+            terms = dict.fromkeys(run.get("datasets", ()), "not recorded") | run.get("terms", {}) | terms
+            run = run.get("started_from")
+        return terms
+
+    @property
+    def space(self) -> FeatureSpace:
+        return self.statistics.space(self.features)
+
+    @property
+    def parts(self) -> list[str]:
+        """The body parts that it moves."""
+        blocks = LAYOUTS[self.features].blocks
+        return list(dict.fromkeys(block.part for block in blocks if block.name in self.feature_layout))
 
     @property
     def weights_file(self) -> str:

@@ -65,6 +65,9 @@ class Dataset:
     def origins(self) -> dict[str, Origin]:
         return _record(_Manifest, self._manifest).origins if self._manifest.exists() else {}
 
+    def terms(self) -> str:
+        return "; ".join(dict.fromkeys(origin.terms or "not given" for origin in self.origins().values()))
+
     def put_origin(self, name: str, origin: Origin) -> None:
         files.make_folder(self.folder)
         files.write_bytes(

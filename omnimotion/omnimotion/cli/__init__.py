@@ -6,23 +6,30 @@ from typing import Annotated
 
 import typer
 
-from omnimotion.cli import datasets, evaluation, motions, training
+from omnimotion.cli import datasets, evaluation, jobs, motions, published, serving, training
 from omnimotion_core.errors import OmniMotionError
 
+_SERVER_MODULES = ("celery", "grpc_health", "grpc_reflection", "kombu", "minio", "prometheus_client", "psycopg")
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(motions.generate)
 app.command()(motions.convert)
+app.command()(motions.pack)
 app.add_typer(datasets.app, name="dataset")
 app.command()(training.train)
 app.command()(evaluation.evaluate)
 app.command()(training.train_extractors)
+app.command()(serving.serve)
+app.command()(serving.worker)
+app.command()(serving.up)
+app.add_typer(jobs.app, name="jobs")
+app.add_typer(published.app, name="model")
 
 
 @app.callback(invoke_without_command=True)
 def _root(
     context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False
 ) -> None:
-    """Whole-body human animation from text."""
+    """Whole-body human animation from text, music, speech, a reference clip and targets."""
     if version:
         from importlib.metadata import version as installed
 
@@ -40,6 +47,10 @@ def run(arguments: list[str]) -> int:
         message, status = error.format_message(), 2
     except OmniMotionError as error:
         message, status = str(error), 1
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] not in _SERVER_MODULES:
+            raise
+        message, status = f"this needs {error.name}: install OmniMotion with its extra server", 1
     except OSError as error:
         message, status = f"{error.filename}: {error.strerror}" if error.filename else str(error), 1
     print("error:", *message.splitlines(), file=sys.stderr)

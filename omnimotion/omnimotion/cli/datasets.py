@@ -155,3 +155,22 @@ def remove(name: _Name) -> None:
 
     Dataset.existing(name).remove()
     print(f"{name}: removed")
+
+
+@app.command()
+def push(name: _Name) -> None:
+    """Send a data set's changes to the object store."""
+    from omnimotion_core.stores import objects, shared_datasets
+    from omnimotion_core.stores.datasets import Dataset
+
+    print(f"{name}: sent {shared_datasets.push(objects.configured(), Dataset.existing(name)):,} files")
+
+
+@app.command()
+def pull(name: _Name) -> None:
+    """Fetch a data set from the object store, to train or evaluate on it here."""
+    from omnimotion_core.stores import objects, shared_datasets
+    from omnimotion_core.stores.datasets import Dataset
+
+    fetched = shared_datasets.pull(objects.configured(), Dataset(name))
+    print(f"{Dataset.existing(name).name}: fetched {fetched:,} files")

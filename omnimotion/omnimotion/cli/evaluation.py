@@ -1,6 +1,8 @@
 """``evaluate``."""
 
 import json
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -13,10 +15,12 @@ from omnimotion_core.errors import OmniMotionError
 if TYPE_CHECKING:
     from omnimotion_training.evaluation.actions import Trial
     from omnimotion_training.evaluation.evaluator import Report
+    from omnimotion_training.evaluation.metrics import TaskReport
 
+_OTHER_REPEATS = 3
 _Task = Annotated[
-    Literal["text", "actions"],
-    Option(help="text scores a data set's own captions; actions checks the geometry of everyday actions."),
+    Literal["text", "actions", "control", "music", "speech"],
+    Option(help="actions checks the geometry of everyday actions; the others score a condition on a data set."),
 ]
 
 
@@ -26,7 +30,12 @@ def evaluate(
     task: _Task = "text",
     split: Annotated[Literal["train", "val", "test"], Option(help="The clips, or the actions' wordings.")] = "test",
     extractors: Annotated[Path | None, Option(metavar="DIR", help="From train-extractors.")] = None,
-    repeats: Annotated[int | None, Option(metavar="N", min=1, max=1000, help="20 for text, 8 for actions.")] = None,
+    repeats: Annotated[
+        int | None, Option(metavar="N", min=1, max=1000, help="20 for text, 8 for actions, else 3.")
+    ] = None,
+    clips: Annotated[
+        int | None, Option(metavar="N", min=2, help="For control: at most so many, evenly spread.")
+    ] = None,
     device: Device = None,
     as_json: Json = False,
 ) -> None:
@@ -42,16 +51,19 @@ def evaluate(
         return
     if not chosen:
         raise OmniMotionError("name a data set to score on, as in --dataset cmu")
-    from omnimotion_training.evaluation import evaluator
+    from omnimotion_training.evaluation import audio_task, control_task, evaluator
     from omnimotion_training.evaluation.extractors import SHIPPED, Extractors
 
-    repeats = repeats or evaluator.REPEATS
+    repeats = repeats or (evaluator.REPEATS if task == "text" else _OTHER_REPEATS)
     towers, pipeline = Extractors(extractors or SHIPPED), load_pipeline(model, device)
+    tasks: dict[str, Callable[..., Report | TaskReport]] = {
+        "text": evaluator.evaluate,
+        "control": partial(control_task.evaluate, most_clips=clips),
+    }
+    score = tasks.get(task) or partial(audio_task.evaluate, task)
     with display.Status() as status:
-        report = evaluator.evaluate(
-            pipeline, towers, chosen, split, repeats, lambda n: status.count("repeat", n, repeats)
-        )
-    _show_text(report, as_json)
+        report = score(pipeline, towers, chosen, split, repeats, lambda n: status.count("repeat", n, repeats))
+    _show_report(report, as_json)
 
 
 def _show_actions(trials: "list[Trial]", as_json: bool) -> None:
@@ -66,14 +78,20 @@ def _show_actions(trials: "list[Trial]", as_json: bool) -> None:
         display.table(["action", "passed"], ([action, f"{rate:.0%}"] for action, rate in rates.items()))
 
 
-def _show_text(report: "Report", as_json: bool) -> None:
+def _show_report(report: "Report | TaskReport", as_json: bool) -> None:
+    from omnimotion_training.evaluation.metrics import TaskReport
+
     if as_json:
         print(report.model_dump_json())
         return
     print(f"{report.clips:,} {report.split} clips, {report.repeats} repeats, means with 95% intervals\n")
-    kinds = ["real", "generated"]
-    display.table(["", *kinds], ([name, *(str(row.get(it, "")) for it in kinds)] for name, row in report.text.items()))
-    print()
-    kinds = ["real", "raw", "cleaned"]
-    rows = ([name, *(f"{row[it]:.2f}" if it in row else "" for it in kinds)] for name, row in report.physics.items())
-    display.table(["", *kinds], rows)
+    figures = report.figures if isinstance(report, TaskReport) else report.text
+    kinds = [it for it in ("real", "generated", "with_reference") if any(it in row for row in figures.values())]
+    display.table(["", *kinds], ([name, *(str(row.get(it, "")) for it in kinds)] for name, row in figures.items()))
+    if not isinstance(report, TaskReport):
+        print()
+        kinds = ["real", "raw", "cleaned"]
+        rows = (
+            [name, *(f"{row[it]:.2f}" if it in row else "" for it in kinds)] for name, row in report.physics.items()
+        )
+        display.table(["", *kinds], rows)

@@ -1,16 +1,26 @@
-"""``generate`` and ``convert``."""
+"""``generate``, ``convert`` and ``pack``."""
 
 import json
-from dataclasses import replace
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from omnimotion.cli.options import Device, Fps, Json, Mapping, Model
+from omnimotion.cli.options import Device, Fps, Json, Mapping, Model, Server
 from omnimotion_core.errors import OmniMotionError
 
-_MAX_VARIATIONS = 1000
+if TYPE_CHECKING:
+    from omnimotion_core.formats.rigs import Rig
+    from omnimotion_core.motion.motion import Miss, Motion
+    from omnimotion_proto.v1.motion_pb2 import Summary
+    from omnimotion_proto.v1.request_pb2 import GenerateRequest
+
+    _Made = Iterator[tuple[dict[str, Any], tuple[Miss, ...]]]
+
+_MAX_VARIATIONS, _SHOWN_MISSES = 1000, 5
 _Output = Option("--output", "-o", metavar="FILE", help="A .glb, .fbx, .bvh, .npz, .mp4 or .png file.")
 _Rig = Annotated[Path | None, Option(metavar="F", help="Your character: a GLB, glTF, VRM, FBX or BVH humanoid.")]
 _RigMapping = Annotated[Path | None, Option("--rig-map", metavar="F.json", help="A mapping file for the rig's joints.")]
@@ -23,44 +33,105 @@ def generate(
     seed: Annotated[int | None, Option(metavar="N", help="By default one is drawn, and printed.")] = None,
     variations: Annotated[int, Option(metavar="N", help="Write this many, as NAME-1, NAME-2 and so on.")] = 1,
     request: Annotated[Path | None, Option(metavar="F.json", help="A request file, which flags override.")] = None,
+    music: Annotated[Path | None, Option(metavar="F", help="Audio to dance to. It sets the length.")] = None,
+    speech: Annotated[Path | None, Option(metavar="F", help="Audio to speak. It sets the length.")] = None,
+    reference: Annotated[Path | None, Option(metavar="F", help="A motion whose style to take.")] = None,
+    edit: Annotated[Path | None, Option(metavar="F", help="A motion to give back with one span made anew.")] = None,
+    between: Annotated[str | None, Option(metavar="START:END", help="That span, in seconds.")] = None,
     rig: _Rig = None,
     rig_mapping: _RigMapping = None,
     fps: Fps = None,
+    loop: Annotated[bool, Option("--loop", help="Make the last frame lead into the first.")] = False,
     in_place: Annotated[bool, Option("--in-place", help="Take out the travel.")] = False,
     raw: Annotated[bool, Option("--raw", help="Skip the smoothing and the planting of feet.")] = False,
     model: Model = None,
     device: Device = None,
+    server: Server = None,
     as_json: Json = False,
 ) -> None:
-    """Make an animation from text."""
-    from omnimotion.generator import load_pipeline, make_request
+    """Make an animation from text, music, speech, a reference clip and targets, in any mix."""
+    from omnimotion.asking import make_request
     from omnimotion_core import formats
+    from omnimotion_core.settings import Settings
     from omnimotion_gateway import requests
+    from omnimotion_gateway.assets import Assets
 
     text = texts[0] if texts and len(texts) == 1 else texts or None
-    asked = make_request(text, request, seconds, seed, fps=fps, in_place=in_place or None, raw=raw or None)
-    plan = requests.plan(asked)
+    conditions: dict[str, Any] = {"music": music, "speech": speech, "reference": reference, "edit": edit}
+    form: dict[str, Any] = {"loop": loop or None, "fps": fps, "in_place": in_place or None, "raw": raw or None}
+    span = _span(between)
+    asked = make_request(
+        Assets(), text, request, seconds=seconds, seed=seed, between=span, **conditions, **form, rig=rig
+    )
     if not 1 <= variations <= _MAX_VARIATIONS:
         raise OmniMotionError(f"variations: must be from 1 to {_MAX_VARIATIONS:,}, not {variations}")
     output = output or requests.file_name(asked)
     if output is None:
         raise OmniMotionError("name the file to write, as in -o walk.glb")
-    rig = rig or (request.parent / asked.output.rig if request and asked.output.rig else None)
-    character = formats.load_rig(rig, mapping=rig_mapping) if rig else None
-    formats.check_destination(output, character)
-    paths = (
-        [output.with_stem(f"{output.stem}-{number + 1}") for number in range(variations)]
-        if variations > 1
-        else [output]
-    )
-    for path in paths:
+    paths = [output.with_stem(f"{output.stem}-{it + 1}") for it in range(variations)] if variations > 1 else [output]
+    character = formats.load_rig(asked.output.rig, mapping=rig_mapping) if asked.output.rig else None
+    for path in [output, *paths]:
         formats.check_destination(path, character)
-    pipeline = load_pipeline(model, device)
+    for name in (getattr(*field) for field in requests.file_fields(asked)):
+        if lost := next((it for it in paths if it.exists() and Path(name).exists() and it.samefile(name)), None):
+            raise OmniMotionError(f"cannot write {lost}: it is an input, which would be lost")
+    if server := server or (None if model or device else Settings().server):
+        if model or device or rig_mapping:
+            raise OmniMotionError("--model, --device and --rig-map cannot be used with --server")
+        made = _from_server(server, asked, paths)
+    else:
+        made = _embedded(model, device, asked, paths, character)
+    for path, (facts, misses) in zip(paths, made, strict=True):
+        listed = {"misses": [asdict(miss) for miss in misses]} if misses else {}
+        line = f"{path}: {facts['seconds']:g} s, seed {facts['seed']}"
+        print(json.dumps({"file": str(path)} | facts | listed) if as_json else line)
+        for miss in sorted(misses, key=lambda miss: -miss.metres)[:_SHOWN_MISSES]:
+            print(f"warning: {miss}", file=sys.stderr)
+        if len(misses) > _SHOWN_MISSES:
+            print(f"warning: {len(misses) - _SHOWN_MISSES:,} more are missed; --json lists them", file=sys.stderr)
+
+
+def _facts(result: "Motion | Summary") -> dict[str, Any]:
+    return {"seconds": result.seconds, "fps": result.fps, "seed": result.seed}
+
+
+def _embedded(
+    model: str | None, device: str | None, asked: "GenerateRequest", paths: list[Path], rig: "Rig | None"
+) -> "_Made":
+    from omnimotion.generator import load_pipeline
+    from omnimotion_gateway import planning
+    from omnimotion_gateway.assets import Assets
+
+    assets = Assets()
+    assets.rigs |= {asked.output.rig: rig} if rig else {}
+    plan = planning.plan(asked, assets)
+    pipeline = load_pipeline(model, device, plan)
     for number, path in enumerate(paths):
         (motion,) = pipeline.run([replace(plan, seed=(plan.seed + number) % 2**64)])
-        motion.save(path, rig=character)
-        facts = {"file": str(path), "seconds": motion.seconds, "fps": motion.fps, "seed": motion.seed}
-        print(json.dumps(facts) if as_json else f"{path}: {motion.seconds:g} s, seed {motion.seed}")
+        motion.save(path, rig=rig)
+        yield _facts(motion), rig.misses(motion) if rig else motion.misses
+
+
+def _from_server(address: str, asked: "GenerateRequest", paths: list[Path]) -> "_Made":
+    from omnimotion.client import connect
+    from omnimotion_core.rpc.motions import misses_of
+
+    with connect(address) as client:
+        asked = client.with_uploads(asked)
+        for path in paths:
+            summary = client.write(asked, path)
+            asked.seed = (summary.seed + 1) % 2**64
+            yield _facts(summary), misses_of(summary)
+
+
+def _span(between: str | None) -> tuple[float, float] | None:
+    if between is None:
+        return None
+    try:
+        start, end = map(float, between.split(":"))
+    except ValueError as error:
+        raise OmniMotionError(f"--between: must be two times in seconds, as in 3:4.5, not {between!r}") from error
+    return start, end
 
 
 def convert(
@@ -86,3 +157,26 @@ def convert(
     chosen.motion.save(output, fps=fps, rig=character)
     others = f', take "{chosen.name}" (--take chooses among {formats.take_names(recordings)})'
     print(f"{output}: {chosen.motion.seconds:.2f} s{others if len(recordings) > 1 and take is None else ''}")
+
+
+def pack(
+    sources: Annotated[list[Path], Argument(metavar="IN...", help="Motion files. Each clip is named after its file.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A .glb, .vrm or .fbx file.")],
+    rig: _Rig = None,
+    rig_mapping: _RigMapping = None,
+    fps: Fps = None,
+) -> None:
+    """Write several motions as named clips of one file."""
+    from omnimotion_core import formats
+
+    character = formats.load_rig(rig, mapping=rig_mapping) if rig else None
+    formats.check_destination(output, character)
+    clips: dict[str, Motion] = {}
+    for source in sources:
+        if source.stem in clips:
+            raise OmniMotionError(f'two files would both make a clip named "{source.stem}"')
+        clips[source.stem] = formats.load(source)
+        if output.exists() and output.samefile(source):
+            raise OmniMotionError(f"cannot write {output}: it is an input, which would be lost")
+    formats.save_clips(clips, output, fps=fps, rig=character)
+    print(f"{output}: {len(clips):,} clips")

@@ -12,3 +12,4 @@ Json = Annotated[bool, Option("--json", help="Report as JSON.")]
 Mapping = Annotated[
     Path | None, Option("--map", metavar="F.json", help="A mapping file: joint names, up axis or frame rate.")
 ]
+Server = Annotated[str | None, Option(metavar="HOST:PORT", help="A gateway to use in place of this machine.")]

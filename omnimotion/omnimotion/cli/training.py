@@ -63,12 +63,14 @@ def train(
     weights, model = _weights(datasets), models.find(start) if start else None
     recipe = recipes.load(config, steps, checkpoints.load_record(model, "denoiser") if model else None)
     from omnimotion_denoiser.devices import choose_device
+    from omnimotion_training.processes import joined
     from omnimotion_training.trainer import Trainer
 
-    with Status() as status:
-        trainer = Trainer(recipe, weights, output, choose_device(device), model=model, resume=resume)
+    with joined(choose_device(device)) as (processes, own_device), Status() as status:
+        trainer = Trainer(recipe, weights, output, own_device, model=model, resume=resume, processes=processes)
         trainer.run(partial(_show, status))
-    print(f"{output}: trained; generate with --model {output}")
+    if processes.leads:
+        print(f"{output}: trained; generate with --model {output}")
 
 
 def train_extractors(datasets: _Datasets, output: _Folder, steps: _Steps = None, device: Device = None) -> None:

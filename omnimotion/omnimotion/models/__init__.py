@@ -1,4 +1,4 @@
-"""The models that come with the package."""
+"""The models that come with the package, and how any is found."""
 
 import os
 from pathlib import Path
@@ -8,13 +8,23 @@ from omnimotion_core.settings import Settings
 from omnimotion_core.stores.checkpoints import RECORD
 
 
+def built_in_models() -> dict[str, Path]:
+    return {record.parent.name: record.parent for record in Path(__file__).parent.glob(f"*/{RECORD}")}
+
+
 def find(model: str | os.PathLike[str] | None) -> Path:
-    """The folder of a built-in model, by its name, or of any other, by its path."""
+    """The folder of a built-in or published model, by its name, or of any other, by its path."""
     model = Settings().model if model is None else model
-    built_in = {record.parent.name: record.parent for record in Path(__file__).parent.glob(f"*/{RECORD}")}
+    built_in = built_in_models()
     if model in built_in:
         return built_in[str(model)]
     path = Path(model).expanduser()
     if not path.exists():
-        raise OmniMotionError(f'model: "{model}" is neither a folder nor one of {", ".join(built_in)}')
+        published = {}
+        if (settings := Settings()).database_url or settings.sqlite_file.exists():
+            from omnimotion_core.stores.catalogue import Catalogue
+
+            if model in (published := (catalogue := Catalogue()).models()):
+                return catalogue.model_folder(published[str(model)]["checkpoint"])
+        raise OmniMotionError(f'model: "{model}" is neither a folder nor one of {", ".join([*built_in, *published])}')
     return path.parent if path.name == RECORD or path.suffix == ".safetensors" else path

@@ -7,20 +7,104 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class GenerateRequest(_message.Message):
-    __slots__ = ("name", "seed", "text", "seconds", "timeline", "output")
+    __slots__ = ("name", "seed", "text", "seconds", "timeline", "output", "music", "speech", "reference", "start", "path", "targets", "keep", "edit", "loop")
     NAME_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     SECONDS_FIELD_NUMBER: _ClassVar[int]
     TIMELINE_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    MUSIC_FIELD_NUMBER: _ClassVar[int]
+    SPEECH_FIELD_NUMBER: _ClassVar[int]
+    REFERENCE_FIELD_NUMBER: _ClassVar[int]
+    START_FIELD_NUMBER: _ClassVar[int]
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    TARGETS_FIELD_NUMBER: _ClassVar[int]
+    KEEP_FIELD_NUMBER: _ClassVar[int]
+    EDIT_FIELD_NUMBER: _ClassVar[int]
+    LOOP_FIELD_NUMBER: _ClassVar[int]
     name: str
     seed: int
     text: str
     seconds: float
     timeline: _containers.RepeatedCompositeFieldContainer[TimelineEntry]
     output: Output
-    def __init__(self, name: _Optional[str] = ..., seed: _Optional[int] = ..., text: _Optional[str] = ..., seconds: _Optional[float] = ..., timeline: _Optional[_Iterable[_Union[TimelineEntry, _Mapping]]] = ..., output: _Optional[_Union[Output, _Mapping]] = ...) -> None: ...
+    music: _containers.RepeatedCompositeFieldContainer[AudioCue]
+    speech: _containers.RepeatedCompositeFieldContainer[AudioCue]
+    reference: str
+    start: Start
+    path: _containers.RepeatedCompositeFieldContainer[PathPoint]
+    targets: _containers.RepeatedCompositeFieldContainer[Target]
+    keep: _containers.RepeatedCompositeFieldContainer[Keep]
+    edit: Edit
+    loop: bool
+    def __init__(self, name: _Optional[str] = ..., seed: _Optional[int] = ..., text: _Optional[str] = ..., seconds: _Optional[float] = ..., timeline: _Optional[_Iterable[_Union[TimelineEntry, _Mapping]]] = ..., output: _Optional[_Union[Output, _Mapping]] = ..., music: _Optional[_Iterable[_Union[AudioCue, _Mapping]]] = ..., speech: _Optional[_Iterable[_Union[AudioCue, _Mapping]]] = ..., reference: _Optional[str] = ..., start: _Optional[_Union[Start, _Mapping]] = ..., path: _Optional[_Iterable[_Union[PathPoint, _Mapping]]] = ..., targets: _Optional[_Iterable[_Union[Target, _Mapping]]] = ..., keep: _Optional[_Iterable[_Union[Keep, _Mapping]]] = ..., edit: _Optional[_Union[Edit, _Mapping]] = ..., loop: _Optional[bool] = ...) -> None: ...
+
+class AudioCue(_message.Message):
+    __slots__ = ("audio", "at")
+    AUDIO_FIELD_NUMBER: _ClassVar[int]
+    AT_FIELD_NUMBER: _ClassVar[int]
+    audio: str
+    at: float
+    def __init__(self, audio: _Optional[str] = ..., at: _Optional[float] = ...) -> None: ...
+
+class Start(_message.Message):
+    __slots__ = ("position", "heading", "motion")
+    POSITION_FIELD_NUMBER: _ClassVar[int]
+    HEADING_FIELD_NUMBER: _ClassVar[int]
+    MOTION_FIELD_NUMBER: _ClassVar[int]
+    position: _containers.RepeatedScalarFieldContainer[float]
+    heading: float
+    motion: str
+    def __init__(self, position: _Optional[_Iterable[float]] = ..., heading: _Optional[float] = ..., motion: _Optional[str] = ...) -> None: ...
+
+class PathPoint(_message.Message):
+    __slots__ = ("time", "x", "z", "heading")
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    X_FIELD_NUMBER: _ClassVar[int]
+    Z_FIELD_NUMBER: _ClassVar[int]
+    HEADING_FIELD_NUMBER: _ClassVar[int]
+    time: float
+    x: float
+    z: float
+    heading: float
+    def __init__(self, time: _Optional[float] = ..., x: _Optional[float] = ..., z: _Optional[float] = ..., heading: _Optional[float] = ...) -> None: ...
+
+class Target(_message.Message):
+    __slots__ = ("time", "joint", "position", "rotation")
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    JOINT_FIELD_NUMBER: _ClassVar[int]
+    POSITION_FIELD_NUMBER: _ClassVar[int]
+    ROTATION_FIELD_NUMBER: _ClassVar[int]
+    time: float
+    joint: str
+    position: _containers.RepeatedScalarFieldContainer[float]
+    rotation: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, time: _Optional[float] = ..., joint: _Optional[str] = ..., position: _Optional[_Iterable[float]] = ..., rotation: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class Keep(_message.Message):
+    __slots__ = ("motion", "start", "end", "at", "parts")
+    MOTION_FIELD_NUMBER: _ClassVar[int]
+    START_FIELD_NUMBER: _ClassVar[int]
+    END_FIELD_NUMBER: _ClassVar[int]
+    AT_FIELD_NUMBER: _ClassVar[int]
+    PARTS_FIELD_NUMBER: _ClassVar[int]
+    motion: str
+    start: float
+    end: float
+    at: float
+    parts: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, motion: _Optional[str] = ..., start: _Optional[float] = ..., end: _Optional[float] = ..., at: _Optional[float] = ..., parts: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Edit(_message.Message):
+    __slots__ = ("motion", "start", "end")
+    MOTION_FIELD_NUMBER: _ClassVar[int]
+    START_FIELD_NUMBER: _ClassVar[int]
+    END_FIELD_NUMBER: _ClassVar[int]
+    motion: str
+    start: float
+    end: float
+    def __init__(self, motion: _Optional[str] = ..., start: _Optional[float] = ..., end: _Optional[float] = ...) -> None: ...
 
 class TimelineEntry(_message.Message):
     __slots__ = ("text", "seconds")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from numpy import ndarray
 from torch import Tensor, nn
@@ -21,17 +22,21 @@ class Condition:
 
     @classmethod
     def stack(cls, rows: Sequence[ndarray | None], width: int, length: int | None = None) -> "Condition":
-        """Pad each clip's (rows, width) features, or cut them, to one length."""
+        """Pad each clip's (rows, width) features, or cut them, to one length. A row of NaN is not given."""
         length = length or max((len(row) for row in rows if row is not None), default=1)
         features, given = torch.zeros(len(rows), length, width), torch.zeros(len(rows), length, dtype=torch.bool)
         for clip, row in enumerate(rows):
             if row is not None:
-                features[clip, : len(row)] = torch.tensor(row[:length])
-                given.numpy()[clip, : len(row)] = True
+                features.numpy()[clip, : len(row)] = row[:length]
+                given.numpy()[clip, : len(row)] = known = ~np.isnan(row[:length, 0])
+                features.numpy()[clip, : len(row)][~known] = 0
         return cls(features, given)
 
     def to(self, device: torch.device, dtype: torch.dtype | None = None) -> "Condition":
         return Condition(self.features.to(device, dtype), self.given.to(device))
+
+    def __getitem__(self, clips: slice) -> "Condition":
+        return Condition(self.features[clips], self.given[clips])
 
     def mean(self) -> Tensor:
         shares = self.given / self.given.sum(1, keepdim=True).clamp(min=1)
@@ -60,9 +65,26 @@ class PrefixProjection(nn.Module):
         floor = _WHITENING_FLOOR * variances.mean() + 1e-4
         self.whitening.copy_(directions * (variances + floor).rsqrt() @ directions.T)
 
+    @torch.no_grad()
+    def hush(self) -> None:
+        """Begin with no summary, so that a condition joins a trained network without unsettling it."""
+        for weight in self.summary[-1].parameters():
+            weight.zero_()
+
     def forward(self, condition: Condition) -> tuple[Tensor, Tensor]:
         summary = self.summary((condition.mean() - self.centre) @ self.whitening)
         return normalised(self.rows(condition.features)), summary * condition.given.any(1, keepdim=True)
+
+
+class PlainProjection(nn.Module):
+    """Makes prefix tokens of a condition's rows, and no more."""
+
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__()
+        self.rows = nn.Linear(inputs, width)
+
+    def forward(self, condition: Condition) -> tuple[Tensor, None]:
+        return self.rows(condition.features), None
 
 
 class AlignedProjection(nn.Module):

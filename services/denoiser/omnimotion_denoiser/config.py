@@ -1,20 +1,11 @@
 """The shape of a network, and how it is sampled."""
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
 from omnimotion_core.clips import CLIP_FRAMES, HISTORY_FRAMES
+from omnimotion_core.conditions import ConditionConfig, Section
+from omnimotion_core.motion.feature_sets import LAYOUTS, FeatureSet
 from omnimotion_core.motion.features import PART_COLUMNS
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class ConditionConfig(Section):
-    width: int = Field(gt=0, le=8192)
-    """Of its encoder's features."""
-    aligned: bool = False
-    """It has a row for each frame, which is added to that frame's token. Otherwise it joins the prefix."""
 
 
 class NetworkConfig(Section):
@@ -25,6 +16,9 @@ class NetworkConfig(Section):
     frames_per_token: PositiveInt
     cached_prefix: bool = True
     """The prefix sees neither the motion nor the noise level, so its keys and values are computed once a clip."""
+    plain: bool = False
+    """As published: the noise level is a token, nothing modulates the layers, and tokens do not cross-fade."""
+    features: FeatureSet = "compact"
     parts: dict[str, PositiveInt]
     """The body parts that it moves, each with the number of principal components that describe a token of it."""
     conditions: dict[str, ConditionConfig]
@@ -38,19 +32,33 @@ class NetworkConfig(Section):
         if not self.parts or list(self.parts) != list(PART_COLUMNS)[: len(self.parts)]:
             raise ValueError(f"parts must be the first so many of {', '.join(PART_COLUMNS)}, in that order")
         for part, components in self.parts.items():
-            if components > (most := self.part_columns(part) * self.frames_per_token):
+            if components > (most := self.part_width(part) * self.frames_per_token):
                 raise ValueError(f"a token of {part} has at most {most} components, not {components}")
         if "text" not in self.conditions or "history" not in self.conditions:
             raise ValueError("conditions must include text and history")
+        if self.plain and self.frames_per_token > 1:
+            raise ValueError("a plain network has one frame to a token")
+        for name, condition in self.conditions.items():
+            if condition.drives_jaw and not (condition.aligned and self.features == "compact"):
+                raise ValueError(f"{name} can drive the jaw only if it is aligned, in compact features")
+            if condition.frames_per_row > 1 and (name != "reference" or CLIP_FRAMES % condition.frames_per_row):
+                raise ValueError(f"frames_per_row is for the reference, and must divide {CLIP_FRAMES}")
         return self
 
-    @staticmethod
-    def part_columns(part: str) -> int:
-        return PART_COLUMNS[part].stop - PART_COLUMNS[part].start
+    def part_columns(self, part: str) -> slice:
+        return LAYOUTS[self.features].part_columns[part]
+
+    def part_width(self, part: str) -> int:
+        return self.part_columns(part).stop - self.part_columns(part).start
 
     @property
     def columns(self) -> int:
-        return sum(map(self.part_columns, self.parts))
+        return sum(map(self.part_width, self.parts))
+
+    @property
+    def compact_columns(self) -> int:
+        """How many of the compact features describe its parts."""
+        return PART_COLUMNS[list(self.parts)[-1]].stop
 
 
 class SamplingConfig(Section):
@@ -61,6 +69,15 @@ class SamplingConfig(Section):
     """A level is the log of the ratio of signal to noise, in amplitude."""
     guided_until: float
     """Above this level the text has little left to decide, and a step takes one pass instead of two."""
+    reference_guidance: float = Field(2, ge=0)
+    """In place of ``guidance``, for a clip with a user's reference, whose style would otherwise be overdone."""
+    history_from: float = -4
+    """Below this level a clip with a new prompt does not see its history, which would carry the old action on."""
+    steered_from: float = -3
+    """Above this level, a prediction that misses its goals is corrected before the next step."""
+    steering_steps: int = Field(3, ge=0, le=100)
+    steering_gain: float = 1.2
+    """A clip with goals takes so many more steps at the last level, each with this share of the correction."""
 
 
 class DenoiserConfig(Section):

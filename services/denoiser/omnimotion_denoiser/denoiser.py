@@ -1,39 +1,47 @@
 """A trained model, ready to make clips."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 from numpy import ndarray
 from pydantic import ValidationError
+from torch import Tensor
 
-from omnimotion_core.clips import HISTORY_FRAMES, ClipRequest
+from omnimotion_core.clips import AFRESH, HISTORY_FRAMES, ClipRequest, seam_shares, whole_tokens
 from omnimotion_core.errors import first_problem
-from omnimotion_core.motion.features import restart_track
-from omnimotion_core.stores import checkpoints
+from omnimotion_core.motion import features, reaching
+from omnimotion_core.stores import checkpoints, weights
 from omnimotion_core.stores.checkpoints import Checkpoint
-from omnimotion_denoiser import sampler, weights
+from omnimotion_denoiser import sampler
 from omnimotion_denoiser.conditions import Condition
-from omnimotion_denoiser.config import DenoiserConfig, SamplingConfig
+from omnimotion_denoiser.config import DenoiserConfig, NetworkConfig, SamplingConfig
 from omnimotion_denoiser.devices import fastest_dtype
 from omnimotion_denoiser.network import Network
 
-_SHORTEST_FRAMES = 30
+_FURTHEST_METRES = 0.4
 _BATCH = 32
 
 
-def load_network(folder: Path) -> tuple[Checkpoint, DenoiserConfig, Network]:
+def read_checkpoint(folder: Path) -> tuple[Checkpoint, DenoiserConfig, dict[str, ndarray]]:
     checkpoint, stored = checkpoints.load(folder, "denoiser")
     try:
         config = DenoiserConfig.model_validate(checkpoint.config)
     except ValidationError as error:
         raise checkpoints.damaged(folder, f"config.{first_problem(error)}") from error
-    if config.network.columns != len(checkpoint.statistics.mean):
+    if (config.network.columns, config.network.features) != (len(checkpoint.statistics.mean), checkpoint.features):
         raise checkpoints.damaged(folder, "its parts and its feature layout disagree")
-    network = Network(config.network)
-    weights.restore(network, stored, folder)
-    return checkpoint, config, network
+    if unknown := {*checkpoint.conditions} - {*config.network.conditions}:
+        raise checkpoints.damaged(folder, f"its config lacks the condition {min(unknown)}")
+    return checkpoint, config, stored
+
+
+def load_network(folder: Path, config: NetworkConfig, stored: dict[str, ndarray]) -> Network:
+    network = Network(config)
+    weights.restore(network, {name: it for name, it in stored.items() if not name.startswith(weights.ENCODERS)}, folder)
+    return network
 
 
 class Denoiser:
@@ -51,43 +59,71 @@ class Denoiser:
         self._network = network.eval().requires_grad_(False).to(device)
         # The parts' bases and outputs stay float32: bfloat16's eight bits would show as trembling.
         for name, module in network.named_children():
-            if name != "parts":
+            if name not in ("parts", "encoders"):
                 module.to(self._dtype)
-        self._mean = np.array(checkpoint.statistics.mean, np.float32)
-        self._scale = np.array(checkpoint.statistics.scale, np.float32)
+        self._space = checkpoint.space
 
     @classmethod
     def load(cls, folder: Path, device: torch.device) -> "Denoiser":
-        checkpoint, config, network = load_network(folder)
-        return cls(checkpoint, network, config.sampling, device)
+        checkpoint, config, stored = read_checkpoint(folder)
+        return cls(checkpoint, load_network(folder, config.network, stored), config.sampling, device)
 
     def sample(self, requests: Sequence[ClipRequest]) -> list[ndarray]:
         """Each clip's (frames, columns) features. Clips of one length are made together."""
-        by_tokens: dict[int, list[int]] = {}
+        by_length: dict[int, list[int]] = {}
         for index, request in enumerate(requests):
-            tokens = -(-max(request.frames, _SHORTEST_FRAMES) // self._network.config.frames_per_token)
-            by_tokens.setdefault(tokens, []).append(index)
+            by_length.setdefault(whole_tokens(request.frames), []).append(index)
         clips: dict[int, ndarray] = {}
-        for tokens, indices in by_tokens.items():
+        for frames, indices in by_length.items():
             for first in range(0, len(indices), _BATCH):
                 batch = indices[first : first + _BATCH]
-                clips.update(zip(batch, self._batch([requests[index] for index in batch], tokens), strict=True))
+                clips.update(zip(batch, self._batch([requests[index] for index in batch], frames), strict=True))
         return [clips[index][: request.frames] for index, request in enumerate(requests)]
 
-    def _batch(self, requests: list[ClipRequest], tokens: int) -> ndarray:
+    def _batch(self, requests: list[ClipRequest], frames: int) -> list[ndarray]:
         config = self._network.config
         # Component by component, so that a seed keeps its meaning in a model that has gained a part.
-        shape = (sum(config.parts.values()), tokens)
+        shape = (sum(config.parts.values()), frames // config.frames_per_token)
         noise = np.stack([np.random.default_rng(it.seed).standard_normal(shape, np.float32).T for it in requests])
-        conditions = {"text": Condition.stack([it.text for it in requests], config.conditions["text"].width)}
-        if any(request.history is not None for request in requests):
-            histories = [None if it.history is None else self._history(it.history) for it in requests]
-            conditions["history"] = Condition.stack(histories, config.conditions["history"].width, HISTORY_FRAMES)
-        conditions = {name: condition.to(self._device, self._dtype) for name, condition in conditions.items()}
-        clips = sampler.sample(self._network, torch.from_numpy(noise).to(self._device), conditions, self.sampling)
-        return clips.cpu().numpy() * self._scale + self._mean
+        rows = [{"text": it.text, "history": self._history(it), **it.conditions} for it in requests]
+        conditions, guided = {}, {}
+        for name, its in config.conditions.items():
+            if name == "text" or any(given.get(name) is not None for given in rows):
+                length = frames if its.aligned and name != "history" else None
+                stacked = Condition.stack([given.get(name) for given in rows], its.width, length)
+                conditions[name] = stacked.to(self._device, self._dtype)
+                guided[name] = torch.tensor([name in request.guided for request in requests], device=self._device)
+        steering = (
+            partial(self._corrections, requests) if any(it.goals and it.goals.binding for it in requests) else None
+        )
+        noisy = torch.from_numpy(noise).to(self._device)
+        turns = [it.history is not None and AFRESH in it.guided for it in requests]
+        afresh = torch.tensor(turns, device=self._device) if any(turns) else None
+        clips = sampler.sample(self._network, noisy, conditions, guided, self.sampling, steering, afresh).cpu().numpy()
+        return [self._features(clip, request) for clip, request in zip(clips, requests, strict=True)]
 
-    def _history(self, features: ndarray) -> ndarray:
-        restarted = features.copy()
-        restart_track(restarted)
-        return ((restarted - self._mean) / self._scale)[:, : self._network.config.conditions["history"].width]
+    def _history(self, request: ClipRequest) -> ndarray | None:
+        if request.history is None:
+            return None
+        restarted = request.history.copy()
+        features.restart_track(restarted)
+        return self._space.seen(restarted)[:, : self._network.config.conditions["history"].width]
+
+    def _features(self, seen: ndarray, request: ClipRequest) -> ndarray:
+        """A clip as the network gives it, as features that fade in from its history."""
+        clip = self._space.compact(seen)
+        if request.history is not None:
+            clip[:HISTORY_FRAMES] += (1 - seam_shares()) * (request.history[:, : clip.shape[1]] - clip[:HISTORY_FRAMES])
+        return clip
+
+    def _corrections(self, requests: list[ClipRequest], clean: Tensor) -> Tensor:
+        """What would have to be added to each predicted clip for it to meet its goals."""
+        corrections = np.zeros(clean.shape, np.float32)
+        for index, (seen, request) in enumerate(zip(clean.cpu().numpy(), requests, strict=True)):
+            if (goals := request.goals) and goals.binding:
+                motion = features.decode(self._features(seen, request)[: goals.frames])
+                met = reaching.steered(motion, goals, 1 if request.history is None else HISTORY_FRAMES)
+                met = reaching.reached(reaching.with_kept(met, goals), goals, 2, _FURTHEST_METRES)
+                before, after = (self._space.seen(features.encode(it)) for it in (motion, met))
+                corrections[index, : goals.frames] = after - before
+        return torch.from_numpy(corrections).to(clean.device)

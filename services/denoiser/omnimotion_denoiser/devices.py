@@ -1,5 +1,8 @@
 """Choose the device, and the number type that is fastest on it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 from omnimotion_core.errors import OmniMotionError
@@ -23,3 +26,14 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
     else:
         native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+@contextmanager
+def without_a_pool() -> Iterator[None]:
+    """For loading a model that another thread will run. With two pools, OpenMP sleeps at every barrier."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

@@ -22,13 +22,13 @@ class PartCodec(nn.Module):
     basis: Tensor
     spread: Tensor
 
-    def __init__(self, columns: int, per_token: int, components: int, width: int) -> None:
+    def __init__(self, columns: int, per_token: int, components: int, width: int, fades: bool = True) -> None:
         super().__init__()
-        self.per_token = per_token
+        self.per_token, self.fades = per_token, fades
         self.register_buffer("basis", torch.zeros(components, per_token * columns))
         self.register_buffer("spread", torch.ones(components))
         self.enter = zeroed(components, width)
-        self.leave = zeroed(width, 2 * per_token * columns)
+        self.leave = zeroed(width, (1 + fades) * per_token * columns)
 
     @torch.no_grad()
     def fit(self, frames: Tensor, first_channel: int) -> None:
@@ -41,7 +41,7 @@ class PartCodec(nn.Module):
         channels = slice(first_channel, first_channel + routed)
         self.enter.weight[channels, :routed] = torch.eye(routed)
         clean = (self.encode(frames) / self.spread.sqrt()).flatten(0, 1)[:, :routed]
-        covariance = clean.T @ windows(frames, self.per_token).flatten(0, 1) / len(clean)
+        covariance = clean.T @ (windows(frames, self.per_token) if self.fades else frames).flatten(0, 1) / len(clean)
         self.leave.weight[:, channels] = covariance.T / self.spread[:routed]
 
     def encode(self, frames: Tensor) -> Tensor:
@@ -55,6 +55,8 @@ class PartCodec(nn.Module):
 
     def decode(self, hidden: Tensor) -> Tensor:
         """(clips, tokens, width) to (clips, frames, columns). Neighbouring tokens cross-fade, so no edge ticks."""
+        if not self.fades:
+            return self.leave(hidden).float()
         size = self.per_token
         first, second = self.leave(hidden).float().unflatten(-1, (2, size, -1)).unbind(2)
         fade = torch.sin((torch.arange(size, device=hidden.device) + 0.5) * (torch.pi / 2 / size))[:, None] ** 2

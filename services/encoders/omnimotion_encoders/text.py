@@ -1,4 +1,4 @@
-"""A frozen sentence encoder, run by ONNX Runtime."""
+"""Frozen text encoders: a sentence encoder run by ONNX Runtime, or T5 run by transformers."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,14 +9,24 @@ from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, t
 from numpy import ndarray
 from tokenizers import Tokenizer
 
+from omnimotion_core.clips import TextEncoding
 from omnimotion_core.errors import OmniMotionError
 from omnimotion_core.hardware import usable_cores
 from omnimotion_core.settings import Settings
 
 _MAX_TOKENS = 512
 _BATCH = 64
+_T5 = "t5:"
 _REVISIONS = {"Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9"}
 """A model trained on one revision's features must not be given another's."""
+
+
+def open_text_encoder(name: str) -> TextEncoding:
+    if name.startswith(_T5):
+        from omnimotion_encoders.t5 import T5Encoder
+
+        return T5Encoder(name.removeprefix(_T5), _MAX_TOKENS)
+    return TextEncoder(name)
 
 
 class TextEncoder:
@@ -30,20 +40,20 @@ class TextEncoder:
         # Threads that spin after a run would take the cores from the denoiser, which runs next.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            self._tokenizer = Tokenizer.from_file(str(tokenizer)).compile()
+            self._tokenizer = Tokenizer.from_file(str(tokenizer))
             self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # Neither library's errors share a narrower class.
             raise OmniMotionError(
                 f"the text encoder in {tokenizer.parent} is damaged; delete it or replace it"
             ) from error
+        self._tokenizer.encode_special_tokens = True
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
         self._inputs = [entry.name for entry in self._session.get_inputs()]
 
     def encode(self, texts: Sequence[str]) -> list[ndarray]:
         """Each text's (tokens, width) features. Nothing is padded, so a text's batch does not change them."""
-        ids = [
-            self._tokenizer.encode(text, encode_special_tokens=True, padding=None, truncation=None).ids
-            for text in texts
-        ]
+        ids = [self._tokenizer.encode(text).ids for text in texts]
         by_length: dict[int, list[int]] = {}
         for index, tokens in enumerate(ids):
             if len(tokens) > _MAX_TOKENS:

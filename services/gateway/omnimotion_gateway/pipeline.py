@@ -1,59 +1,73 @@
-"""From a plan to a motion: encode the texts, make one clip after another, and clean up."""
+"""From plans to motions: encode their conditions, and make one clip after another."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
+from weakref import WeakKeyDictionary
 
-import numpy as np
 from numpy import ndarray
 
-from omnimotion_core.clips import CLIP_FRAMES, HISTORY_FRAMES, ClipRequest, Denoising, TextEncoding
-from omnimotion_core.motion import features, transforms
-from omnimotion_core.motion.cleanup import plant_feet
-from omnimotion_core.motion.motion import Motion
-from omnimotion_gateway.plan import Plan, Segment
+from omnimotion_core.audio import Cue, Sound
+from omnimotion_core.clips import ClipRequest, Denoising, Encoding, TextEncoding
+from omnimotion_core.motion.motion import FPS, Motion, joined
+from omnimotion_gateway.looping import looped
+from omnimotion_gateway.performance import Performance, Steps
+from omnimotion_gateway.plan import Plan
 
-_SMOOTHING_SECONDS = 0.04
-_CROSS_FADE = np.sin(np.linspace(0, np.pi / 2, HISTORY_FRAMES, dtype=np.float32))[:, None] ** 2
+_BEAT_FINDING_FRAMES = 20 * FPS
 
 
 class Pipeline:
-    def __init__(self, text_encoder: TextEncoding, denoiser: Denoising) -> None:
-        self._text_encoder, self._denoiser = text_encoder, denoiser
+    def __init__(self, text_encoder: TextEncoding, encoders: Encoding, denoiser: Denoising) -> None:
+        self.text_encoder, self.encoders, self.denoiser = text_encoder, encoders, denoiser
+        self.checkpoint = denoiser.checkpoint
+        self._heard: WeakKeyDictionary[Sound, ndarray] = WeakKeyDictionary()
 
     def run(self, plans: Sequence[Plan]) -> list[Motion]:
         """Make the plans side by side."""
-        texts = list(dict.fromkeys(segment.text for plan in plans for segment in plan.timeline))
-        encoded = dict(zip(texts, self._text_encoder.encode(texts), strict=True))
-        pieces = [plan.clips() for plan in plans]
-        made: list[list[ndarray]] = [[] for _ in plans]
-        for number in range(max(map(len, pieces), default=0)):
-            active = [index for index, its in enumerate(pieces) if number < len(its)]
-            requests = [_request(pieces[i], made[i], plans[i].seed, encoded[pieces[i][number].text]) for i in active]
-            for index, request, clip in zip(active, requests, self._denoiser.sample(requests), strict=True):
-                kept = pieces[index][number].frames
-                if request.history is not None:
-                    kept += HISTORY_FRAMES
-                    clip[:HISTORY_FRAMES] += (1 - _CROSS_FADE) * (request.history - clip[:HISTORY_FRAMES])
-                    made[index][-1] = made[index][-1][:-HISTORY_FRAMES]
-                made[index].append(clip[:kept])
-        return [_finished(np.concatenate(clips), plan) for clips, plan in zip(made, plans, strict=True)]
+        made: list[list[Motion]] = [[] for _ in plans]
+        for index, frames in self._made(self._steps(plans)):
+            made[index].append(frames)
+        return [
+            replace(joined(its), audio=plan.music + plan.speech, aims=None if plan.in_place else plan.control.aims)
+            for its, plan in zip(made, plans, strict=True)
+        ]
 
+    def stream(self, plan: Plan) -> Iterator[Motion]:
+        """The same motion as ``run`` gives, a clip at a time. A bad plan is refused before the first is asked for."""
+        return (frames for _, frames in self._made(self._steps([plan])))
 
-def _request(pieces: list[Segment], made: list[ndarray], seed: int, text: ndarray) -> ClipRequest:
-    number = len(made)
-    if not number:
-        return ClipRequest(pieces[0].frames, (seed, 0), text)
-    # What is left over from a long prompt is the start of a whole clip, not the action again in a hurry.
-    left_over = pieces[number - 1].text == pieces[number].text
-    frames = CLIP_FRAMES if left_over else HISTORY_FRAMES + pieces[number].frames
-    return ClipRequest(frames, (seed, number), text, made[-1][-HISTORY_FRAMES:])
+    def _steps(self, plans: Sequence[Plan]) -> list[Steps]:
+        for plan in plans:
+            plan.check(self.checkpoint)
+        texts = list(dict.fromkeys(segment.text for plan in plans for segment in plan.timeline if segment.text))
+        encoded = dict(zip(texts, self.text_encoder.encode(texts), strict=True))
+        remembers = "reference" in self.checkpoint.conditions
 
+        def perform(music: list[ndarray], plan: Plan) -> Steps:
+            return Performance(plan, encoded, music, self.encoders, remembers).steps()
 
-def clean_up(motion: Motion) -> Motion:
-    return plant_feet(transforms.smooth(motion, _SMOOTHING_SECONDS))
+        performers = [partial(perform, [self._music(cue, plan) for cue in plan.music]) for plan in plans]
+        return [looped(plan, it) if plan.loop else it(plan) for plan, it in zip(plans, performers, strict=True)]
 
+    def _music(self, cue: Cue, plan: Plan) -> ndarray:
+        """As much as is heard, and enough more to be sure of its beat."""
+        samples = cue.sound.music[: plan.frames - round(cue.at * FPS) + _BEAT_FINDING_FRAMES]
+        if len(self._heard.get(cue.sound, ())) != len(samples):
+            self._heard[cue.sound] = rows = self.encoders.music(samples)
+            return rows
+        return self._heard[cue.sound]
 
-def _finished(frames: ndarray, plan: Plan) -> Motion:
-    motion = replace(features.decode(frames), seed=plan.seed)
-    motion = motion if plan.raw else clean_up(motion)
-    return transforms.resample(transforms.in_place(motion) if plan.in_place else motion, plan.fps)
+    def _made(self, steps: list[Steps]) -> Iterator[tuple[int, Motion]]:
+        answers: dict[int, Any] = dict.fromkeys(range(len(steps)))
+        while answers:
+            requests: dict[int, ClipRequest] = {}
+            for index, answer in answers.items():
+                step: ClipRequest | Motion | None = steps[index].send(answer)
+                while isinstance(step, Motion):
+                    yield index, step
+                    step = next(steps[index], None)
+                if step is not None:
+                    requests[index] = step
+            answers = dict(zip(requests, self.denoiser.sample(list(requests.values())), strict=True))

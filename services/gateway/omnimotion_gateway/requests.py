@@ -1,30 +1,23 @@
-"""Read a request, and check it. Files, flags and Python calls all come through here."""
+"""Read a request, and check its form. Files, flags and Python calls all come through here."""
 
 import difflib
 import json
+import math
+import os
 import re
-import secrets
-import unicodedata
 from collections.abc import Mapping
-from itertools import accumulate, pairwise
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from google.protobuf import json_format, message_factory
 from google.protobuf.descriptor import FieldDescriptor
 
-from omnimotion_core import files, formats
+from omnimotion_core import files
 from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.formats.limits import check_fps, check_timing
-from omnimotion_core.motion.motion import FPS
-from omnimotion_gateway.plan import Plan, Segment
 from omnimotion_proto.v1.request_pb2 import GenerateRequest
 
-DEFAULT_SECONDS = 5
-MIN_SECONDS, MAX_SECONDS = 0.5, 3600
-MAX_TEXT_CHARACTERS = 1000
-MAX_TIMELINE_ENTRIES = 1000
-_MAX_FILE_BYTES = 2**22
+_MAX_FILE_BYTES = 2**25
 _KINDS = {
     FieldDescriptor.TYPE_STRING: "text",
     FieldDescriptor.TYPE_DOUBLE: "a number",
@@ -36,13 +29,41 @@ _KINDS = {
 def read(path: Path) -> GenerateRequest:
     content = files.read_bytes(path, _MAX_FILE_BYTES)
     try:
-        return parse(json.loads(content, object_pairs_hook=_without_repeats))
+        return _from_folder(parse(json.loads(content, object_pairs_hook=_without_repeats)), path.parent)
     except json.JSONDecodeError as error:
         raise OmniMotionError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}") from error
     except UnicodeDecodeError as error:
         raise OmniMotionError(f"{path}: not UTF-8 text; save the file as UTF-8") from error
     except (OmniMotionError, RecursionError, ValueError) as error:
         raise OmniMotionError(f"{path}: {error}") from error
+
+
+def read_batch(path: Path) -> dict[int, GenerateRequest]:
+    """The requests of a JSON Lines file, by their lines' numbers."""
+    batch = {}
+    for number, line in enumerate(files.read_text(path, _MAX_FILE_BYTES).split("\n"), 1):
+        try:
+            if line.strip():
+                batch[number] = _from_folder(parse(json.loads(line, object_pairs_hook=_without_repeats)), path.parent)
+        except json.JSONDecodeError as error:
+            raise OmniMotionError(f"{path}, line {number}: not valid JSON: {error.msg}") from error
+        except (OmniMotionError, RecursionError, ValueError) as error:
+            raise OmniMotionError(f"{path}, line {number}: {error}") from error
+    return batch
+
+
+def file_fields(request: GenerateRequest) -> list[tuple[Any, str]]:
+    """Each field that names a file: the message that has it, and its name."""
+    fields: list[tuple[Any, str]] = [(request, "reference"), (request.output, "rig")]
+    fields += [(cue, "audio") for cue in (*request.music, *request.speech)]
+    fields += [(holder, "motion") for holder in (request.start, request.edit, *request.keep)]
+    return [(holder, name) for holder, name in fields if getattr(holder, name)]
+
+
+def _from_folder(request: GenerateRequest, folder: Path) -> GenerateRequest:
+    for holder, name in file_fields(request):
+        setattr(holder, name, str(folder / getattr(holder, name)))
+    return request
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -56,13 +77,13 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def parse(fields: Mapping[str, Any]) -> GenerateRequest:
     """A request from its JSON form."""
-    return json_format.ParseDict(_checked(fields, GenerateRequest.DESCRIPTOR, ""), GenerateRequest())
+    return json_format.ParseDict(_checked(GenerateRequest.DESCRIPTOR, fields, ""), GenerateRequest())
 
 
-def _checked(fields: Any, message: Any, where: str) -> dict[str, Any]:
+def _checked(message: Any, fields: Any, where: str) -> dict[str, Any]:
     """The fields as plain values. Protobuf would refuse the same ones, but in words meant for its own users."""
     if not isinstance(fields, Mapping):
-        raise OmniMotionError(f"{where or 'the request'}: must be an object, not {_shown(fields)}")
+        raise OmniMotionError(f"{where or 'the request'}: must be an object, not {shown(fields)}")
     checked: dict[str, Any] = {}
     for name, value in fields.items():
         field = next((field for field in message.fields if name in (field.name, field.json_name)), None)
@@ -70,111 +91,64 @@ def _checked(fields: Any, message: Any, where: str) -> dict[str, Any]:
             known = list(message.fields_by_name)
             near = difflib.get_close_matches(str(name).lower().strip(), known, 1)
             advice = f'did you mean "{near[0]}"?' if near else f"there are {', '.join(known)}"
-            raise OmniMotionError(f"{where or 'the request'} has no field {_shown(name)}; {advice}")
+            raise OmniMotionError(f"{where or 'the request'} has no field {shown(name)}; {advice}")
         path = f"{where}.{field.name}".lstrip(".")
         if value is None:
             continue
-        if field.message_type is None:
-            checked[field.name] = _scalar(value, field, message, path)
-        elif not field.is_repeated:
-            checked[field.name] = _checked(value, field.message_type, path)
+        each = partial(_scalar, field, message) if field.message_type is None else partial(_checked, field.message_type)
+        value = value.tolist() if hasattr(value, "tolist") else value
+        if not field.is_repeated:
+            checked[field.name] = each(value, path)
         elif isinstance(value, list | tuple):
-            checked[field.name] = [_checked(item, field.message_type, f"{path}[{n}]") for n, item in enumerate(value)]
+            checked[field.name] = [each(item, f"{path}[{number}]") for number, item in enumerate(value)]
         else:
-            raise OmniMotionError(f"{path}: must be a list, not {_shown(value)}")
+            raise OmniMotionError(f"{path}: must be a list, not {shown(value)}")
     return checked
 
 
-def _scalar(value: Any, field: FieldDescriptor, message: Any, path: str) -> Any:
+def _scalar(field: FieldDescriptor, message: Any, value: Any, path: str) -> Any:
     value = value.item() if getattr(value, "ndim", None) == 0 else value
+    value = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if field.type == field.TYPE_DOUBLE and isinstance(value, float) and math.isfinite(value):
+        return value
     try:
         if isinstance(value, bool) != (field.type == field.TYPE_BOOL):
             raise TypeError
-        json_format.ParseDict({field.name: value}, message_factory.GetMessageClass(message)())
+        json_format.ParseDict(
+            {field.name: [value] if field.is_repeated else value}, message_factory.GetMessageClass(message)()
+        )
     except (json_format.ParseError, TypeError, OverflowError) as error:
-        raise OmniMotionError(f"{path}: must be {_KINDS[field.type]}, not {_shown(value)}") from error
+        raise OmniMotionError(f"{path}: must be {_KINDS[field.type]}, not {shown(value)}") from error
     return value
 
 
-def _shown(value: object) -> str:
+def shown(value: object) -> str:
     text = repr(value)
     return text if len(text) <= 40 else text[:37] + "..."
 
 
 def overridden(request: GenerateRequest, changes: GenerateRequest) -> GenerateRequest:
-    """A request with the fields that ``changes`` sets. New prompts take the place of all the old ones."""
+    """A request with the fields that ``changes`` sets. New prompts, music or speech take the place of all the old."""
     merged = GenerateRequest()
     merged.CopyFrom(request)
     if changes.HasField("text") or changes.timeline:
         merged.ClearField("text")
         merged.ClearField("timeline")
+    for field, _ in changes.ListFields():
+        if field.is_repeated:
+            merged.ClearField(field.name)
     merged.MergeFrom(changes)
     return merged
+
+
+def is_file_name(name: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w .,()+-]{0,99}", name))
 
 
 def file_name(request: GenerateRequest) -> Path | None:
     """The file that a request names for its result, if it does."""
     if not (request.name and request.output.format):
         return None
-    if not re.fullmatch(r"\w[\w .,()+-]{0,99}", request.name):
-        raise OmniMotionError(f"name: {_shown(request.name)} cannot name a file; use letters, digits, '-' and '_'")
+    if not is_file_name(request.name):
+        raise OmniMotionError(f"name: {shown(request.name)} cannot name a file; use letters, digits, '-' and '_'")
     return Path(f"{request.name}.{request.output.format.lower().lstrip('.')}")
-
-
-def plan(request: GenerateRequest) -> Plan:
-    """Check a request's values, and settle what it leaves open."""
-    if request.HasField("text") and request.timeline:
-        raise OmniMotionError("give either text or a timeline, not both")
-    if len(request.timeline) > MAX_TIMELINE_ENTRIES:
-        raise OmniMotionError(
-            f"timeline: {len(request.timeline):,} entries is over the limit of {MAX_TIMELINE_ENTRIES:,}"
-        )
-    output = request.output
-    if output.HasField("format") and f".{output.format.lower().lstrip('.')}" not in formats.WRITERS:
-        known = ", ".join(ending[1:] for ending in formats.WRITERS)
-        raise OmniMotionError(f"output.format: unknown file type {_shown(output.format)}; use {known}")
-    texts = [_prompt(entry.text, f"timeline[{number}].text") for number, entry in enumerate(request.timeline)]
-    texts = texts or [_prompt(request.text, "text")]
-    # Ends are rounded rather than lengths, so that rounding does not add up along a timeline.
-    ends = [0, *(round(end * FPS) for end in accumulate(_lengths(request)))]
-    fps = output.fps if output.HasField("fps") else FPS
-    check_fps(fps)
-    check_timing(ends[-1] * max(fps / FPS, 1), fps)
-    return Plan(
-        timeline=tuple(Segment(text, end - start) for text, (start, end) in zip(texts, pairwise(ends), strict=True)),
-        seed=request.seed if request.HasField("seed") else secrets.randbelow(10**9),
-        raw=output.raw,
-        in_place=output.in_place,
-        fps=fps,
-    )
-
-
-def _prompt(text: str, where: str) -> str:
-    if len(text) > MAX_TEXT_CHARACTERS:
-        raise OmniMotionError(f"{where}: {len(text):,} characters is over the limit of {MAX_TEXT_CHARACTERS:,}")
-    # Clips are often named as in walk_forward or WalkForward.
-    words = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])|_", " ", unicodedata.normalize("NFKC", text))
-    if not any(character.isalpha() for character in words):
-        cause = "has no words" if words.strip() else "is empty"
-        raise OmniMotionError(f'{where}: the prompt {cause}; describe a movement, such as "a person waves"')
-    return " ".join(words.split())
-
-
-def _seconds(seconds: float, where: str) -> float:
-    if not MIN_SECONDS <= seconds <= MAX_SECONDS:
-        raise OmniMotionError(f"{where}: must be from {MIN_SECONDS} to {MAX_SECONDS:,}, not {seconds:g}")
-    return seconds
-
-
-def _lengths(request: GenerateRequest) -> list[float]:
-    """Each prompt's seconds. If every one has its own and the request has a total too, they are scaled to it."""
-    given = [
-        _seconds(entry.seconds, f"timeline[{number}].seconds") if entry.HasField("seconds") else None
-        for number, entry in enumerate(request.timeline)
-    ] or [None]
-    fixed, unset = sum(seconds or 0 for seconds in given), given.count(None)
-    total = _seconds(request.seconds if request.HasField("seconds") else fixed + unset * DEFAULT_SECONDS, "seconds")
-    lengths = [(total - fixed) / unset if it is None else it * (1 if unset else total / fixed) for it in given]
-    if min(lengths) < MIN_SECONDS - 1e-9:
-        raise OmniMotionError(f"seconds: {total:g} leaves a prompt less than the {MIN_SECONDS} s that it needs")
-    return lengths

@@ -43,7 +43,7 @@ class Balance:
     def shares(self, frames: int, finish: FinishConfig | None = None) -> ndarray:
         """Each example's chance of being drawn for a clip of this length."""
         longest_whole = np.where(self._measured, 1.15, 1.7) * frames
-        whole = self._sustained | (self._frames <= longest_whole) | (frames == CLIP_FRAMES)
+        whole = self._sustained | (self._frames <= longest_whole) | (frames >= CLIP_FRAMES)
         worth = self.worth * np.where(whole & (self._longest >= 0.93 * frames), 1, 1e-9)
         measured_share = finish.measured_share if finish else self._measured_share
         if finish:

@@ -32,7 +32,7 @@ def load(dataset: Dataset, split: Split, columns: int) -> list[TakeFeatures]:
     takes = dataset.takes(split)
     if not takes:
         return []
-    stamp = repr((_VERSION, features.layout(columns), [take.key for take in takes]))
+    stamp = repr((_VERSION, features.LAYOUT.widths(columns), [take.key for take in takes]))
     path = dataset.folder / "cache" / f"{split}-{columns}-{hashlib.sha256(stamp.encode()).hexdigest()[:12]}.npy"
     # After each take's frames comes a row that says which of its joints were captured.
     ends = list(accumulate(take.frames + 1 for take in takes))

@@ -158,6 +158,12 @@ def cut(span: Span, frames: int, mirrored: bool, early: int, random: np.random.G
     return _sampled(span, mirrored, times, np.full(frames, rate) if span.cycle else np.diff(times), seam[:-1])
 
 
+def played(source: TakeFeatures, mirrored: bool, times: ndarray) -> ndarray:
+    """A take's features at fractional times, all but the last."""
+    whole = Span(Timeline(source), 0, source.take.frames, 0, source.take.frames)
+    return _sampled(whole, mirrored, times, np.diff(times), times[:-1] * 0)
+
+
 def _with_rests(span: Span, ticks: ndarray, lead: float, early: int, random: np.random.Generator) -> ndarray:
     """Times that play the span once, and sway in the calm frames before and after it."""
     first, last = max(min(span.before, span.start - early), 0), span.after - 1

@@ -9,8 +9,9 @@ import numpy as np
 from numpy import ndarray
 
 from omnimotion_core import files
+from omnimotion_core.clips import TextEncoding
 from omnimotion_core.settings import Settings
-from omnimotion_encoders.text import TextEncoder
+from omnimotion_encoders.text import open_text_encoder
 
 _CHUNK = 4096
 
@@ -26,8 +27,12 @@ class TextCache:
         )
 
     @cached_property
-    def _encoder(self) -> TextEncoder:
-        return TextEncoder(self.name)
+    def _encoder(self) -> TextEncoding:
+        return open_text_encoder(self.name)
+
+    @cached_property
+    def width(self) -> int:
+        return self.encode(["walk"])[0].shape[1]
 
     def prepare(self, texts: Iterable[str]) -> None:
         """Encode the texts that are new."""

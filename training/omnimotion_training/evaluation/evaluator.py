@@ -2,28 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 from numpy import ndarray
 from pydantic import BaseModel
 
-from omnimotion_core.clips import CLIP_FRAMES
 from omnimotion_core.errors import OmniMotionError
 from omnimotion_core.motion.features import PART_COLUMNS, encode
-from omnimotion_core.motion.motion import FPS, Motion
-from omnimotion_core.motion.transforms import to_origin
+from omnimotion_core.motion.motion import Motion
 from omnimotion_core.stores.datasets import Dataset
-from omnimotion_core.stores.takes import Split, Take
-from omnimotion_gateway.pipeline import Pipeline, clean_up
+from omnimotion_core.stores.takes import Split
+from omnimotion_gateway.finishing import clean_up
+from omnimotion_gateway.pipeline import Pipeline
 from omnimotion_gateway.plan import Plan, Segment
 from omnimotion_training.data import feature_cache
 from omnimotion_training.evaluation import metrics, novelty, physics
+from omnimotion_training.evaluation.clips import clips_of, kinds_for
 from omnimotion_training.evaluation.extractors import Extractors
-from omnimotion_training.evaluation.metrics import Estimate
+from omnimotion_training.evaluation.metrics import Estimate, Scores
 
 REPEATS = 20
-_SHORTEST_FRAMES, _LENGTH_STEP = 20, 10
 _PHYSICS_REPEATS = 3
 
 
@@ -32,36 +31,9 @@ class Report(BaseModel):
     clips: int
     repeats: int
     text: dict[str, dict[str, Estimate]]
-    """Each figure for "real" and "generated" motion. Real motion's FID is that of as many training clips."""
+    """Each figure for "real", "generated" and "with_reference". Real motion's FID is that of as many training clips."""
     physics: dict[str, dict[str, float]]
     """Each figure for "real", "raw" and "cleaned" motion."""
-
-
-@dataclass(frozen=True)
-class Clip:
-    """The middle of a span that its source captioned."""
-
-    dataset: Dataset
-    take: Take
-    frames: slice
-    texts: list[str]
-
-    def motion(self) -> Motion:
-        return to_origin(self.dataset.motion(self.take)[self.frames])[0]
-
-
-def clips_of(dataset: Dataset, split: Split) -> list[Clip]:
-    clips = []
-    for take in dataset.takes(split):
-        spans: dict[tuple[int, int], list[str]] = defaultdict(list)
-        for caption in take.captions:
-            if not caption.fact:
-                spans[round(caption.start * FPS), min(round(caption.end * FPS), take.frames)].append(caption.text)
-        for (start, end), texts in spans.items():
-            if (frames := min(end - start, CLIP_FRAMES) // _LENGTH_STEP * _LENGTH_STEP) >= _SHORTEST_FRAMES:
-                first = (start + end - frames) // 2
-                clips.append(Clip(dataset, take, slice(first, first + frames), texts))
-    return clips
 
 
 def evaluate(
@@ -83,18 +55,24 @@ def evaluate(
     real = [clip.motion() for clip in clips]
     real_embedded = extractors.motions(real)
     pools = [_training_pool(dataset, len(its), extractors) for dataset, its in zip(datasets, by_dataset, strict=True)]
-    scores: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    references = kinds_for(pipeline, clips).get("with_reference")
+    scores: Scores = defaultdict(lambda: defaultdict(list))
     made: list[tuple[list[str], ndarray]] = []
     kept: dict[str, list[Motion]] = defaultdict(list)
     for repeat in range(repeats):
         random = np.random.default_rng(repeat)
         texts = [clip.texts[random.integers(len(clip.texts))] for clip in clips]
         timelines = [(Segment(text, motion.frames),) for text, motion in zip(texts, real, strict=True)]
-        raw = pipeline.run([Plan(it, repeat * len(clips) + index, raw=True) for index, it in enumerate(timelines)])
+        plans = [Plan(it, repeat * len(clips) + index, raw=True) for index, it in enumerate(timelines)]
+        raw = pipeline.run(plans)
         cleaned = [clean_up(motion) for motion in raw]
         made.append((texts, extractors.motions(cleaned)))
+        embeddings = {"real": real_embedded, "generated": made[-1][1]}
+        if references:
+            plans = [replace(plan, raw=False, reference=it) for plan, it in zip(plans, references, strict=True)]
+            embeddings["with_reference"] = extractors.motions(pipeline.run(plans))
         meanings, order = extractors.texts(texts), random.permutation(len(clips))
-        for kind, embedded in (("real", real_embedded), ("generated", made[-1][1])):
+        for kind, embedded in embeddings.items():
             for top, share in enumerate(metrics.r_precision(meanings, embedded, order), 1):
                 scores[f"r_precision_top{top}"][kind].append(share)
             scores["multimodal_distance"][kind].append(metrics.multimodal_distance(meanings, embedded))
@@ -104,7 +82,8 @@ def evaluate(
         )
         if len(drawn) > 1:
             scores["fid"]["real"].append(metrics.frechet_distance(real_embedded, drawn))
-        scores["fid"]["generated"].append(metrics.frechet_distance(real_embedded, made[-1][1]))
+        for kind in list(embeddings)[1:]:
+            scores["fid"][kind].append(metrics.frechet_distance(real_embedded, embeddings[kind]))
         if repeat < _PHYSICS_REPEATS:
             for kind, motions in (("real", real), ("raw", raw), ("cleaned", cleaned)):
                 kept[kind] += motions
@@ -123,7 +102,7 @@ def evaluate(
         for name, value in physics.measure(motions, asked).items():
             figures[name][kind] = value
     figures |= _novelty(real, kept["cleaned"][: len(real)], datasets)
-    text = {name: {kind: Estimate.of(values) for kind, values in kinds.items()} for name, kinds in scores.items()}
+    text = metrics.estimates(scores)
     return Report(split=split, clips=len(clips), repeats=repeats, text=text, physics=figures)
 
 

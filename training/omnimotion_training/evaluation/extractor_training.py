@@ -11,10 +11,9 @@ from torch.nn import functional
 from omnimotion_core import files
 from omnimotion_core.clips import CLIP_FRAMES
 from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.motion.features import layout
-from omnimotion_core.stores import checkpoints
+from omnimotion_core.motion.features import LAYOUT
+from omnimotion_core.stores import checkpoints, weights
 from omnimotion_core.stores.checkpoints import Checkpoint, Statistics
-from omnimotion_denoiser import weights
 from omnimotion_denoiser.conditions import Condition
 from omnimotion_training import config as recipes
 from omnimotion_training import objective
@@ -63,7 +62,7 @@ def train_extractors(
     checkpoint = Checkpoint(
         kind="extractors",
         text_encoder=recipe.text_encoder,
-        feature_layout=layout(BODY_COLUMNS),
+        feature_layout=LAYOUT.widths(BODY_COLUMNS),
         config=config.model_dump(),
         training={"steps": steps, "datasets": datasets},
         statistics=found,

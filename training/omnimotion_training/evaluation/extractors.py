@@ -10,14 +10,13 @@ from pydantic import Field, ValidationError
 from torch import Tensor, nn
 from torch.nn import functional
 
+from omnimotion_core.conditions import Section
 from omnimotion_core.errors import first_problem
 from omnimotion_core.motion.features import COLUMNS, PART_COLUMNS, encode
 from omnimotion_core.motion.motion import Motion
-from omnimotion_core.stores import checkpoints
-from omnimotion_denoiser import weights
+from omnimotion_core.stores import checkpoints, weights
 from omnimotion_denoiser.blocks import Block, rotary
 from omnimotion_denoiser.conditions import Condition
-from omnimotion_denoiser.config import Section
 from omnimotion_training.data.text_cache import TextCache
 from omnimotion_training.objective import standardised
 

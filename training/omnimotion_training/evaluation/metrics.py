@@ -9,6 +9,8 @@ from scipy.spatial.distance import cdist, pdist
 from scipy.stats import t as student
 
 CANDIDATES = 32
+Scores = dict[str, dict[str, list[float]]]
+"""By figure and by kind of motion, each repeat's value."""
 
 
 class Estimate(BaseModel):
@@ -24,6 +26,22 @@ class Estimate(BaseModel):
 
     def __str__(self) -> str:
         return f"{self.mean:.3f}" + ("" if self.interval is None else f" +/- {self.interval:.3f}")
+
+
+def estimates(scores: Scores) -> dict[str, dict[str, Estimate]]:
+    return {name: {kind: Estimate.of(values) for kind, values in kinds.items()} for name, kinds in scores.items()}
+
+
+class TaskReport(BaseModel):
+    split: str
+    clips: int
+    repeats: int
+    figures: dict[str, dict[str, Estimate]]
+    """Each for "real", "generated" and "with_reference", where it applies."""
+
+    @classmethod
+    def of(cls, split: str, clips: int, repeats: int, scores: Scores) -> "TaskReport":
+        return cls(split=split, clips=clips, repeats=repeats, figures=estimates(scores))
 
 
 def r_precision(texts: ndarray, motions: ndarray, order: ndarray) -> list[float]:

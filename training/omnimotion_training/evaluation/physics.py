@@ -8,7 +8,7 @@ from numpy import ndarray
 
 from omnimotion_core.motion import feet
 from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion.motion import FPS, Motion
+from omnimotion_core.motion.motion import Motion
 from omnimotion_core.motion.skeleton import BODY_JOINT_COUNT, both
 from omnimotion_training.evaluation.figure import Figure, Z
 
@@ -21,6 +21,11 @@ def slides(motion: Motion, floor_height: float = FLOOR_HEIGHT) -> ndarray:
     rotations, positions = motion.world_pose(BODY_JOINT_COUNT)
     down = feet.sole_heights(rotations, positions).min((1, 2)) < floor_height
     return quat.length(feet.foot_steps(positions))[:-1].min((1, 2))[down[:-1] & down[1:]] * motion.fps
+
+
+def jerks(motion: Motion) -> ndarray:
+    """The body joints' mean third derivative, in m/s^3. Each is of four frames, and is listed at the first."""
+    return quat.length(np.diff(motion.world_pose(BODY_JOINT_COUNT)[1], 3, axis=0)).mean(1) * motion.fps**3
 
 
 def penetration(motion: Motion) -> float:
@@ -36,7 +41,7 @@ def measure(motions: Sequence[Motion], texts: Sequence[str]) -> dict[str, float]
     figures = {
         "skate_cm_per_s": 100 * float(sliding.mean()) if len(sliding) else 0.0,
         "deepest_penetration_cm": 100 * max(map(penetration, motions)),
-        "jerk_m_per_s3": np.concatenate([quat.length(np.diff(body, 3, axis=0)) for body in bodies]).mean() * FPS**3,
+        "jerk_m_per_s3": np.concatenate([jerks(motion) for motion in motions]).mean(),
         "knee_snap_degrees": np.percentile(np.concatenate([_knee_snaps(body) for body in bodies]), 99.9),
     }
     for gait, words in _GAITS.items():

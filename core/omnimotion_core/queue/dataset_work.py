@@ -1,0 +1,21 @@
+"""What jobs that change a data set share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from omnimotion_core.queue.worker import Attempt
+from omnimotion_core.settings import Settings
+from omnimotion_core.stores import shared_datasets
+from omnimotion_core.stores.datasets import Dataset
+
+
+@contextmanager
+def changing(attempt: Attempt, name: str) -> Iterator[Dataset]:
+    """This machine's copy of a data set, up to date. What was changed is then stored."""
+    dataset, shared, store = Dataset(name), Settings().storage_url, attempt.catalogue.objects
+    if shared:
+        shared_datasets.pull(store, dataset)
+    yield dataset
+    attempt.check()
+    if shared:
+        shared_datasets.push(store, dataset)

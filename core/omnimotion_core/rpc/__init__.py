@@ -1,0 +1,1 @@
+"""What the gRPC services and their clients share."""

@@ -1,0 +1,53 @@
+"""Data sets in the object store. A machine works on its own copy, and sends back what changed."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from omnimotion_core.settings import Settings
+from omnimotion_core.stores import objects
+from omnimotion_core.stores.datasets import Dataset
+from omnimotion_core.stores.objects import Objects
+
+_TRANSFERS = 8
+
+
+def _own(dataset: Dataset) -> dict[str, Path]:
+    paths = [dataset.folder / "dataset.json", *dataset.folder.glob("takes/[!.]*"), *dataset.folder.glob("assets/[!.]*")]
+    return {path.relative_to(dataset.folder).as_posix(): path for path in paths if path.is_file()}
+
+
+def _stored(store: Objects, dataset: Dataset) -> dict[str, str]:
+    prefix = f"datasets/{dataset.name}/"
+    return {objects.checked_path(key.removeprefix(prefix), key): tag for key, tag in store.listed(prefix).items()}
+
+
+def _rounds(names: list[str]) -> list[list[str]]:
+    """A take exists once its record does, so records go last."""
+    records = [name for name in names if name.startswith("takes/") and name.endswith(".json")]
+    return [sorted({*names} - {*records}), records]
+
+
+def exists(store: Objects, dataset: Dataset) -> bool:
+    """With no store of its own, a data set is only in its folder."""
+    shared = Settings().storage_url
+    return bool(store.listed(f"datasets/{dataset.name}/dataset.json") if shared else _own(dataset))
+
+
+def pull(store: Objects, dataset: Dataset) -> int:
+    """Fetch the files that differ here, and count them. Takes that only this copy has stay."""
+    own, stored = _own(dataset), _stored(store, dataset)
+    names = [name for name, tag in stored.items() if name not in own or objects.tag_of(own[name]) != tag]
+    with dataset.writing(), ThreadPoolExecutor(_TRANSFERS) as pool:
+        for its in _rounds(names):
+            list(pool.map(lambda it: objects.save(store, f"datasets/{dataset.name}/{it}", dataset.folder / it), its))
+    return len(names)
+
+
+def push(store: Objects, dataset: Dataset) -> int:
+    """Send the files that differ there, and count them."""
+    own, stored = _own(dataset), _stored(store, dataset)
+    names = [name for name, path in own.items() if stored.get(name) != objects.tag_of(path)]
+    with dataset.writing(), ThreadPoolExecutor(_TRANSFERS) as pool:
+        for its in _rounds(names):
+            list(pool.map(lambda it: objects.put(store, f"datasets/{dataset.name}/{it}", own[it]), its))
+    return len(names)

@@ -1,0 +1,59 @@
+"""From the arguments of a call or a command to a request."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from omnimotion_core.errors import OmniMotionError
+from omnimotion_core.motion.motion import Motion
+from omnimotion_gateway import requests
+from omnimotion_gateway.assets import Assets
+from omnimotion_proto.v1.request_pb2 import GenerateRequest
+
+PathLike = str | os.PathLike[str]
+Text = str | Sequence[str] | None
+Request = Mapping[str, Any] | PathLike | None
+
+
+def make_request(
+    assets: Assets,
+    text: Text,
+    request: Request = None,
+    *,
+    seconds: float | None = None,
+    seed: int | None = None,
+    music: PathLike | None = None,
+    speech: PathLike | None = None,
+    reference: PathLike | Motion | None = None,
+    edit: PathLike | Motion | None = None,
+    between: Sequence[float] | None = None,
+    loop: bool | None = None,
+    **output: Any,
+) -> GenerateRequest:
+    """A request, from a file or its JSON form, with every argument that is not ``None`` laid over it.
+
+    Motions that are in memory join ``assets``, and the request has their names.
+    """
+    if (edit is None) != (between is None) or (between is not None and np.shape(between) != (2,)):
+        raise OmniMotionError("edit and between go together: a motion, and the start and end of the span to redo")
+    fields: dict[str, Any] = {"seconds": seconds, "seed": seed, "reference": reference, "loop": loop}
+    fields |= {"timeline": [{"text": it} for it in text]} if isinstance(text, list | tuple) else {"text": text}
+    fields |= {kind: [{"audio": it}] for kind, it in (("music", music), ("speech", speech)) if it is not None}
+    fields |= {"output": output} if any(value is not None for value in output.values()) else {}
+    if between is not None:
+        fields["edit"] = {"motion": edit, "start": between[0], "end": between[1]}
+    changes = requests.parse(_named(fields, assets))
+    if isinstance(request, str | os.PathLike):
+        return requests.overridden(requests.read(Path(request)), changes)
+    return requests.overridden(requests.parse({} if request is None else _named(request, assets)), changes)
+
+
+def _named(value: Any, assets: Assets, depth: int = 3) -> Any:
+    if isinstance(value, Motion):
+        return assets.name_for(value)
+    if depth and isinstance(value, Mapping):
+        return {key: _named(item, assets, depth - 1) for key, item in value.items()}
+    return [_named(item, assets, depth - 1) for item in value] if depth and isinstance(value, list | tuple) else value

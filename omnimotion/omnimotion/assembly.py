@@ -1,0 +1,160 @@
+"""Put the parts together as servers and workers."""
+
+import threading
+from collections.abc import Callable, Collection
+from functools import cache, lru_cache, partial
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from omnimotion import models
+from omnimotion_core.queue.worker import Attempt, Runner, Worker
+from omnimotion_core.settings import Settings
+from omnimotion_core.stores import checkpoints
+from omnimotion_core.stores.catalogue import Catalogue
+from omnimotion_core.stores.ledger import KINDS
+from omnimotion_gateway.pipeline import Pipeline
+
+if TYPE_CHECKING:
+    from omnimotion_core.queue.sweeper import Ring
+    from omnimotion_core.rpc.server import Server
+
+WORKER_SLOTS = 4
+_RUNNERS = {"import": "omnimotion_dataset.job", "captioning": "omnimotion_captioner.job"}
+_loading = threading.RLock()
+
+
+class Embedded:
+    """A model in this process, which threads share. It is loaded when it is first needed."""
+
+    def __init__(self, model: Any, device: str | None) -> None:
+        self.folder = models.find(model)
+        self._load = cache(partial(self._loaded, device))
+
+    def _loaded(self, device: str | None) -> tuple[Pipeline, Pipeline]:
+        from omnimotion.generator import load_pipeline
+        from omnimotion_denoiser.batching import Background, Batcher
+        from omnimotion_denoiser.devices import without_a_pool
+
+        with without_a_pool():
+            parts = load_pipeline(self.folder, device)
+        batcher, encoders = Batcher(parts.denoiser), (parts.text_encoder, parts.encoders)
+        return Pipeline(*encoders, batcher), Pipeline(*encoders, Background(batcher))
+
+    def live(self) -> Pipeline:
+        with _loading:
+            return self._load()[0]
+
+    def background(self) -> Pipeline:
+        with _loading:
+            return self._load()[1]
+
+
+def make_worker(
+    catalogue: Catalogue, served: Callable[[], Pipeline], kinds: Collection[str] = KINDS, slots: int = WORKER_SLOTS
+) -> Worker:
+    @lru_cache(1)
+    def published(checkpoint: str) -> Embedded:
+        return Embedded(catalogue.model_folder(checkpoint), None)
+
+    def pipeline_for(checkpoint: str) -> Pipeline:
+        if served().checkpoint.id != checkpoint:
+            getattr(served, "forget", lambda: None)()
+        if (pipeline := served()).checkpoint.id == checkpoint:
+            return pipeline
+        with _loading:
+            return published(checkpoint).background()
+
+    def run(kind: str, attempt: Attempt) -> Any:
+        if kind in _RUNNERS:
+            return import_module(_RUNNERS[kind]).run(attempt)
+        return import_module("omnimotion_gateway.job").run(pipeline_for, attempt)
+
+    runners: dict[str, Runner] = {kind: partial(run, kind) for kind in kinds}
+    return Worker(catalogue, runners, slots)
+
+
+def for_jobs(model: str | None, device: str | None) -> Callable[[], Pipeline]:
+    """The services, if the settings name a denoiser, and else a model in this process."""
+    from omnimotion_gateway.remote import Backend
+
+    return Backend(background=True) if Settings().denoiser_address and not model else Embedded(model, device).background
+
+
+def bell() -> "Ring | None":
+    """What wakes the workers, if there is a broker."""
+    if not Settings().broker_url:
+        return None
+    from omnimotion_core.queue.broker import Bell
+
+    return Bell().ring
+
+
+def run_gateway(address: str, embedded: Embedded | None) -> None:
+    """With no broker, it runs the jobs too."""
+    from omnimotion_core.queue.sweeper import Sweeper, in_process
+    from omnimotion_core.rpc import server
+    from omnimotion_gateway import service
+    from omnimotion_gateway.remote import Backend
+
+    catalogue = Catalogue()
+    if embedded:
+        _warm(embedded.live())
+    worker = make_worker(catalogue, embedded.background if embedded else Backend(background=True))
+    sweeper = Sweeper(catalogue.ledger, bell() or in_process(worker))
+    for kind in KINDS:
+        server.WAITING_ITEMS.labels(kind).set_function(partial(lambda kind: sweeper.waiting.get(kind, 0), kind))
+    servicer = service.MotionServicer(embedded.live if embedded else Backend(), catalogue, sweeper.prompt)
+    try:
+        server.Server(service.SERVICE, servicer, address, service.MOST_BYTES).run()
+    finally:
+        worker.stopping.set()
+
+
+def _warm(pipeline: Pipeline) -> None:
+    from omnimotion_gateway.plan import Plan, Segment
+
+    pipeline.run([Plan((Segment("walk", 150),), 0)])
+    if "music" in pipeline.checkpoint.conditions:
+        _warm_music(pipeline.encoders)
+
+
+def _warm_music(encoders: Any) -> None:
+    """librosa compiles itself on first use, for up to half a minute."""
+    import numpy as np
+
+    from omnimotion_core.audio import MUSIC_SAMPLES
+
+    encoders.music(np.random.default_rng(0).standard_normal((150, MUSIC_SAMPLES), np.float32))
+
+
+def inner_server(part: str, address: str, model: str | None, device: str | None) -> "Server":
+    from omnimotion_core.rpc.server import Server
+    from omnimotion_core.rpc.tensors import MOST_BYTES
+    from omnimotion_encoders import service
+    from omnimotion_gateway.remote import SERVICES
+
+    folder = models.find(model)
+    checkpoint, servicer = checkpoints.load_record(folder, "denoiser"), object()
+    if part == "text-encoder":
+        from omnimotion_encoders.text import open_text_encoder
+
+        servicer = service.TextServicer(open_text_encoder(checkpoint.text_encoder))
+    elif part == "denoiser":
+        from omnimotion_denoiser import batching, denoiser, devices
+        from omnimotion_denoiser.service import DenoiserServicer
+
+        with devices.without_a_pool():
+            loaded = denoiser.Denoiser.load(folder, devices.choose_device(device))
+        servicer = DenoiserServicer(batching.Batcher(loaded))
+    else:
+        import torch
+
+        from omnimotion_encoders.learned import Encoders
+
+        # The encoders are small, and a pool of spinning threads would only take cores from the denoiser.
+        torch.set_num_threads(1)
+        encoders = Encoders.load(folder, *checkpoints.load(folder, "denoiser"))
+        if part == "audio-encoder" and "music" in checkpoint.conditions:
+            _warm_music(encoders)
+        servicer = (service.AudioServicer if part == "audio-encoder" else service.MotionServicer)(encoders, checkpoint)
+    return Server(SERVICES[part], servicer, address, MOST_BYTES, checkpoint.id)

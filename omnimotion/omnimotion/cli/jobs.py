@@ -1,0 +1,259 @@
+"""``jobs``."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option, Typer
+
+from omnimotion.cli import display, motions
+from omnimotion.cli.options import Json, Mapping, Model, Server
+from omnimotion_core.errors import OmniMotionError
+
+if TYPE_CHECKING:
+    from omnimotion.client import Client
+    from omnimotion_proto.v1.jobs_pb2 import Item, Job
+
+app = Typer(help="Queue batches, imports and captioning, and follow them.", rich_markup_mode=None)
+_Id = Annotated[str, Argument(metavar="ID")]
+_Name = Annotated[str, Argument(metavar="NAME", help="The data set.")]
+_Key = Annotated[str, Option(metavar="K", help="Submitting the same job twice with one key runs it once.")]
+_SHOWN_FAILURES = 20
+
+
+@dataclass(frozen=True)
+class _Desk:
+    client: "Client"
+    attend: Callable[[], None] = lambda: None
+    """Sees to it, from now on, that waiting work is run."""
+    runs_jobs: bool = False
+
+
+@contextmanager
+def _desk(server: str | None, model: str | None = None) -> Iterator[_Desk]:
+    """A gateway, or else the stores that the settings name, through the gateway's own code."""
+    from omnimotion.client import Client, connect
+    from omnimotion_core.settings import Settings
+
+    if server := server or Settings().server:
+        if model:
+            raise OmniMotionError("--model cannot be used with --server")
+        with connect(server) as client:
+            yield _Desk(client)
+        return
+    from omnimotion import assembly, models
+    from omnimotion_core.queue.sweeper import Sweeper, in_process
+    from omnimotion_core.stores.catalogue import Catalogue
+    from omnimotion_gateway.pipeline import Pipeline
+    from omnimotion_gateway.service import MotionServicer
+
+    catalogue, served, ring = Catalogue(), assembly.for_jobs(model, None), assembly.bell()
+    worker, sweepers = assembly.make_worker(catalogue, served), list[Sweeper]()
+
+    def pinned() -> Pipeline:
+        if model or not Settings().denoiser_address:
+            catalogue.keep_checkpoint(models.find(model), served().checkpoint)
+        return served()
+
+    def attend() -> None:
+        sweepers.append(Sweeper(catalogue.ledger, ring or in_process(worker)))
+
+    try:
+        yield _Desk(Client(MotionServicer(pinned, catalogue)), attend, ring is None)
+    finally:
+        worker.stopping.set()
+        for sweeper in sweepers:
+            sweeper.stop()
+
+
+def _submit(desk: _Desk, key: str, **work: Any) -> None:
+    from omnimotion_proto.v1.gateway_pb2 import SubmitJobRequest
+
+    job = desk.client.service.SubmitJob(SubmitJobRequest(key=key, **work)).job
+    print(job.id, flush=True)
+    if desk.runs_jobs:
+        _wait(desk, job.id)
+    else:
+        desk.attend()
+
+
+def _wait(desk: _Desk, job_id: str) -> "Job":
+    desk.attend()
+    with display.Status() as status:
+        for job in desk.client.watch(job_id):
+            total = sum(job.counts.values())
+            status.count("item", total - job.counts.get("queued", 0) - job.counts.get("running", 0), total)
+    return job
+
+
+@app.command()
+def submit(
+    file: Annotated[Path, Argument(metavar="FILE.jsonl", help="A request on each line.")],
+    key: _Key = "",
+    model: Model = None,
+    server: Server = None,
+) -> None:
+    """Check a batch whole, queue it, and print its id. With no server and no broker, run it too."""
+    from omnimotion_gateway import requests
+    from omnimotion_proto.v1.jobs_pb2 import Batch
+
+    lines, batch, uploaded = requests.read_batch(file), Batch(), dict[str, str]()
+    with _desk(server, model) as desk:
+        for number, request in lines.items():
+            try:
+                batch.requests.append(desk.client.with_uploads(request, known=uploaded))
+            except OmniMotionError as error:
+                raise OmniMotionError(f"{file}, line {number}: {error}") from error
+        batch.lines.extend(lines)
+        _submit(desk, key, batch=batch)
+
+
+@app.command("import")
+def import_takes(
+    name: _Name,
+    path: Annotated[Path | None, Argument(metavar="[PATH]", help="A folder, an archive or a file to upload.")] = None,
+    prefix: Annotated[str, Option(metavar="P", help="In place of PATH, a folder or a file in the bucket.")] = "",
+    source: Annotated[str, Option(metavar="KIND", help="A public source, such as amass or beat2.")] = "",
+    audio: Annotated[str, Option(metavar="DIR", help="A folder within the source, of audio to pair.")] = "",
+    mapping: Mapping = None,
+    key: _Key = "",
+    server: Server = None,
+) -> None:
+    """Queue a dataset add."""
+    from omnimotion_dataset import sources
+    from omnimotion_proto.v1.jobs_pb2 import Import
+
+    sources.named(source or None)
+    work = Import(dataset=name, prefix=prefix, source=source, audio=audio)
+    with _desk(server) as desk:
+        if path:
+            root, found = (path, sorted(path.rglob("*"))) if path.is_dir() else (path.parent, [path])
+            for file in (it for it in found if not it.is_dir()):
+                work.files[file.relative_to(root).as_posix()] = desk.client.upload(file)
+        work.mapping = desk.client.upload(mapping) if mapping else ""
+        _submit(desk, key, import_takes=work)
+
+
+@app.command()
+def caption(name: _Name, key: _Key = "", server: Server = None) -> None:
+    """Queue a dataset caption."""
+    from omnimotion_proto.v1.jobs_pb2 import Captioning
+
+    with _desk(server) as desk:
+        _submit(desk, key, captioning=Captioning(dataset=name))
+
+
+def _facts(job: "Job") -> dict[str, Any]:
+    from omnimotion_core.stores.ledger import state_name
+
+    created = datetime.fromtimestamp(job.created).astimezone().isoformat(timespec="seconds")
+    facts = {"id": job.id, "kind": job.kind, "state": state_name(job.state), "created": created}
+    return facts | {"checkpoint": job.checkpoint, "counts": dict(sorted(job.counts.items()))}
+
+
+def _item_facts(item: "Item") -> dict[str, Any]:
+    from omnimotion_core.rpc.motions import misses_of
+    from omnimotion_core.stores.ledger import state_name
+
+    facts = {"name": item.name, "state": state_name(item.state), "attempts": item.attempts, "error": item.error or None}
+    made = {"seed": item.summary.seed, "worst_miss": next(map(str, misses_of(item.summary)), None)}
+    return facts | (made if item.HasField("summary") else {})
+
+
+def _tally(facts: dict[str, Any]) -> str:
+    return ", ".join(f"{count:,} {state}" for state, count in facts["counts"].items())
+
+
+def _report(desk: _Desk, job: "Job", as_json: bool) -> None:
+    facts, items = _facts(job), [_item_facts(item) for item in desk.client.items(job.id)]
+    if as_json:
+        print(json.dumps(facts | {"items": items}))
+        return
+    print(f"{job.id}: {facts['state']} ({_tally(facts)})")
+    for item in [it for it in items if it["error"] or it.get("worst_miss")][:_SHOWN_FAILURES]:
+        print(f"{item['name']}: {item['error'] or item['worst_miss']}")
+
+
+def _check_done(job: "Job") -> None:
+    if (facts := _facts(job))["state"] != "done":
+        raise OmniMotionError(f"the job has not all its results: {_tally(facts)}")
+
+
+@app.command("list")
+def list_jobs(server: Server = None, as_json: Json = False) -> None:
+    """List the latest 100 jobs."""
+    from omnimotion_proto.v1.gateway_pb2 import ListJobsRequest
+
+    with _desk(server) as desk:
+        rows = [_facts(job) for job in desk.client.service.ListJobs(ListJobsRequest()).jobs]
+    if as_json:
+        print(json.dumps(rows))
+    else:
+        names = ["id", "kind", "state", "created"]
+        display.table([*names, "items"], ([*(row[name] for name in names), _tally(row)] for row in rows))
+
+
+@app.command()
+def status(job: _Id, server: Server = None, as_json: Json = False) -> None:
+    """Show where a job has got to, and why any item failed."""
+    with _desk(server) as desk:
+        _report(desk, desk.client.job(job), as_json)
+
+
+@app.command()
+def wait(job: _Id, server: Server = None, as_json: Json = False) -> None:
+    """Wait until a job ends, and fail unless all of it is done."""
+    with _desk(server) as desk:
+        _report(desk, ended := _wait(desk, job), as_json)
+    _check_done(ended)
+
+
+@app.command()
+def cancel(job: _Id, server: Server = None, as_json: Json = False) -> None:
+    """Stop a job. Its finished items stay."""
+    from omnimotion_proto.v1.gateway_pb2 import CancelJobRequest
+
+    with _desk(server) as desk:
+        _report(desk, desk.client.service.CancelJob(CancelJobRequest(id=job)).job, as_json)
+
+
+@app.command()
+def fetch(
+    job: _Id,
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="A folder, or a .glb, .vrm or .fbx for all.")],
+    rig: Annotated[Path | None, Option(metavar="F", help="For one file: the character to put its clips on.")] = None,
+    server: Server = None,
+) -> None:
+    """Download the results that a job has, and fail unless that is all of them."""
+    from omnimotion_core import files, formats
+    from omnimotion_core.stores.objects import checked_path
+
+    packed = output.suffix.lower() in formats.CLIP_HOLDERS and not output.is_dir()
+    if rig and not packed:
+        raise OmniMotionError("--rig is for one file of clips; for a file each, give output.rig in the requests")
+    with _desk(server) as desk, display.Status() as progress, TemporaryDirectory() as scratch:
+        found, done = desk.client.job(job), [item for item in desk.client.items(job) if item.asset]
+        files.make_folder(folder := Path(scratch) if packed else output)
+        paths = [folder / checked_path(item.name, "a result's name") for item in done]
+        for number, (item, path) in enumerate(zip(done, paths, strict=True), 1):
+            desk.client.download(item.asset, path)
+            progress.count("file", number, len(done))
+        if packed:
+            _check_done(found)
+            motions.pack(paths, output, rig)
+            return
+    print(f"{output}: {len(done):,} files")
+    _check_done(found)
+
+
+@app.command()
+def expire(days: Annotated[float, Option(metavar="N", min=0, max=1e5, help="How old they must be.")]) -> None:
+    """Delete ended jobs with their results, and uploads that no job waits for. It needs the stores' settings."""
+    from omnimotion_core.stores.catalogue import Catalogue
+
+    print("deleted {:,} jobs and {:,} uploads".format(*Catalogue().expire(days * 86400)))

@@ -1,0 +1,45 @@
+"""``model``."""
+
+import json
+from typing import Annotated
+
+from typer import Argument, Typer
+
+from omnimotion.cli import display
+from omnimotion.cli.options import Json
+from omnimotion_core.errors import OmniMotionError
+
+app = Typer(help="Publish models, and list them.", rich_markup_mode=None)
+
+
+@app.command()
+def publish(folder: Annotated[str, Argument(metavar="DIR")], name: Annotated[str, Argument(metavar="NAME")]) -> None:
+    """Put a checkpoint in the store, under a name that --model then takes. A published model never changes."""
+    from omnimotion import models
+    from omnimotion_core.stores.catalogue import Catalogue
+
+    if name in models.built_in_models():
+        raise OmniMotionError(f'"{name}" is a built-in model; choose another name')
+    print(f"{name}: published as {Catalogue().publish(models.find(folder), name)}")
+
+
+@app.command("list")
+def list_models(as_json: Json = False) -> None:
+    """List the built-in and the published models."""
+    from omnimotion import models
+    from omnimotion_core.stores import checkpoints
+    from omnimotion_core.stores.catalogue import Catalogue
+
+    catalogue = Catalogue()
+    found = {name: checkpoints.load_record(folder, "denoiser") for name, folder in models.built_in_models().items()}
+    found |= {name: catalogue.record_of(row["checkpoint"]) for name, row in catalogue.models().items()}
+    if as_json:
+        shown = {"conditions", "text_encoder"}
+        rows = [
+            {"name": name, "checkpoint": it.id, "parts": it.parts, "terms": it.terms, **it.model_dump(include=shown)}
+            for name, it in found.items()
+        ]
+        print(json.dumps(rows))
+    else:
+        lines = ([name, it.id, " ".join(it.conditions), " ".join(it.terms)] for name, it in found.items())
+        display.table(["name", "checkpoint", "conditions", "data"], lines)

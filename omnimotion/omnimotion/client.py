@@ -1,0 +1,178 @@
+"""Generate motion on a server."""
+
+import queue
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any, Self
+
+from omnimotion.interface import MotionMaker, Steerable
+from omnimotion_core import files
+from omnimotion_core.audio import Cue
+from omnimotion_core.errors import OmniMotionError, UnavailableError
+from omnimotion_core.motion.motion import FPS, Motion, joined
+from omnimotion_core.rpc import motions
+from omnimotion_core.rpc.channels import Stub
+from omnimotion_core.stores.objects import CHUNK_BYTES
+from omnimotion_gateway import requests
+from omnimotion_gateway.assets import Assets
+from omnimotion_proto.v1 import gateway_pb2 as wire
+from omnimotion_proto.v1.jobs_pb2 import Item, Job
+from omnimotion_proto.v1.motion_pb2 import Summary
+from omnimotion_proto.v1.request_pb2 import GenerateRequest
+
+_PATIENCE_SECONDS = 120
+
+
+def connect(address: str) -> "Client":
+    """A gateway at ``HOST:PORT``, with the methods of a ``Generator``. The token and TLS come from the settings."""
+    return Client(Stub(address, wire.DESCRIPTOR.services_by_name["MotionService"]))
+
+
+class Client(MotionMaker):
+    def __init__(self, service: Any) -> None:
+        """``service`` is a stub of ``MotionService``, or its servicer."""
+        self.service = service
+
+    def close(self) -> None:
+        if isinstance(self.service, Stub):
+            self.service.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def upload(self, path: Path) -> str:
+        """Store a file on the server, and return its asset id."""
+        with path.open("rb") as file:
+            chunks = (wire.UploadRequest(chunk=chunk) for chunk in iter(lambda: file.read(CHUNK_BYTES), b""))
+            return str(self.service.Upload(chain([wire.UploadRequest(name=path.name)], chunks)).asset)
+
+    def download(self, asset: str, path: Path) -> None:
+        _write(path, (reply.chunk for reply in self.service.Download(wire.DownloadRequest(asset=asset))))
+
+    def with_uploads(
+        self, request: GenerateRequest, assets: Assets | None = None, known: dict[str, str] | None = None
+    ) -> GenerateRequest:
+        """The request with an asset id for each file that it names. ``known`` remembers them for the next."""
+        request, known = requests.overridden(request, GenerateRequest()), {} if known is None else known
+        for holder, field in requests.file_fields(request):
+            if (name := getattr(holder, field)) not in known and assets and name in assets.in_memory:
+                with tempfile.TemporaryDirectory() as folder:
+                    assets.in_memory[name].save(Path(folder, "motion.npz"))
+                    known[name] = self.upload(Path(folder, "motion.npz"))
+            elif name not in known:
+                try:
+                    known[name] = self.upload(Path(name))
+                except OSError as error:
+                    raise OmniMotionError(f"cannot read {name}: {error.strerror}") from error
+            setattr(holder, field, known[name])
+        return request
+
+    def write(self, request: GenerateRequest, path: Path) -> Summary:
+        """Have the server make a file. The request names assets, not files."""
+        request, summary = requests.overridden(request, GenerateRequest()), Summary()
+        request.output.format = path.suffix[1:]
+        request.name = path.stem if requests.is_file_name(path.stem) else "motion"
+
+        def chunks() -> Iterator[bytes]:
+            for reply in self.service.Generate(request):
+                summary.MergeFrom(reply.summary)
+                yield reply.chunk
+
+        _write(path, chunks())
+        return summary
+
+    def _whole(self, request: GenerateRequest, assets: Assets) -> Motion:
+        cues = (
+            Cue(assets.sound(it.audio, "audio"), round(it.at * FPS) / FPS) for it in (*request.music, *request.speech)
+        )
+        return replace(joined(list(self._pieces(request, assets))), audio=tuple(cues))
+
+    def _pieces(self, request: GenerateRequest, assets: Assets) -> Iterator[Motion]:
+        replies = self.service.Stream(self.with_uploads(_without_rig(request), assets))
+        header = next(replies).header
+        return (motions.unpacked(reply.frames, header) for reply in replies if reply.HasField("frames"))
+
+    def _steered(self, request: GenerateRequest, assets: Assets) -> Steerable:
+        return _Steered(self, _without_rig(request), assets)
+
+    def job(self, job: str) -> Job:
+        found: Job = self.service.GetJob(wire.GetJobRequest(id=job, first_item=2**32 - 1)).job
+        return found
+
+    def items(self, job: str) -> Iterator[Item]:
+        first = 0
+        while page := self.service.GetJob(wire.GetJobRequest(id=job, first_item=first)).job.items:
+            yield from page
+            first = page[-1].number + 1
+
+    def watch(self, job: str) -> Iterator[Job]:
+        """A job's states until it ends. Once it has been seen, two minutes of a server's absence are ridden out."""
+        lost_since, seen = None, False
+        while True:
+            try:
+                for reply in self.service.WatchJob(wire.WatchJobRequest(id=job)):
+                    lost_since, seen = None, True
+                    yield reply.job
+                return
+            except UnavailableError:
+                lost_since = lost_since or time.monotonic()
+                if not seen or time.monotonic() - lost_since > _PATIENCE_SECONDS:
+                    raise
+                time.sleep(1)
+
+
+def _without_rig(request: GenerateRequest) -> GenerateRequest:
+    """A ``Motion`` is on our own skeleton."""
+    if request.output.rig and (request.path or request.targets):
+        raise OmniMotionError("output.rig: for goals at a rig's size, have the server write the file, with --server")
+    request.output.ClearField("rig")
+    return request
+
+
+def _write(path: Path, chunks: Iterable[bytes]) -> None:
+    with files.replacing(path) as scratch, scratch.open("wb") as file:
+        file.writelines(chunks)
+
+
+class _Steered:
+    def __init__(self, client: Client, request: GenerateRequest, assets: Assets) -> None:
+        self._client, self._assets = client, assets
+        self._outbox: queue.SimpleQueue[wire.SteerRequest | None] = queue.SimpleQueue()
+        message = wire.SteerRequest(change=client.with_uploads(request, assets))
+        self._replies = client.service.Steer(iter(self._outbox.get, None))
+        first = self._exchange(message)
+        self._header, self._unread = first.header, [motions.unpacked(first.frames, first.header)]
+
+    def _exchange(self, message: wire.SteerRequest) -> Any:
+        self._outbox.put(message)
+        try:
+            return next(self._replies)
+        except BaseException as error:
+            self._outbox.put(None)
+            if isinstance(error, StopIteration):
+                raise OmniMotionError("the steered motion has ended") from None
+            raise
+
+    def advance(self, playhead: float) -> Motion | None:
+        reply, pieces, self._unread = self._exchange(wire.SteerRequest(playhead=playhead)), self._unread, []
+        pieces += [motions.unpacked(reply.frames, self._header)] if reply.HasField("frames") else []
+        return joined(pieces) if pieces else None
+
+    def change(self, change: GenerateRequest, clear: Sequence[str]) -> float:
+        reply = self._exchange(wire.SteerRequest(change=self._client.with_uploads(change, self._assets), clear=clear))
+        if reply.refusal:
+            raise OmniMotionError(reply.refusal)
+        return float(reply.holds_from)
+
+    def close(self) -> None:
+        self._outbox.put(None)
+        with suppress(OmniMotionError):
+            next(self._replies, None)

@@ -1,0 +1,190 @@
+"""The whole distributed system on one machine, as processes that are started again when they die."""
+
+import json
+import os
+import secrets
+import shlex
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from omnimotion import models
+from omnimotion_core import files
+from omnimotion_core.errors import OmniMotionError, UnavailableError
+from omnimotion_core.rpc import addresses
+from omnimotion_core.settings import Settings
+from omnimotion_core.stores import checkpoints
+from omnimotion_core.stores.catalogue import Catalogue
+from omnimotion_core.stores.ledger import KINDS
+
+_STORES = ("redis", "minio", "postgres")
+_INNER = tuple(addresses.DEFAULTS)[1:]
+_START_SECONDS = 300
+
+
+def find_program(name: str) -> str:
+    """On PATH, or where Debian keeps PostgreSQL's."""
+    debian = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), key=lambda path: path.stat().st_mtime)
+    if not (found := shutil.which(name) or next(map(str, reversed(debian)), None)):
+        raise OmniMotionError(f"up needs Redis, MinIO and PostgreSQL, and {name} is not on PATH")
+    return found
+
+
+def _free_ports(names: Sequence[str]) -> dict[str, int]:
+    held = {name: socket.create_server(("127.0.0.1", 0)) for name in names}
+    ports = {name: it.getsockname()[1] for name, it in held.items()}
+    for it in held.values():
+        it.close()
+    return ports
+
+
+class Cluster:
+    def __init__(self, listen: str, model: str | None, device: str | None) -> None:
+        self._programs = {name: find_program(name) for name in ("redis-server", "minio", "postgres", "initdb")}
+        self.folder, self._model = Settings().home.resolve() / "cluster", models.find(model).resolve()
+        files.make_folder(self.folder)
+        self.folder.chmod(0o700)
+        try:
+            self._lock = FileLock(self.folder / "lock").acquire(timeout=0)
+        except Timeout as error:
+            raise OmniMotionError(f"a cluster is running from {self.folder} already") from error
+        if not (self.folder / "password").exists():
+            files.write_bytes(self.folder / "password", secrets.token_hex(16).encode())
+        self._password = password = (self.folder / "password").read_text()
+        self._ports = ports = _free_ports([*_STORES, "console", "gateway", *_INNER])
+        host, port = addresses.split(listen)
+        self.address = f"{host}:{port or ports['gateway']}"
+        self.settings = {
+            "OMNIMOTION_SERVER": self.address,
+            "OMNIMOTION_BROKER_URL": f"redis://:{password}@127.0.0.1:{ports['redis']}",
+            "OMNIMOTION_DATABASE_URL": f"postgresql://omnimotion:{password}@127.0.0.1:{ports['postgres']}/postgres",
+            "OMNIMOTION_STORAGE_URL": f"http://omnimotion:{password}@127.0.0.1:{ports['minio']}/omnimotion",
+        } | {f"OMNIMOTION_{it.upper().replace('-', '_')}_ADDRESS": f"127.0.0.1:{ports[it]}" for it in _INNER}
+        self._commands = self._store_commands() | self._own_commands(device)
+        self._running: dict[str, subprocess.Popen[bytes]] = {}
+
+    @staticmethod
+    def _unprivileged(*command: str) -> list[str]:
+        """PostgreSQL refuses to run as root, so root runs it as an ordinary user of a namespace of its own."""
+        as_root = hasattr(os, "geteuid") and os.geteuid() == 0
+        return ["unshare", "--map-user=65534", "--map-group=65534", *command] if as_root else [*command]
+
+    def _store_commands(self) -> dict[str, list[str]]:
+        ports, folder, programs = self._ports, self.folder, self._programs
+        redis = f'bind 127.0.0.1\nport {ports["redis"]}\nrequirepass {self._password}\nsave ""\n'
+        files.write_bytes(folder / "redis.conf", redis.encode())
+        minio = ["--address", f"127.0.0.1:{ports['minio']}", "--console-address", f"127.0.0.1:{ports['console']}"]
+        postgres = ["-D", str(folder / "postgres"), "-h", "127.0.0.1", "-p", str(ports["postgres"]), "-k", ""]
+        return {
+            "redis": [programs["redis-server"], "redis.conf"],
+            "minio": [programs["minio"], "server", "--quiet", "--certs-dir", "certs", *minio, str(folder / "minio")],
+            "postgres": self._unprivileged(programs["postgres"], *postgres),
+        }
+
+    def _own_commands(self, device: str | None) -> dict[str, list[str]]:
+        own = [sys.executable, "-P", "-m", "omnimotion"]
+        commands = {
+            it: [*own, "serve", it, f"--listen=127.0.0.1:{self._ports[it]}", f"--model={self._model}"] for it in _INNER
+        }
+        commands["denoiser"] += [f"--device={device}"] if device else []
+        commands["gateway"] = [*own, "serve", "gateway", f"--listen={self.address}"]
+        return commands | {f"worker-{kind}": [*own, "worker", f"--queue={kind}"] for kind in KINDS}
+
+    def _start(self, name: str) -> None:
+        minio = {"ROOT_USER": "omnimotion", "ROOT_PASSWORD": self._password, "UPDATE": "off", "BROWSER": "off"}
+        environment = os.environ | {"OMNIMOTION_HOME": str(self.folder.parent), "OMNIMOTION_METRICS_LISTEN": ""}
+        environment |= {f"MINIO_{key}": value for key, value in minio.items()} if name == "minio" else {}
+        with (self.folder / f"{name}.log").open("ab") as log:
+            self._running[name] = subprocess.Popen(
+                self._commands[name],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env=environment,
+                cwd=self.folder if name in _STORES else None,
+                start_new_session=True,
+            )
+        pids = {name: process.pid for name, process in self._running.items()}
+        files.write_bytes(self.folder / "pids.json", json.dumps(pids).encode())
+
+    def _make_database(self) -> None:
+        if (self.folder / "postgres").exists():
+            return
+        shutil.rmtree(new := self.folder / "postgres.new", ignore_errors=True)
+        options = ["-U", "omnimotion", "-A", "scram-sha-256", "-E", "UTF8", "--no-locale", "--no-sync"]
+        command = self._unprivileged(
+            self._programs["initdb"], *options, f"--pwfile={self.folder / 'password'}", str(new)
+        )
+        if (
+            done := subprocess.run(command, capture_output=True, text=True, errors="replace", cwd=self.folder)
+        ).returncode:
+            raise OmniMotionError(f"initdb failed: {done.stderr.strip()}")
+        new.rename(self.folder / "postgres")
+
+    def _await(self, ready: Callable[[], object], stopping: threading.Event) -> None:
+        began = time.monotonic()
+        while not stopping.wait(0.2):
+            for name, process in self._running.items():
+                if process.poll() is not None:
+                    last = (self.folder / f"{name}.log").read_text(errors="replace").strip().rpartition("\n")[2]
+                    raise OmniMotionError(f"{name} did not start: {last}")
+            try:
+                ready()
+                return
+            except (UnavailableError, OSError):
+                if time.monotonic() - began > _START_SECONDS:
+                    raise
+
+    def run(self, on_ready: Callable[[], None]) -> None:
+        """Until a signal comes."""
+        stopping = threading.Event()
+        for number in {signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)}:
+            signal.signal(number, lambda *_: stopping.set())
+        os.environ.update(self.settings)
+        lines = (f"export {name}={shlex.quote(value)}\n" for name, value in self.settings.items())
+        files.write_bytes(self.folder / "settings.sh", "".join(lines).encode())
+        self._make_database()
+        try:
+            for name in self._commands:
+                self._start(name)
+            catalogue, checkpoint = Catalogue(), checkpoints.load_record(self._model, "denoiser")
+            self._await(catalogue.models, stopping)
+            self._await(lambda: catalogue.keep_checkpoint(self._model, checkpoint), stopping)
+            for address in (self.address, *(f"127.0.0.1:{self._ports[it]}" for it in _INNER)):
+                self._await(partial(_knock, address), stopping)
+            if not stopping.is_set():
+                on_ready()
+            while not stopping.wait(1):
+                for name in [name for name, process in self._running.items() if process.poll() is not None]:
+                    print(f"{name} died; starting it again", file=sys.stderr, flush=True)
+                    self._start(name)
+        finally:
+            self._stop()
+
+    def _stop(self) -> None:
+        """Each part goes before those that it needs."""
+        users = [name for name in self._running if name not in (*_STORES, *_INNER)]
+        for names in (users, (*_INNER, *_STORES)):
+            processes = {name: self._running[name] for name in names if name in self._running}
+            for name, process in processes.items():
+                process.send_signal(signal.SIGINT if name == "postgres" else signal.SIGTERM)
+            for process in processes.values():
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(Settings().grace_seconds + 5)
+                process.kill()
+
+
+def _knock(address: str) -> None:
+    host, port = addresses.split(address)
+    host = {"0.0.0.0": "127.0.0.1", "[::]": "::1"}.get(host, host.strip("[]"))
+    socket.create_connection((host, port), 2).close()

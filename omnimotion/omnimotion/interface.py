@@ -1,0 +1,117 @@
+"""What a loaded model and a connection to a server both offer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol, Self
+
+from omnimotion.asking import PathLike, Request, Text, make_request
+from omnimotion_core.motion.motion import Motion
+from omnimotion_gateway.assets import Assets
+from omnimotion_proto.v1.request_pb2 import GenerateRequest
+
+
+class Steerable(Protocol):
+    def advance(self, playhead: float) -> Motion | None: ...
+
+    def change(self, change: GenerateRequest, clear: Sequence[str]) -> float: ...
+
+    def close(self) -> None: ...
+
+
+class Live:
+    """A motion with no end, which changes as it plays."""
+
+    def __init__(self, steered: Steerable, assets: Assets) -> None:
+        self._steered, self._assets = steered, assets
+
+    def advance(self, playhead: float) -> Motion | None:
+        """Say which second is being shown, and get the new frames up to 0.3 seconds past it, if there are any."""
+        return self._steered.advance(playhead)
+
+    def change(
+        self, text: Text = None, *, request: Request = None, clear: Sequence[str] = (), **arguments: Any
+    ) -> float:
+        """Change the prompt, ``music``, ``speech`` or ``reference``, or in a request, the path or the targets.
+
+        What is left out stays in force, until ``clear`` names it. A change that is refused leaves the motion as it was.
+
+        Returns:
+            The second from which the change holds: that of the first frame that was not yet given.
+        """
+        names = [clear] if isinstance(clear, str) else clear
+        return self._steered.change(make_request(self._assets, text, request, **arguments), names)
+
+    def close(self) -> None:
+        self._steered.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+
+class MotionMaker(ABC):
+    @abstractmethod
+    def _whole(self, request: GenerateRequest, assets: Assets) -> Motion: ...
+
+    @abstractmethod
+    def _pieces(self, request: GenerateRequest, assets: Assets) -> Iterator[Motion]: ...
+
+    @abstractmethod
+    def _steered(self, request: GenerateRequest, assets: Assets) -> Steerable: ...
+
+    def generate(
+        self,
+        text: Text = None,
+        *,
+        seconds: float | None = None,
+        seed: int | None = None,
+        request: Request = None,
+        music: PathLike | None = None,
+        speech: PathLike | None = None,
+        reference: PathLike | Motion | None = None,
+        edit: PathLike | Motion | None = None,
+        between: tuple[float, float] | None = None,
+        loop: bool | None = None,
+        fps: float | None = None,
+        in_place: bool | None = None,
+        raw: bool | None = None,
+    ) -> Motion:
+        """Make a motion. The other arguments override the fields of ``request``.
+
+        Args:
+            text: What the body does, or a list of prompts to play one after another.
+            seconds: The length of the whole motion; by default the audio's, or 5 for each prompt.
+            seed: With none, one is drawn, and the motion's ``seed`` tells which.
+            request: A request as a dictionary, or the path of one in a JSON file. Paths, targets and kept spans go
+                here, and a dictionary may hold a ``Motion`` wherever it could name a motion's file.
+            music: An audio file to dance to.
+            speech: An audio file to speak.
+            reference: A motion whose style to take.
+            edit: A motion to give back with one span made anew.
+            between: That span's start and end, in seconds.
+            loop: Make the last frame lead into the first.
+            fps: Frames a second; by default 30.
+            in_place: Take out the travel.
+            raw: Skip the smoothing and the planting of feet.
+
+        Raises:
+            OmniMotionError: for bad input, with one line that names the cause.
+        """
+        conditions: dict[str, Any] = {"music": music, "speech": speech, "reference": reference, "edit": edit}
+        output: dict[str, Any] = {"loop": loop, "fps": fps, "in_place": in_place, "raw": raw}
+        assets = Assets()
+        asked = make_request(assets, text, request, seconds=seconds, seed=seed, between=between, **conditions, **output)
+        return self._whole(asked, assets)
+
+    def stream(self, text: Text = None, *, request: Request = None, **arguments: Any) -> Iterator[Motion]:
+        """The motion that ``generate`` makes of the same arguments, in pieces of up to about 5 seconds.
+
+        Pieces are made as they are asked for, so memory does not grow with the length.
+        """
+        return self._pieces(make_request(assets := Assets(), text, request, **arguments), assets)
+
+    def steer(self, text: Text = None, *, request: Request = None, **arguments: Any) -> Live:
+        """Begin a motion with no end, from ``generate``'s arguments. Use it in a ``with`` block."""
+        return Live(self._steered(make_request(assets := Assets(), text, request, **arguments), assets), assets)

@@ -1,0 +1,72 @@
+"""Share one denoiser among threads: what waits while a batch is made becomes the next batch."""
+
+import threading
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+
+from numpy import ndarray
+
+from omnimotion_core.clips import ClipRequest, Denoising
+from omnimotion_core.errors import AbandonedError, OverLimitError
+from omnimotion_core.rpc import calls
+
+_MOST_WAITING = 256
+
+
+@dataclass(frozen=True)
+class _Waiting:
+    request: ClipRequest
+    call: calls.Call
+    clip: "Future[ndarray]" = field(default_factory=Future)
+
+
+class Batcher:
+    """Background batches are smaller, since a live request may have to wait for one to end."""
+
+    def __init__(self, denoiser: Denoising, live_batch: int = 16, background_batch: int = 4) -> None:
+        self._denoiser, self.checkpoint, self._sizes = denoiser, denoiser.checkpoint, (live_batch, background_batch)
+        self._queues: tuple[deque[_Waiting], deque[_Waiting]] = (deque(), deque())
+        self._changed = threading.Condition()
+        threading.Thread(target=self._work, name="denoiser", daemon=True).start()
+
+    def sample(self, requests: Sequence[ClipRequest], background: bool = False) -> list[ndarray]:
+        waiting, queue = [_Waiting(request, calls.current()) for request in requests], self._queues[background]
+        with self._changed:
+            if len(queue) >= _MOST_WAITING:
+                raise OverLimitError(f"the denoiser is full: {_MOST_WAITING} clips are waiting")
+            queue.extend(waiting)
+            self._changed.notify()
+        return [it.clip.result() for it in waiting]
+
+    def _work(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: any(self._queues))
+                queue, size = next(it for it in zip(self._queues, self._sizes, strict=True) if it[0])
+                taken = [queue.popleft() for _ in range(min(size, len(queue)))]
+            for it in taken:
+                if not it.call.wanted:
+                    it.clip.set_exception(AbandonedError("the call was cancelled"))
+            self._make([it for it in taken if not it.clip.done()])
+
+    def _make(self, batch: list[_Waiting]) -> None:
+        try:
+            clips = self._denoiser.sample([it.request for it in batch])
+        except Exception as error:  # Whatever it is, it goes to the caller who caused it, and to no other.
+            for it in batch:
+                self._make([it]) if len(batch) > 1 else it.clip.set_exception(error)
+            return
+        for it, clip in zip(batch, clips, strict=True):
+            it.clip.set_result(clip)
+
+
+class Background:
+    """A batcher, as jobs use it."""
+
+    def __init__(self, batcher: Batcher) -> None:
+        self._batcher, self.checkpoint = batcher, batcher.checkpoint
+
+    def sample(self, requests: Sequence[ClipRequest]) -> list[ndarray]:
+        return self._batcher.sample(requests, background=True)

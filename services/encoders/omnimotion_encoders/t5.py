@@ -1,0 +1,39 @@
+"""T5's encoder, frozen."""
+
+from collections.abc import Sequence
+
+import torch
+from numpy import ndarray
+
+from omnimotion_core.errors import OmniMotionError
+
+_BATCH = 32
+
+
+class T5Encoder:
+    """``name`` is a Hugging Face repository or a folder, with safetensors weights."""
+
+    def __init__(self, name: str, most_tokens: int) -> None:
+        try:
+            from transformers import AutoTokenizer, T5EncoderModel
+        except ImportError as error:
+            raise OmniMotionError(f"the text encoder {name} needs transformers: install the extra t5") from error
+        self._device, self._most_tokens = "cuda" if torch.cuda.is_available() else "cpu", most_tokens
+        try:
+            self._tokenizer = AutoTokenizer.from_pretrained(name)
+            self._model = T5EncoderModel.from_pretrained(name, use_safetensors=True)
+        except (OSError, ValueError) as error:
+            raise OmniMotionError(f"cannot load the text encoder {name}: {str(error).splitlines()[0]}") from error
+        torch.nn.Module.to(self._model, self._device).eval()
+
+    @torch.inference_mode()
+    def encode(self, texts: Sequence[str]) -> list[ndarray]:
+        """Each text's (tokens, width) features."""
+        encoded = []
+        for first in range(0, len(texts), _BATCH):
+            words = self._tokenizer(list(texts[first : first + _BATCH]), padding=True, return_tensors="pt")
+            if (tokens := words["input_ids"].shape[1]) > self._most_tokens:
+                raise OmniMotionError(f"text: {tokens} word pieces is over the limit of {self._most_tokens}")
+            hidden = self._model(**words.to(self._device)).last_hidden_state.float().cpu().numpy()
+            encoded += [its[:count] for its, count in zip(hidden, words["attention_mask"].sum(1).tolist(), strict=True)]
+        return encoded

@@ -1,0 +1,60 @@
+"""One motion of a batch, as a job's item."""
+
+from collections.abc import Callable, Sequence
+
+from numpy import ndarray
+
+from omnimotion_core.clips import ClipRequest, Denoising
+from omnimotion_core.errors import ConflictError, OverLimitError, UnavailableError
+from omnimotion_core.queue.worker import Attempt
+from omnimotion_core.rpc import motions, tensors
+from omnimotion_core.stores import objects
+from omnimotion_gateway import planning
+from omnimotion_gateway.pipeline import Pipeline
+from omnimotion_gateway.stored_assets import StoredAssets, written
+from omnimotion_proto.v1.inference_pb2 import Tensor
+from omnimotion_proto.v1.motion_pb2 import Summary
+from omnimotion_proto.v1.request_pb2 import GenerateRequest
+
+_WORTH_SAVING_FRAMES = 900
+_ANY = range(2**31)
+
+
+class _Resuming:
+    """Saves each clip, and gives back those of an earlier attempt. All else follows from the clips."""
+
+    def __init__(self, denoiser: Denoising, attempt: Attempt, saves: bool) -> None:
+        self._denoiser, self.checkpoint, self._attempt, self._saves = denoiser, denoiser.checkpoint, attempt, saves
+        self._store, self._count = attempt.catalogue.objects, 0
+        self._saved = self._store.listed(attempt.prefix) if saves and attempt.lease.attempt > 1 else {}
+
+    def sample(self, requests: Sequence[ClipRequest]) -> list[ndarray]:
+        return [self._clip(request) for request in requests]
+
+    def _clip(self, request: ClipRequest) -> ndarray:
+        self._attempt.check()
+        key, self._count = f"{self._attempt.prefix}{self._count}", self._count + 1
+        if key in self._saved:
+            return tensors.unpacked(Tensor.FromString(objects.get(self._store, key)), key, request.frames, _ANY)
+        try:
+            (clip,) = self._denoiser.sample([request])
+        except OverLimitError as error:
+            raise UnavailableError(str(error)) from error
+        if self._saves:
+            objects.put(self._store, key, tensors.packed(clip).SerializeToString())
+        return clip
+
+
+def run(pipeline_for: Callable[[str], Pipeline], attempt: Attempt) -> tuple[bytes, Summary]:
+    """``pipeline_for`` gives the pipeline of the checkpoint that the job is pinned to."""
+    request, assets = GenerateRequest.FromString(attempt.lease.payload), StoredAssets(attempt.catalogue)
+    plan, parts = planning.plan(request, assets), pipeline_for(attempt.lease.checkpoint)
+    denoiser = _Resuming(parts.denoiser, attempt, plan.frames >= _WORTH_SAVING_FRAMES)
+    try:
+        (motion,) = Pipeline(parts.text_encoder, parts.encoders, denoiser).run([plan])
+    except ConflictError as error:
+        # The services are being given a new checkpoint, one by one.
+        raise UnavailableError(str(error)) from error
+    content = written(motion, attempt.lease.name, rig := assets.rig_for(request.output))
+    misses = rig.misses(motion) if rig else motion.misses
+    return content, motions.summary(motion.frames, motion.fps, plan.seed, motions.worst(misses, 1))

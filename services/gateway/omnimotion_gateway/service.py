@@ -1,0 +1,146 @@
+"""The public ``MotionService``."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from itertools import chain
+
+from omnimotion_core.errors import OmniMotionError, OverLimitError, UnavailableError
+from omnimotion_core.motion.motion import Miss
+from omnimotion_core.rpc import calls, motions
+from omnimotion_core.settings import Settings
+from omnimotion_core.stores import ledger
+from omnimotion_core.stores.catalogue import Catalogue
+from omnimotion_core.stores.objects import CHUNK_BYTES
+from omnimotion_gateway import planning, requests, rigged_stream, submission
+from omnimotion_gateway.pipeline import Pipeline
+from omnimotion_gateway.steering import Steering
+from omnimotion_gateway.stored_assets import StoredAssets, ending_of, written
+from omnimotion_proto.v1 import gateway_pb2 as wire
+from omnimotion_proto.v1.request_pb2 import GenerateRequest
+
+SERVICE = wire.DESCRIPTOR.services_by_name["MotionService"]
+MOST_BYTES = 2**26
+_WATCH_SECONDS = 0.25
+
+
+class MotionServicer:
+    def __init__(
+        self, pipeline: Callable[[], Pipeline], catalogue: Catalogue, on_submit: Callable[[], None] = lambda: None
+    ) -> None:
+        self._pipeline, self._catalogue, self._ledger, self._on_submit = (
+            pipeline,
+            catalogue,
+            catalogue.ledger,
+            on_submit,
+        )
+        self._most_streams = Settings().max_streams
+        self._streams = threading.Semaphore(self._most_streams)
+
+    @contextmanager
+    def _stream(self) -> Iterator[StoredAssets]:
+        if not self._streams.acquire(blocking=False):
+            raise OverLimitError(f"the server is full: it makes {self._most_streams} motions at once; try again soon")
+        try:
+            yield StoredAssets(self._catalogue)
+        finally:
+            self._streams.release()
+
+    def Generate(self, request: GenerateRequest) -> Iterator[wire.GenerateResponse]:
+        with self._stream() as assets:
+            plan, rig = planning.plan(request, assets), assets.rig_for(request.output)
+            request.name, request.output.format = request.name or "motion", ending_of(request.output)
+            name = str(requests.file_name(request))
+            (motion,) = self._pipeline().run([plan])
+            content = written(motion, name, rig)
+            for first in range(0, len(content), CHUNK_BYTES):
+                yield wire.GenerateResponse(chunk=content[first : first + CHUNK_BYTES])
+            misses = rig.misses(motion) if rig else motion.misses
+            yield wire.GenerateResponse(summary=motions.summary(motion.frames, motion.fps, plan.seed, misses))
+
+    def Stream(self, request: GenerateRequest) -> Iterator[wire.StreamResponse]:
+        with self._stream() as assets:
+            plan, sent, misses = planning.plan(request, assets), 0, list[Miss]()
+            frames, rig = plan.delivered_frames, assets.rig_for(request.output)
+            for tracks, piece in rigged_stream.planted(self._pipeline().stream(plan), rig, frames):
+                if not sent:
+                    yield wire.StreamResponse(header=motions.header(tracks, piece, frames))
+                yield from (wire.StreamResponse(frames=it) for it in motions.packed(tracks, sent, piece.misses))
+                sent, misses = sent + len(tracks.keys), motions.worst([*misses, *piece.misses])
+            yield wire.StreamResponse(summary=motions.summary(sent, plan.fps, plan.seed, misses))
+
+    def Steer(self, messages: Iterator[wire.SteerRequest]) -> Iterator[wire.SteerResponse]:
+        with self._stream() as assets:
+            if (first := next(messages, None)) is None:
+                return
+            with closing(Steering(self._pipeline(), first.change, assets)) as live:
+                rigged, sent = rigged_stream.Unplanted(assets.rig_for(first.change.output)), 0
+                for message in chain([wire.SteerRequest(playhead=first.playhead)], messages):
+                    reply = _changed(live, message)
+                    if message.HasField("playhead") and (piece := live.advance(message.playhead)):
+                        tracks = rigged.tracks(piece)
+                        if not sent:
+                            reply = wire.SteerResponse(header=motions.header(tracks, piece, 0), holds_from=0)
+                        for frames in motions.packed(tracks, sent, piece.misses):
+                            reply.frames.MergeFrom(frames)
+                        sent += piece.frames
+                    yield reply
+
+    def Upload(self, messages: Iterator[wire.UploadRequest]) -> wire.UploadResponse:
+        first = next(messages, wire.UploadRequest())
+
+        def chunks() -> Iterator[bytes]:
+            yield from (message.chunk for message in chain([first], messages))
+            # To a server, a cancelled upload can look like one that has ended.
+            calls.current().check()
+
+        return wire.UploadResponse(asset=self._catalogue.add_asset(first.name, chunks()))
+
+    def Download(self, request: wire.DownloadRequest) -> Iterator[wire.DownloadResponse]:
+        return (wire.DownloadResponse(chunk=chunk) for chunk in self._catalogue.asset(request.asset, "asset")[1])
+
+    def SubmitJob(self, request: wire.SubmitJobRequest) -> wire.SubmitJobResponse:
+        job = submission.submit(request, self._catalogue, lambda: self._pipeline().checkpoint)
+        self._on_submit()
+        return wire.SubmitJobResponse(job=self._ledger.job(job))
+
+    def GetJob(self, request: wire.GetJobRequest) -> wire.GetJobResponse:
+        return wire.GetJobResponse(job=self._ledger.job(request.id, request.first_item))
+
+    def WatchJob(self, request: wire.WatchJobRequest) -> Iterator[wire.WatchJobResponse]:
+        told = None
+        while calls.current().wanted:
+            if (job := self._ledger.job(request.id)) != told:
+                yield wire.WatchJobResponse(job=job)
+            if ledger.has_ended(told := job):
+                return
+            time.sleep(_WATCH_SECONDS)
+
+    def ListJobs(self, request: wire.ListJobsRequest) -> wire.ListJobsResponse:
+        return wire.ListJobsResponse(jobs=self._ledger.latest(request.before if request.HasField("before") else None))
+
+    def CancelJob(self, request: wire.CancelJobRequest) -> wire.CancelJobResponse:
+        self._ledger.cancel(request.id)
+        return wire.CancelJobResponse(job=self._ledger.job(request.id))
+
+    def DescribeModel(self, request: wire.DescribeModelRequest) -> wire.DescribeModelResponse:
+        model = self._pipeline().checkpoint
+        return wire.DescribeModelResponse(
+            checkpoint=model.id,
+            conditions=model.conditions,
+            parts=model.parts,
+            text_encoder=model.text_encoder,
+            terms=model.terms,
+        )
+
+
+def _changed(live: Steering, message: wire.SteerRequest) -> wire.SteerResponse:
+    if not (message.HasField("change") or message.clear):
+        return wire.SteerResponse()
+    try:
+        return wire.SteerResponse(holds_from=live.change(message.change, list(message.clear)))
+    except UnavailableError:
+        raise
+    except OmniMotionError as error:
+        return wire.SteerResponse(refusal=str(error))

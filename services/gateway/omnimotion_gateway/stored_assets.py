@@ -1,0 +1,54 @@
+"""Assets by their ids. A server never opens a path or a URL that a caller gives it."""
+
+import tempfile
+from pathlib import Path
+
+from omnimotion_core import formats
+from omnimotion_core.audio import Sound
+from omnimotion_core.errors import OmniMotionError
+from omnimotion_core.formats.inputs import Input
+from omnimotion_core.formats.rigs import Rig
+from omnimotion_core.motion.motion import Motion
+from omnimotion_core.stores.catalogue import Catalogue
+from omnimotion_gateway.assets import Assets
+from omnimotion_proto.v1.request_pb2 import Output
+
+
+class StoredAssets(Assets):
+    def __init__(self, catalogue: Catalogue) -> None:
+        super().__init__()
+        self._catalogue = catalogue
+
+    def _input(self, name: str, where: str) -> Input:
+        its_name, chunks = self._catalogue.asset(name, where)
+        return Input(its_name, b"".join(chunks))
+
+    def _open_motion(self, name: str, where: str) -> Motion:
+        return formats.choose(formats.parse(self._input(name, where)), None).motion
+
+    def _open_sound(self, name: str, where: str) -> Sound:
+        file = self._input(name, where)
+        return Sound(file.name, file.content)
+
+    def _open_rig(self, name: str) -> Rig:
+        return formats.parse_rig(self._input(name, "output.rig"))
+
+    def rig_for(self, output: Output) -> Rig | None:
+        """Also refuses a format that cannot hold the result."""
+        rig = self.rig(output.rig) if output.rig else None
+        formats.check_format(Path(f"motion.{ending_of(output)}"), rig)
+        return rig
+
+
+def ending_of(output: Output) -> str:
+    return output.format.lower().lstrip(".") or "glb"
+
+
+def written(motion: Motion, name: str, rig: Rig | None) -> bytes:
+    """The file of this name that holds a motion."""
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            motion.save(Path(folder, name), rig=rig)
+        except OmniMotionError as error:
+            raise OmniMotionError(str(error).replace(str(Path(folder, name)), name)) from error
+        return Path(folder, name).read_bytes()

@@ -1,0 +1,96 @@
+"""Check a job whole, and only then queue it."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+
+from omnimotion_core.errors import NotFoundError, OmniMotionError, OverLimitError, UnavailableError
+from omnimotion_core.rpc import calls
+from omnimotion_core.settings import Settings
+from omnimotion_core.stores import objects, shared_datasets
+from omnimotion_core.stores.catalogue import Catalogue
+from omnimotion_core.stores.checkpoints import Checkpoint
+from omnimotion_core.stores.datasets import Dataset
+from omnimotion_core.stores.ledger import NewItem
+from omnimotion_gateway import planning, requests
+from omnimotion_gateway.stored_assets import StoredAssets, ending_of
+from omnimotion_proto.v1.gateway_pb2 import SubmitJobRequest
+from omnimotion_proto.v1.jobs_pb2 import Batch, Import
+from omnimotion_proto.v1.request_pb2 import GenerateRequest
+
+_MOST_FILES = 100_000
+_OPEN_ASSETS = 32
+
+
+def submit(request: SubmitJobRequest, catalogue: Catalogue, model: Callable[[], Checkpoint]) -> str:
+    """Return the job's id."""
+    if len(request.key) > 200 or not request.key.isprintable():
+        raise OmniMotionError("key: must be up to 200 printable characters")
+    work, ledger = request.WhichOneof("work"), catalogue.ledger
+    if work is None:
+        raise OmniMotionError("the job is empty: give a batch, an import or a captioning")
+    asked = Batch(requests=request.batch.requests) if work == "batch" else getattr(request, work)
+    digest = hashlib.sha256(work.encode() + (payload := asked.SerializeToString(deterministic=True))).hexdigest()
+    if request.key and (known := ledger.known(request.key, digest)):
+        return known
+    if work == "batch":
+        checkpoint = model()
+        return ledger.add(
+            "generation", request.key, digest, checkpoint.id, _motions(request.batch, catalogue, checkpoint)
+        )
+    dataset = Dataset(getattr(request, work).dataset)
+    if work == "captioning" and not (
+        shared_datasets.exists(catalogue.objects, dataset) or ledger.changes(dataset.name)
+    ):
+        raise NotFoundError(f'no data set "{dataset.name}"')
+    needed = _sources(request.import_takes, catalogue) if work == "import_takes" else ""
+    item = NewItem(f"{dataset.name}.json", payload, needed, dataset.name)
+    return ledger.add("captioning" if work == "captioning" else "import", request.key, digest, "", [item])
+
+
+def _motions(batch: Batch, catalogue: Catalogue, model: Checkpoint) -> list[NewItem]:
+    if not batch.requests:
+        raise OmniMotionError("the batch holds no requests")
+    if len(batch.requests) > (most := Settings().max_batch):
+        raise OverLimitError(f"{len(batch.requests):,} requests is over the limit of {most:,} for a batch")
+    items, names, assets, opened = [], dict[str, str](), StoredAssets(catalogue), set[str]()
+    for number, given in enumerate(batch.requests):
+        calls.current().check()
+        where = f"line {batch.lines[number]}" if number < len(batch.lines) else f"request {number + 1}"
+        request, needed = GenerateRequest(), {getattr(*it) for it in requests.file_fields(given)}
+        if len(opened := opened | needed) > _OPEN_ASSETS:
+            assets, opened = StoredAssets(catalogue), needed
+        request.CopyFrom(given)
+        try:
+            plan = planning.plan(request, assets)
+            plan.check(model)
+            assets.rig_for(request.output)
+            request.seed, request.output.format = plan.seed, ending_of(request.output)
+            request.name = request.name or f"{number + 1:0{len(str(len(batch.requests)))}}"
+            name = str(requests.file_name(request) or Path())
+            if (other := names.setdefault(name.casefold(), where)) != where:
+                raise OmniMotionError(f"{other} writes {name} too")
+        except UnavailableError:
+            raise
+        except OmniMotionError as error:
+            raise type(error)(f"{where}: {error}") from error
+        items.append(NewItem(name, request.SerializeToString(), " ".join(needed)))
+    return items
+
+
+def _sources(work: Import, catalogue: Catalogue) -> str:
+    """The assets that an import needs."""
+    if bool(work.files) == bool(work.prefix):
+        raise OmniMotionError("an import takes either files or a prefix")
+    if len(work.files) > _MOST_FILES:
+        raise OverLimitError(f"files: {len(work.files):,} is over the limit of {_MOST_FILES:,}; upload archives")
+    if work.audio not in ("", "."):
+        objects.checked_path(work.audio.rstrip("/"), "audio")
+    if work.prefix:
+        prefix = objects.checked_path(work.prefix.rstrip("/"), "prefix")
+        if not (catalogue.objects.listed(f"{prefix}/") or catalogue.objects.listed(prefix)):
+            raise NotFoundError(f"prefix: the bucket holds nothing at {prefix!r}")
+    needed = {objects.checked_path(name, "files"): asset for name, asset in work.files.items()}
+    for where, asset in [*needed.items(), *([("mapping", work.mapping)] if work.mapping else [])]:
+        catalogue.asset(asset, where)
+    return " ".join([*needed.values(), work.mapping])

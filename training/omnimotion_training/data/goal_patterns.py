@@ -1,0 +1,107 @@
+"""Choose what of a clip is given as its goals. Every task of global control is a pattern of frames and joints."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy import ndarray
+
+from omnimotion_core.motion import features
+from omnimotion_core.motion import quaternions as quat
+from omnimotion_core.motion.features import COLUMN_JOINTS, COLUMNS
+from omnimotion_core.motion.goals import Goals
+from omnimotion_core.motion.skeleton import BODY_JOINT_COUNT, JOINT, PARTS, both
+from omnimotion_core.motion.transforms import GROUND
+
+_APPEAL = np.ones(BODY_JOINT_COUNT)
+_APPEAL[both("wrist")] = 14
+_APPEAL[[0, JOINT["head"], *both("ankle"), *both("foot")]] = 5
+_APPEAL /= _APPEAL.sum()
+"""How often users aim each joint."""
+
+
+def draw(clip: ndarray, earliest: int, random: np.random.Generator) -> Goals:
+    """Goals that a clip meets, from frame ``earliest`` on, in its own frame."""
+    pattern = _Pattern(clip, earliest, random)
+    kind = random.random()
+    if kind < 0.38:
+        pattern.path()
+    elif kind < 0.72:
+        pattern.targets()
+    else:
+        pattern.keep()
+    if kind >= 0.38 and random.random() < 0.2:
+        pattern.path()
+    if kind >= 0.72 and random.random() < 0.1:
+        pattern.targets()
+    return pattern.goals
+
+
+class _Pattern:
+    def __init__(self, clip: ndarray, earliest: int, random: np.random.Generator) -> None:
+        self.goals, self._clip, self._random = Goals.free(len(clip)), clip, random
+        self._all = np.arange(earliest, len(clip))
+        self._heading, track = features.travel(clip)
+        self._pelvis = track * GROUND + clip[:, COLUMNS["height"]] * quat.Y
+
+    def _chance(self, share: float) -> bool:
+        return bool(self._random.random() < share)
+
+    def _few(self, most: int) -> ndarray:
+        frames = self._random.choice(self._all, self._random.integers(1, most + 1))
+        return np.unique(np.append(frames, self._all[-1]) if self._chance(0.3) else frames)
+
+    def _span(self) -> ndarray:
+        first, last = np.sort(self._random.integers(len(self._all), size=2))
+        return self._all[first : last + 1]
+
+    def path(self) -> None:
+        kind = self._random.random()
+        frames = self._all if kind < 0.35 else self._span() if kind < 0.4 else self._few(5)
+        if kind > 0.85:
+            # The clip is on its way to a goal after its end.
+            frames, wait = frames[: self._random.integers(2)], int(self._random.integers(5, 200))
+            last = self._pelvis[frames[-1] if len(frames) else 0 :]
+            place = last[-1] + wait * (last[-1] - last[0]) / max(len(last) - 1, 1)
+            self.goals = replace(self.goals, onward=(len(self._clip) - 1 + wait, place))
+        self.goals.positions[frames, 0, ::2] = self._pelvis[frames, ::2]
+        if self._chance(0.35):
+            faced = frames if self._chance(0.6) else frames[-1:]
+            self.goals.headings[faced] = self._heading[faced]
+
+    def targets(self) -> None:
+        random, kind = self._random, self._random.random()
+        if kind < 0.1:
+            self._aim(self._all if kind < 0.06 else self._few(3), np.arange(BODY_JOINT_COUNT))
+            return
+        shared = self._few(4) if self._chance(0.4) else None
+        for joint in random.choice(BODY_JOINT_COUNT, random.choice([1, 1, 1, 2, 2, 3, 5]), replace=False, p=_APPEAL):
+            sparse = self._few(3) if shared is None else shared
+            frames = self._all if kind < 0.25 else self._span() if kind < 0.35 else sparse
+            self._aim(frames, np.array([joint]))
+            if self._chance(0.2):
+                axes = self._clip[frames][:, COLUMNS["rotations"]][:, 6 * joint : 6 * joint + 6]
+                turn = quat.about(quat.Y, self._heading[frames])
+                self.goals.rotations[frames, joint] = quat.multiply(turn, quat.from_6d(axes))
+
+    def _aim(self, frames: ndarray, joints: ndarray) -> None:
+        local = np.pad(self._clip[frames, COLUMNS["positions"]], ((0, 0), (3, 0))).reshape(len(frames), -1, 3)
+        turn = quat.about(quat.Y, self._heading[frames])[:, None]
+        self.goals.positions[frames[:, None], joints] = quat.rotate(turn, local[:, joints]) + self._pelvis[frames, None]
+
+    def keep(self) -> None:
+        random, kind, count = self._random, self._random.random(), len(self._all)
+        head, tail = (self._all[: random.integers(1, count // 2 + 1)], self._all[-random.integers(1, count // 2 + 1) :])
+        joints = list(range(len(features.FIRST_COLUMNS)))
+        if kind < 0.22:
+            frames = self._all if self._chance(0.7) else self._span()
+            chosen = random.choice(list(PARTS), random.integers(1, 5), replace=False)
+            joints = [joint for part in chosen for joint in PARTS[part]]
+        elif kind < 0.6:
+            frames = self._few(4)
+        else:
+            frames = [head, tail, np.union1d(head, tail), np.union1d(head, tail), self._span()][random.integers(5)]
+        columns = np.flatnonzero(np.isin(COLUMN_JOINTS[: self._clip.shape[1]], joints))
+        self.goals.features[frames[:, None], columns] = self._clip[frames[:, None], columns]
+        # Otherwise the poses stand wherever the motion has got to.
+        if 0 in joints and self._chance(0.7):
+            self.goals.positions[frames, 0], self.goals.headings[frames] = self._pelvis[frames], self._heading[frames]

@@ -1,0 +1,116 @@
+"""Takes with audio, and clips cut from them in step with it."""
+
+import re
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy import ndarray
+
+from omnimotion_core import audio, files
+from omnimotion_core.clips import LONGEST_FRAMES
+from omnimotion_core.conditions import ConditionConfig
+from omnimotion_core.errors import OmniMotionError
+from omnimotion_core.hardware import usable_cores
+from omnimotion_core.stores.datasets import Dataset
+from omnimotion_core.stores.takes import Origin, Take
+from omnimotion_encoders import music
+from omnimotion_training.data import spans
+from omnimotion_training.data.examples import Example
+from omnimotion_training.data.feature_cache import TakeFeatures
+
+_VERSION = 1
+_WORDS = {"music": re.compile(r"danc", re.IGNORECASE), "speech": re.compile(r"speech|talk|speak", re.IGNORECASE)}
+_MOST_PAUSES_IN_MUSIC = 0.12
+
+
+@dataclass(frozen=True)
+class Pair:
+    source: TakeFeatures
+    kind: str
+    """``music`` or ``speech``."""
+    rows: ndarray
+    """For each frame, the music's features or the speech's samples."""
+    examples: Sequence[Example]
+    weight: float
+
+    @property
+    def frames(self) -> int:
+        return min(len(self.rows), self.source.take.frames)
+
+    def cut(self, frames: int, mirrored: bool, random: np.random.Generator) -> tuple[int, ndarray, ndarray]:
+        """A clip's first frame in the take, its features, and its audio's rows."""
+        rate = float(np.exp(random.uniform(-0.09, 0.12))) if self.kind == "music" else 1.0
+        start = int(random.integers(max(self.frames - int(frames * rate), 1)))
+        times = np.minimum(start + np.arange(frames + 1) * rate, self.frames - 1)
+        clip = spans.played(self.source, mirrored, times)
+        if self.kind == "speech":
+            samples = self.rows[times[:-1].astype(int)] * (np.diff(times) > 0)[:, None].astype(np.float32)
+            hiss = _hiss()[random.integers(LONGEST_FRAMES) :][:frames] * np.float32(10 ** random.uniform(-5.5, -2.6))
+            return start, clip, samples * np.float32(np.exp(random.uniform(-0.35, 0.35))) + hiss
+        rows = music.played(self.rows, times[:-1], rate)
+        if random.random() < 0.1:
+            rows[slice(*sorted([random.integers(frames), random.choice([0, frames])]))] = np.nan
+        return start, clip, rows
+
+    def example(self, frame: int, random: np.random.Generator) -> Example:
+        """A caption of the frames from this one on: the source's own, if it has any."""
+        covering = [it for it in self.examples if it.span.start <= frame + 30 < it.span.end]
+        chosen = [it for it in covering if not it.measured] or covering or self.examples
+        return chosen[int(random.integers(len(chosen)))]
+
+
+@cache
+def _hiss() -> ndarray:
+    return np.random.default_rng(0).standard_normal((2 * LONGEST_FRAMES, audio.SPEECH_SAMPLES), np.float32)
+
+
+def find(
+    dataset: Dataset, takes: Mapping[TakeFeatures, Sequence[Example]], conditions: Mapping[str, ConditionConfig]
+) -> Iterator[Pair]:
+    """The pairs of the kinds among ``conditions``."""
+    origins = dataset.origins()
+
+    def paired(source: TakeFeatures) -> Pair | None:
+        if not ((path := audio_of(dataset, source.take)) and takes[source]):
+            return None
+        try:
+            if (kind := kind_of(source.take, origins, path)) not in conditions:
+                return None
+            rows = _rows(path, dataset.folder / "cache", kind, conditions[kind].width)
+        except OmniMotionError as error:
+            print(f"note: {source.take.name} is used without its audio: {error}", file=sys.stderr)
+            return None
+        return Pair(source, kind, rows, takes[source], takes[source][0].weight)
+
+    if conditions.keys() & _WORDS.keys():
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            yield from filter(None, pool.map(paired, takes))
+
+
+def audio_of(dataset: Dataset, take: Take) -> Path | None:
+    return next((dataset.folder / link.asset for link in take.links if link.kind == "audio" and link.asset), None)
+
+
+def kind_of(take: Take, origins: Mapping[str, Origin], path: Path) -> str:
+    """What the source is for, else what its captions say, else what the sound is like: speech keeps pausing."""
+    task = origins[take.origin].task if take.origin in origins else None
+    for text in (task or "", " ".join(caption.text for caption in take.captions if not caption.fact)):
+        if len(kinds := [kind for kind, words in _WORDS.items() if words.search(text)]) == 1:
+            return kinds[0]
+    levels = audio.loudness(audio.Sound.read(path).speech)
+    return "speech" if np.mean(levels < 0.15 * np.percentile(levels, 85)) > _MOST_PAUSES_IN_MUSIC else "music"
+
+
+def _rows(path: Path, folder: Path, kind: str, width: int) -> ndarray:
+    cached = folder / f"{kind}{width if kind == 'music' else ''}-{_VERSION}-{path.stem}.npy"
+    if not cached.exists():
+        sound = audio.Sound.read(path)
+        rows = music.encode(sound.music, width) if kind == "music" else sound.speech
+        with files.replacing(cached) as scratch, scratch.open("wb") as file:
+            np.save(file, rows.astype(np.float16))
+    return np.asarray(np.load(cached, mmap_mode="r" if kind == "speech" else None))

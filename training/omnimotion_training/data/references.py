@@ -1,0 +1,62 @@
+"""Choose a reference clip for an example, and a caption that leaves the style for the reference to tell."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy import ndarray
+
+from omnimotion_core.clips import CLIP_FRAMES
+from omnimotion_core.motion.features import COLUMNS
+from omnimotion_training.data import spans
+from omnimotion_training.data.examples import Example
+from omnimotion_training.data.feature_cache import TakeFeatures
+
+PLAIN_WALKS = (
+    *("a person walks", "walk", "walks", "walking", "a person is walking", "someone walks", "a man walks"),
+    *("a person walks forward", "walk forward", "a person walks around", "a person walks straight ahead"),
+)
+GAIT_SHARE = 0.35
+"""Of the clips with a reference, so many are some manner of walking, with a caption that does not say which."""
+_SAME_SPAN, _UNRELATED = 0.55, 0.15
+_NEARBY_FRAMES = 240
+
+
+def gaits(examples: Sequence[Example]) -> ndarray:
+    """(examples,): how much each is a gait of its own. It is 0 unless the body goes forward on its feet, unhurried."""
+    forward, height = COLUMNS["velocity"].stop - 1, COLUMNS["height"].start
+    limbs = slice(COLUMNS["positions"].start, COLUMNS["positions"].stop)
+    walks, manners = np.zeros(len(examples), bool), []
+    for number, example in enumerate(examples):
+        values = example.span.timeline.values[example.span.start : example.span.end : 4].astype(np.float32)
+        steady = 0.15 < np.percentile(values[:, forward], 30) < 1.7 and values[:, height].min() > 0.6
+        if steady and not example.span.timeline.backwards and example.span.longest >= CLIP_FRAMES:
+            walks[number] = True
+            manners.append(np.concatenate([values[:, limbs].mean(0), 2 * values[:, limbs].std(0)]))
+    worth = np.zeros(len(examples))
+    if manners:
+        oddness = np.linalg.norm(np.stack(manners) - np.median(manners, 0), axis=1)
+        worth[walks] = np.minimum(oddness / (np.median(oddness) + 1e-6), 2.5) ** 2 + 0.1
+    return worth
+
+
+def draw(example: Example, other: Example | None, mirrored: bool, random: np.random.Generator) -> tuple[ndarray, bool]:
+    """A reference's features, and whether it is related. An ``other`` action's teaches that the text decides."""
+    kind, span = random.random(), example.span
+    if kind < _UNRELATED and other:
+        return spans.cut(other.span, _frames(random), mirrored, 0, random), False
+    if kind < _UNRELATED + _SAME_SPAN or span.timeline.backwards or not other:
+        frames = min(_frames(random), max(span.frames, 30))
+        return spans.cut(span, frames, mirrored, 0, random), True
+    return nearby(span.timeline.source, int(random.integers(span.start, span.end)), mirrored, random), True
+
+
+def nearby(source: TakeFeatures, frame: int, mirrored: bool, random: np.random.Generator) -> ndarray:
+    """A stretch of the same take, most often from before a frame."""
+    frames = min(_frames(random), source.take.frames)
+    start = int(np.clip(frame + random.integers(-_NEARBY_FRAMES, _NEARBY_FRAMES // 3), 0, source.take.frames - frames))
+    return source.values[int(mirrored), start : start + frames].astype(np.float32)
+
+
+def _frames(random: np.random.Generator) -> int:
+    kind = random.random()
+    return CLIP_FRAMES if kind < 0.7 else int(random.integers(20, CLIP_FRAMES)) if kind < 0.97 else 1

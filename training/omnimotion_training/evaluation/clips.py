@@ -1,0 +1,63 @@
+"""The held-out clips that a model is scored on."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from numpy import ndarray
+
+from omnimotion_core.clips import CLIP_FRAMES
+from omnimotion_core.motion.motion import FPS, Motion
+from omnimotion_core.motion.transforms import to_origin
+from omnimotion_core.stores.datasets import Dataset
+from omnimotion_core.stores.takes import Split, Take
+from omnimotion_gateway.pipeline import Pipeline
+from omnimotion_gateway.planning import style_of
+
+_SHORTEST_FRAMES, _LENGTH_STEP = 20, 10
+
+
+@dataclass(frozen=True)
+class Clip:
+    dataset: Dataset
+    take: Take
+    frames: slice
+    texts: list[str]
+
+    @property
+    def length(self) -> int:
+        return self.frames.stop - self.frames.start
+
+    def reference(self) -> ndarray | None:
+        """The frames of its take before it, or else those after. It shares none with them."""
+        start, end = self.frames.start, self.frames.stop
+        for frames in (range(max(start - CLIP_FRAMES, 0), start), range(end, min(end + CLIP_FRAMES, self.take.frames))):
+            if len(frames) >= _SHORTEST_FRAMES:
+                return style_of(self.dataset.motion(self.take)[frames.start : frames.stop])
+        return None
+
+    def motion(self) -> Motion:
+        return to_origin(self.dataset.motion(self.take)[self.frames])[0]
+
+
+def clips_of(dataset: Dataset, split: Split) -> list[Clip]:
+    """The middle of each span that its source captioned."""
+    clips = []
+    for take in dataset.takes(split):
+        spans: dict[tuple[int, int], list[str]] = defaultdict(list)
+        for caption in take.captions:
+            if not caption.fact:
+                spans[round(caption.start * FPS), min(round(caption.end * FPS), take.frames)].append(caption.text)
+        for (start, end), texts in spans.items():
+            if (frames := min(end - start, CLIP_FRAMES) // _LENGTH_STEP * _LENGTH_STEP) >= _SHORTEST_FRAMES:
+                first = (start + end - frames) // 2
+                clips.append(Clip(dataset, take, slice(first, first + frames), texts))
+    return clips
+
+
+def kinds_for(pipeline: Pipeline, clips: Sequence[Clip]) -> dict[str, list[ndarray | None]]:
+    """Each clip's reference in each kind of run. A clip that fills its take has none in either."""
+    kinds: dict[str, list[ndarray | None]] = {"generated": [None] * len(clips)}
+    if "reference" in pipeline.checkpoint.conditions:
+        kinds["with_reference"] = [clip.reference() for clip in clips]
+    return kinds

@@ -1,0 +1,124 @@
+"""Score global control: goals are taken from held-out clips, and the model is asked to meet them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from omnimotion_core.clips import ClipRequest, Denoising
+from omnimotion_core.errors import OmniMotionError
+from omnimotion_core.motion import features
+from omnimotion_core.motion import quaternions as quat
+from omnimotion_core.motion.goals import Goals
+from omnimotion_core.motion.motion import FPS, Motion
+from omnimotion_core.motion.skeleton import BODY_JOINT_COUNT, NAMES, joints
+from omnimotion_core.stores.datasets import Dataset
+from omnimotion_core.stores.takes import Split
+from omnimotion_gateway import planning, requests
+from omnimotion_gateway.assets import Assets
+from omnimotion_gateway.finishing import clean_up
+from omnimotion_gateway.pipeline import Pipeline
+from omnimotion_gateway.plan import Plan
+from omnimotion_training.evaluation import metrics, physics
+from omnimotion_training.evaluation.clips import clips_of, kinds_for
+from omnimotion_training.evaluation.extractors import Extractors
+from omnimotion_training.evaluation.metrics import Scores, TaskReport
+
+PATTERNS = ("path", "targets", "keyframes", "dense")
+_AIMED = joints("left_wrist", "right_wrist", "left_ankle", "right_ankle", "head")
+_SHORTEST_FRAMES, _AROUND_FRAMES = 60, 5
+
+
+class _Witness:
+    """Keeps what the denoiser was last asked, and what it made, before any kept pose is put back."""
+
+    def __init__(self, denoiser: Denoising) -> None:
+        self._denoiser, self.checkpoint = denoiser, denoiser.checkpoint
+        self.seen: dict[int, tuple[Goals | None, Motion]] = {}
+
+    def sample(self, requests: Sequence[ClipRequest]) -> list[ndarray]:
+        clips = self._denoiser.sample(requests)
+        self.seen |= {it.seed[0]: (it.goals, features.decode(clip)) for it, clip in zip(requests, clips, strict=True)}
+        return clips
+
+
+def _plan(pattern: str, real: Motion, text: str, seed: int) -> tuple[Plan, ndarray]:
+    """A plan with goals that a real motion meets, and which coordinates they give: (frames, joints, 3) bool."""
+    random, assets, places = np.random.default_rng(seed), Assets(), real.world_pose(BODY_JOINT_COUNT)[1]
+    given, each_second = np.zeros(places.shape, bool), np.arange(real.frames - 1, 10, -FPS)
+    fields: dict[str, Any] = {"text": text, "seconds": real.seconds, "seed": seed, "output": {"raw": True}}
+    if pattern == "path":
+        given[each_second, 0, ::2] = True
+        fields["path"] = [{"time": it / FPS, "x": places[it, 0, 0], "z": places[it, 0, 2]} for it in each_second]
+    elif pattern == "keyframes":
+        given[frames := [0, *each_second[::2]]] = True
+        fields["keep"] = [{"motion": assets.name_for(real), "start": frame / FPS} for frame in frames]
+    else:
+        given[each_second, random.choice(_AIMED, len(each_second))] = True
+        given |= pattern == "dense"
+        aims = np.argwhere(given[..., 0]).tolist()
+        fields["targets"] = [{"time": it / FPS, "joint": NAMES[j], "position": places[it, j]} for it, j in aims]
+    return planning.plan(requests.parse(fields), assets), given
+
+
+def _errors(motion: Motion, real: Motion, given: ndarray) -> ndarray:
+    apart = motion[: real.frames].world_pose(BODY_JOINT_COUNT)[1] - real.world_pose(BODY_JOINT_COUNT)[1]
+    return 100 * quat.length(apart * given)[given.any(2)]
+
+
+def _jerk_ratio(motions: Sequence[Motion], givens: Sequence[ndarray]) -> float:
+    """Jerk in the frames around the goals, against that of the others."""
+    jerks = np.concatenate([physics.jerks(motion) for motion in motions])
+    spread = np.ones(2 * _AROUND_FRAMES + 1)
+    near = np.concatenate([np.convolve(it.any((1, 2)), spread, "same")[2:-1] > 0 for it in givens])
+    return float(jerks[near].mean() / jerks[~near].mean())
+
+
+def evaluate(
+    pipeline: Pipeline,
+    extractors: Extractors,
+    datasets: Sequence[Dataset],
+    split: Split,
+    repeats: int,
+    on_repeat: Callable[[int], None] = lambda done: None,
+    most_clips: int | None = None,
+) -> TaskReport:
+    clips = [clip for dataset in datasets for clip in clips_of(dataset, split) if clip.length >= _SHORTEST_FRAMES]
+    if len(clips) < 2:
+        raise OmniMotionError(f"the {split} split needs two captioned spans of 2 seconds or more")
+    clips = clips[:: -(-len(clips) // (most_clips or len(clips)))]
+    real, witness = [clip.motion() for clip in clips], _Witness(pipeline.denoiser)
+    watched, real_embedded = Pipeline(pipeline.text_encoder, pipeline.encoders, witness), extractors.motions(real)
+    scores: Scores = defaultdict(lambda: defaultdict(list))
+    kinds = kinds_for(pipeline, clips)
+    for repeat in range(repeats):
+        for pattern in PATTERNS:
+            asked = [
+                _plan(pattern, motion, clip.texts[repeat % len(clip.texts)], repeat * len(clips) + number)
+                for number, (clip, motion) in enumerate(zip(clips, real, strict=True))
+            ]
+            givens, its = [given for _, given in asked], {"real": real}
+            for kind, references in kinds.items():
+                plans = [replace(plan, reference=it) for (plan, _), it in zip(asked, references, strict=True)]
+                watched.run(plans)
+                made = [(plan, *witness.seen[plan.seed]) for plan in plans]
+                raw = [plan.start.apply(clip) for plan, _, clip in made]
+                its[kind] = [
+                    plan.start.apply(clean_up(clip[: plan.frames], goals and goals[: plan.frames]))
+                    for plan, goals, clip in made
+                ]
+                for name, motions in (("raw", raw), ("cleaned", its[kind])):
+                    errors = np.concatenate(list(map(_errors, motions, real, givens)))
+                    scores[f"{pattern}_{name}_error_cm"][kind].append(float(errors.mean()))
+                fid = metrics.frechet_distance(real_embedded, extractors.motions(its[kind]))
+                scores[f"{pattern}_fid"][kind].append(fid)
+            for kind, motions in its.items():
+                slides = np.concatenate([[0], *map(physics.slides, motions)])
+                scores[f"{pattern}_skate_cm_per_s"][kind].append(100 * float(slides.mean()))
+                if pattern != "dense":
+                    scores[f"{pattern}_jerk_at_goals_ratio"][kind].append(_jerk_ratio(motions, givens))
+        on_repeat(repeat + 1)
+    return TaskReport.of(split, len(clips), repeats, scores)
