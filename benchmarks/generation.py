@@ -13,8 +13,9 @@ import torch
 import omnimotion
 from omnimotion import models
 from omnimotion_core.hardware import usable_cores
-from omnimotion_denoiser.denoiser import Denoiser, load_network
+from omnimotion_denoiser.denoiser import Denoiser, load_network, read_checkpoint
 from omnimotion_denoiser.devices import fastest_dtype
+from omnimotion_encoders.learned import Encoders
 from omnimotion_encoders.text import TextEncoder
 from omnimotion_gateway.pipeline import Pipeline
 from omnimotion_gateway.plan import Plan, Segment
@@ -36,9 +37,11 @@ def milliseconds(works, rounds):
 
 def plain_pipeline():
     """The same weights in float32, with 50 steps that are all guided."""
-    checkpoint, config, network = load_network(models.find("starter"))
+    folder = models.find("starter")
+    checkpoint, config, stored = read_checkpoint(folder)
     sampling = config.sampling.model_copy(update={"steps": 50, "guided_until": 100})
-    return Pipeline(TextEncoder(checkpoint.text_encoder), Denoiser(checkpoint, network, sampling, CPU, torch.float32))
+    denoiser = Denoiser(checkpoint, load_network(folder, config.network, stored), sampling, CPU, torch.float32)
+    return Pipeline(TextEncoder(checkpoint.text_encoder), Encoders.load(folder, checkpoint, stored), denoiser)
 
 
 def main(folder):
