@@ -119,7 +119,7 @@ def _warm(pipeline: Pipeline) -> None:
 
 
 def _warm_music(encoders: Any) -> None:
-    """librosa compiles itself on first use, for up to half a minute."""
+    """librosa, which the wide set of features needs, compiles itself on first use."""
     import numpy as np
 
     from omnimotion_core.audio import MUSIC_SAMPLES

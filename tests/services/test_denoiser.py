@@ -4,6 +4,7 @@ import torch
 
 from omnimotion import models
 from omnimotion_core.clips import ClipRequest
+from omnimotion_denoiser import kernels
 from omnimotion_denoiser.conditions import Condition
 from omnimotion_denoiser.config import NetworkConfig
 from omnimotion_denoiser.denoiser import Denoiser, load_network, read_checkpoint
@@ -50,3 +51,22 @@ def test_a_clip_does_not_depend_on_its_batch():
     (alone,) = denoiser.sample([ClipRequest(60, (1,), short)])
     together = denoiser.sample([ClipRequest(60, (2,), long, alone[-10:]), ClipRequest(60, (1,), short)])
     assert np.abs(together[1] - alone).max() < 2e-3
+
+
+def clips(device="cpu", dtype=torch.float32):
+    checkpoint, config, stored = read_checkpoint(models.find("starter"))
+    loaded = load_network(models.find("starter"), config.network, stored)
+    denoiser = Denoiser(checkpoint, loaded, config.sampling, torch.device(device), dtype)
+    texts = TextEncoder(checkpoint.text_encoder).encode(["jump", "kick", "a person walks forward"])
+    return np.concatenate([denoiser.sample([ClipRequest(60, (1,), text)]) for text in texts])
+
+
+def test_packed_weights_change_only_rounding(monkeypatch):
+    packed = clips()
+    monkeypatch.setattr(kernels, "pack", lambda *arguments: None)
+    assert np.abs(packed - clips()).max() < 2e-3
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+def test_cuda_graphs_give_the_clips_that_the_cpu_does():
+    assert np.abs(clips("cuda") - clips()).max() < 2e-2

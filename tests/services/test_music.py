@@ -1,9 +1,10 @@
+import librosa
 import numpy as np
 import pytest
 import sounds
 
 from omnimotion_core.audio import MUSIC_SAMPLES, levelled
-from omnimotion_encoders import music
+from omnimotion_encoders import beats, music
 
 
 def drums(bpm, seconds, first_beat=0.2):
@@ -30,3 +31,17 @@ def test_there_is_a_row_for_each_frame_however_few(width, frames):
     rows = music.encode(drums(120, 2, 0)[:frames], width)
     assert rows.shape == (frames, width)
     assert np.isfinite(rows).all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_onsets_and_beats_are_those_that_librosa_finds(seed):
+    random = np.random.default_rng(seed)
+    framed = drums(bpm := random.uniform(78, 146), 8) + random.normal(0, 0.02, (240, MUSIC_SAMPLES)).astype(np.float32)
+    sizes = {"sr": beats.RATE, "hop_length": MUSIC_SAMPLES // beats.HOPS}
+    mels = librosa.feature.melspectrogram(y=framed.ravel(), n_fft=beats.WINDOW, n_mels=64, **sizes)
+    theirs = librosa.onset.onset_strength(S=librosa.power_to_db(mels, top_db=60), center=False)[:480]
+    onsets = beats.analysed(framed)[2]
+    assert np.abs(onsets - theirs / theirs.std()).max() < 1e-3
+    settings = {"bpm": bpm, "tightness": 400, "trim": False}
+    tracked = beats.tracked(onsets, np.full(480, round(3600 / bpm)))
+    assert tracked.tolist() == librosa.beat.beat_track(onset_envelope=onsets, **settings, **sizes)[1].tolist()

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from omnimotion_core.errors import OmniMotionError
 from omnimotion_core.formats.inputs import Input
 from omnimotion_core.formats.scene_graph import ROTATION, SCALE, TRANSLATION, Graph, local_matrices, world_matrices
 from omnimotion_core.formats.tracks import Tracks, jaw_opening
@@ -26,6 +27,9 @@ class Rig:
         self._at_rest = Poses.of_matrices(self._placed)
         self._humanoid = Humanoid(skeleton, self._at_rest, example, graph.up, file.hints)
         self._ours = {node: joint for joint, node in self._humanoid.found.items()}
+        for node in self._ours:
+            if not np.linalg.cond(self._placed[0, node, :3, :3]) < 1e9:
+                raise OmniMotionError(f'its joint "{graph.names[node][:60]}" is scaled flat, so it cannot be turned')
         # An FBX file's own root is no node of the character's, and neither are its cameras and lights.
         above = [node for node in skeleton.ancestry(self._humanoid.found[0]) if graph.names[node]]
         self._nodes = [above[0], *skeleton.below(above[0])]

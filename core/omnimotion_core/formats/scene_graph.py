@@ -61,6 +61,8 @@ class Graph:
 
     def skeleton(self) -> Skeleton:
         """At rest in the bind pose, since the nodes' defaults are often just the pose that was showing."""
+        if not self.names:
+            raise NoMotionError("it holds no skeleton")
         rest = self.world(self.defaults[None], self.bound)
         return Skeleton(tuple(self.names), tuple(self.parents), rest, self.roles)
 

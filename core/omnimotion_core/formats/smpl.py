@@ -73,10 +73,10 @@ def _mappings(tree: Any) -> Iterator[tuple[_Path, Mapping[Any, Any]]]:
     for path, node in pending:
         if isinstance(node, list) and node and isinstance(node[0], Mapping):
             node = dict(enumerate(node))
+        if isinstance(node, Mapping) and not smpl_parameters.body_key(node) and _by_frame(node):
+            node = _stacked({int(key): value for key, value in node.items()}, _DEEPEST)
         if not isinstance(node, Mapping):
             continue
-        if not smpl_parameters.body_key(node) and _by_frame(node):
-            node = _stacked({int(key): value for key, value in node.items()}, _DEEPEST)
         yield path, node
         if not smpl_parameters.body_key(node) and len(path) < _DEEPEST:
             pending += [((*path, str(key)), value) for key, value in node.items() if not isinstance(value, ndarray)]
@@ -107,7 +107,7 @@ def _stacked(frames: Mapping[int, Any], depth: int) -> Any:
     if isinstance(first, list) and first and isinstance(first[0], Mapping):
         people = (
             {f"person{it.get('id', n)}": it for n, it in enumerate(its) if isinstance(it, Mapping)}
-            for its in frames.values()
+            for its in (its if isinstance(its, list) else [] for its in frames.values())
         )
         return _stacked(dict(zip(frames, people, strict=True)), depth)
     if not isinstance(first, Mapping) or not depth:

@@ -28,22 +28,29 @@ def unit(vectors: ndarray) -> ndarray:
 
 def cross(a: ndarray, b: ndarray) -> ndarray:
     ax, ay, az, bx, by, bz = a[..., 0], a[..., 1], a[..., 2], b[..., 0], b[..., 1], b[..., 2]
-    return np.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx], -1)
+    x = ay * bz - az * by
+    product = np.empty((*x.shape, 3), x.dtype)
+    product[..., 0], product[..., 1], product[..., 2] = x, az * bx - ax * bz, ax * by - ay * bx
+    return product
+
+
+def _pairs(quaternions: ndarray, dtype: np.dtype) -> tuple[ndarray, ndarray]:
+    """x + iy and z + iw."""
+    pairs = np.ascontiguousarray(quaternions, dtype).view(np.promote_types(dtype, np.complex64))
+    return pairs[..., 0], pairs[..., 1]
 
 
 def multiply(a: ndarray, b: ndarray) -> ndarray:
     """The rotation that applies ``b``, then ``a``."""
-    ax, ay, az, aw = a[..., 0], a[..., 1], a[..., 2], a[..., 3]
-    bx, by, bz, bw = b[..., 0], b[..., 1], b[..., 2], b[..., 3]
-    return np.stack(
-        [
-            aw * bx + ax * bw + ay * bz - az * by,
-            aw * by - ax * bz + ay * bw + az * bx,
-            aw * bz + ax * by - ay * bx + az * bw,
-            aw * bw - ax * bx - ay * by - az * bz,
-        ],
-        -1,
-    )
+    # As pairs of complex numbers it takes a third of the operations, and on a clip each costs more than its arithmetic.
+    dtype = np.result_type(a, b, np.float32)
+    (a_xy, a_zw), (b_xy, b_zw) = _pairs(a, dtype), _pairs(b, dtype)
+    first = b_zw * a_xy
+    product = np.empty((*first.shape, 2), first.dtype)
+    np.subtract(first, a_zw.conj() * b_xy, out=product[..., 0])
+    np.add(a_zw * b_zw, a_xy.conj() * b_xy, out=product[..., 1])
+    product *= -1j
+    return product.view(dtype)
 
 
 def inverse(rotations: ndarray) -> ndarray:
@@ -129,8 +136,8 @@ def to_matrix(rotations: ndarray) -> ndarray:
 
 
 def from_matrix(matrices: ndarray) -> ndarray:
+    # Each row of 4 q q' is the quaternion times one of its own components; the largest component is the accurate one.
     (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = np.moveaxis(matrices, (-2, -1), (0, 1))
-    # Each row is the quaternion times one of its own components; the largest component is the accurate one.
     rows = np.array(
         [
             [1 + xx - yy - zz, xy + yx, xz + zx, zy - yz],
@@ -138,6 +145,6 @@ def from_matrix(matrices: ndarray) -> ndarray:
             [xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy],
             [zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz],
         ]
-    )
+    ).reshape(4, 4, -1)
     best = rows[range(4), range(4)].argmax(0)
-    return unit(np.moveaxis(np.take_along_axis(rows, best[None, None], 0)[0], 0, -1))
+    return unit(rows[best, :, np.arange(len(best))]).reshape(*matrices.shape[:-2], 4)

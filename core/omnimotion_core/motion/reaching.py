@@ -17,6 +17,7 @@ from omnimotion_core.motion.transforms import GROUND, headings
 
 _FADE_FRAMES = 6
 _EXACT = 1e7
+_MET_METRES = 3e-4
 _ARMS_REACH = 0.15
 """Of a limb's miss over the ground, this many metres are left to the limb, and the rest to the body's travel."""
 _METRES_A_RADIAN = 0.3
@@ -77,9 +78,9 @@ def steered(motion: Motion, goals: Goals, settled: int, most: float = np.inf) ->
     return motion.posed(motion.local_rotations, motion.root_position + shift)
 
 
-def with_kept(motion: Motion, goals: Goals) -> Motion:
-    """Give kept joints their poses, and the pelvis, if it is one, its place."""
-    kept = goals.kept
+def with_kept(motion: Motion, goals: Goals, joint_count: int = JOINT_COUNT) -> Motion:
+    """Give those of the first joints that are kept their poses, and the pelvis, if it is one, its place."""
+    kept = goals.kept & (np.arange(JOINT_COUNT) < joint_count)
     if not kept.any():
         return motion
     rotations, root = motion.local_rotations.copy(), motion.root_position
@@ -106,10 +107,11 @@ def reached(motion: Motion, goals: Goals, iterations: int, most: float, bones: n
     """
     free = ~goals.kept[:, :1]
     given, turned = ~np.isnan(goals.positions) & free[..., None], ~np.isnan(goals.rotations[..., 0]) & free
-    aimed, oriented = np.flatnonzero(given.any((0, 2))), np.flatnonzero(turned.any(0))
-    if not (len(aimed) or len(oriented)):
+    aimed, oriented = np.flatnonzero(given.any(0).any(1)), np.flatnonzero(turned.any(0))
+    on_course = np.abs(goals.positions[:, 0] - motion.root_position)[given[:, 0]].max(initial=0) < _MET_METRES
+    if on_course and not (aimed.any() or len(oriented)):
         return motion
-    feet = [joint for foot in np.reshape(FOOT_JOINTS, (2, 2)) if not np.isin(foot, aimed).any() for joint in foot]
+    feet = [joint for foot in (FOOT_JOINTS[:2], FOOT_JOINTS[2:]) if {*foot}.isdisjoint(aimed) for joint in foot]
     joints = np.array([*aimed, *feet], int)
     count = BODY_JOINT_COUNT if max([*joints, *oriented]) < BODY_JOINT_COUNT else JOINT_COUNT
     world = kinematics.to_world(motion.local_rotations[:, :count])
@@ -127,24 +129,27 @@ def reached(motion: Motion, goals: Goals, iterations: int, most: float, bones: n
     weights = np.array([1] * len(aimed) + [_FEET_WEIGHT] * len(feet), np.float32)[:, None]
     movers = np.flatnonzero(_MOVES[[*joints, *oriented]].sum(0) * np.append(1, quat.length(bones[1:BODY_JOINT_COUNT])))
     mobility = _mobility(goals, movers)
-    rotations, root = motion.local_rotations.copy(), motion.root_position.copy()
+    rotations, root, missing = motion.local_rotations.copy(), motion.root_position.copy(), np.arange(motion.frames)
     for iteration in range(iterations):
         if iteration:
-            world = kinematics.to_world(rotations[:, :count])
-            positions = kinematics.positions(world, root, bones)
-        twists = quat.to_axis_angle(quat.multiply(facings, quat.inverse(world[:, oriented]))) * _METRES_A_RADIAN
-        misses = np.concatenate([(places - positions[:, joints]) * weights, twists], 1).reshape(motion.frames, -1, 1)
-        if np.abs(misses).max() < 3e-4:
+            world = kinematics.to_world(rotations[missing, :count])
+            positions = kinematics.positions(world, root[missing], bones)
+        misses = (places[missing] - positions[:, joints]) * weights
+        if len(oriented):
+            twists = quat.to_axis_angle(quat.multiply(facings[missing], quat.inverse(world[:, oriented])))
+            misses = np.concatenate([misses, twists * _METRES_A_RADIAN], 1)
+        if not (unmet := np.abs(misses).max((1, 2)) >= _MET_METRES).any():
             break
-        slopes = _jacobian(positions, joints, weights, oriented, movers)
-        eased = slopes * mobility[:, None]
+        missing, world, misses = missing[unmet], world[unmet], misses[unmet].reshape(unmet.sum(), -1, 1)
+        slopes = _jacobian(positions[unmet], joints, weights, oriented, movers)
+        eased = slopes * mobility[missing, None]
         damping = 1e-4 + np.square(misses).sum(1, keepdims=True) / len(joints) * 4
         forces = np.linalg.solve(eased @ slopes.mT + damping * np.eye(misses.shape[1], dtype=np.float32), misses)
-        change = (eased.mT @ forces.astype(np.float32)).reshape(motion.frames, -1, 3)
-        root += change[:, -1]
+        change = (eased.mT @ forces.astype(np.float32)).reshape(len(missing), -1, 3)
+        root[missing] += change[:, -1]
         # A turn in world space, applied after the joint's own.
-        own = quat.rotate(quat.inverse(world[:, movers]), change[:, :-1])
-        rotations[:, movers] = quat.multiply(rotations[:, movers], quat.from_axis_angle(own))
+        own, turning = quat.rotate(quat.inverse(world[:, movers]), change[:, :-1]), np.ix_(missing, movers)
+        rotations[turning] = quat.multiply(rotations[turning], quat.from_axis_angle(own))
     return motion.posed(rotations, root)
 
 

@@ -28,14 +28,15 @@ def smoothest(
     The weights are per frame, relative to the squared second difference. Scalars and single rows are repeated.
     """
     frames, axes = np.broadcast_shapes(steps.shape, values.shape)
-    on_steps = np.broadcast_to(step_weights, frames)[:-1]
-    on_values = np.broadcast_to(value_weights, frames)
-    bands = np.zeros((3, frames))
+    on_steps, on_values = (np.full(frames, step_weights)[:-1], np.full(frames, value_weights))
+    bands, right = np.zeros((3, frames)), np.zeros((frames, axes))
     bands[0] = np.convolve(np.ones(frames - 2), [1, 4, 1]) + np.convolve(on_steps, [1, 1]) + on_values
     bands[1, :-1] = np.convolve(np.ones(frames - 2), [-2, -2]) - on_steps
     bands[2, :-2] = 1
-    pulls = np.broadcast_to(steps, (frames, axes))[:-1] * on_steps[:, None]
-    right = values * on_values[:, None] - np.diff(pulls, axis=0, prepend=0, append=0)
+    pulls = (right + steps)[:-1] * on_steps[:, None]
+    right += values * on_values[:, None]
+    right[:-1] -= pulls
+    right[1:] += pulls
     return solveh_banded(bands, right, lower=True, check_finite=False)
 
 

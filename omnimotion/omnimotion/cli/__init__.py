@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that help and refusals come at once."""
 
+import gc
 import io
 import sys
 from typing import Annotated
@@ -60,4 +61,8 @@ def run(arguments: list[str]) -> int:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A file's name may not fit the console's encoding.
-    sys.exit(run(sys.argv[1:]))
+    # Importing torch makes a million objects that never die, and looking through them is a sixth of a short command.
+    gc.set_threshold(100_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

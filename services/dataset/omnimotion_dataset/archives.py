@@ -26,9 +26,8 @@ def _members(archive: Path) -> Iterator[_Member]:
     """Plain files only: links and devices are never made."""
     if archive.suffix.lower() == ".zip":
         with zipfile.ZipFile(archive) as zipped:
-            yield from (
-                (it.filename, it.file_size, partial(zipped.open, it)) for it in zipped.infolist() if not it.is_dir()
-            )
+            plain = (it for it in zipped.infolist() if not it.filename.endswith("/"))
+            yield from ((it.filename, it.file_size, partial(zipped.open, it)) for it in plain)
     else:
         with tarfile.open(archive) as tar:
             yield from (
@@ -72,6 +71,5 @@ def unpack(archive: Path, name: str, folder: Path) -> None:
         shutil.rmtree(folder)
         if isinstance(error, OmniMotionError):
             raise
-        raise OmniMotionError(
-            f"{name}: not a readable archive; it may be cut off: {str(error).splitlines()[0]}"
-        ) from error
+        cause = str(error).partition("\n")[0]
+        raise OmniMotionError(f"{name}: not a readable archive; it may be cut off: {cause}") from error

@@ -13,9 +13,10 @@ from torch import Tensor
 from omnimotion_core.clips import AFRESH, HISTORY_FRAMES, ClipRequest, seam_shares, whole_tokens
 from omnimotion_core.errors import first_problem
 from omnimotion_core.motion import features, reaching
+from omnimotion_core.motion.skeleton import BODY_JOINT_COUNT
 from omnimotion_core.stores import checkpoints, weights
 from omnimotion_core.stores.checkpoints import Checkpoint
-from omnimotion_denoiser import sampler
+from omnimotion_denoiser import kernels, sampler
 from omnimotion_denoiser.conditions import Condition
 from omnimotion_denoiser.config import DenoiserConfig, NetworkConfig, SamplingConfig
 from omnimotion_denoiser.devices import fastest_dtype
@@ -53,7 +54,7 @@ class Denoiser:
         device: torch.device,
         dtype: torch.dtype | None = None,
     ) -> None:
-        """Takes the network over, and changes its device and number type."""
+        """Takes the network over, and changes its device, its number type and its layers."""
         self.checkpoint, self.sampling = checkpoint, sampling
         self._device, self._dtype = device, dtype or fastest_dtype(device)
         self._network = network.eval().requires_grad_(False).to(device)
@@ -61,6 +62,8 @@ class Denoiser:
         for name, module in network.named_children():
             if name not in ("parts", "encoders"):
                 module.to(self._dtype)
+        kernels.pack(network, ("blocks", "parts", "level", "modulate"))
+        self._refine = kernels.Replayed(network.refine, device) if device.type == "cuda" else network.refine
         self._space = checkpoint.space
 
     @classmethod
@@ -99,8 +102,8 @@ class Denoiser:
         noisy = torch.from_numpy(noise).to(self._device)
         turns = [it.history is not None and AFRESH in it.guided for it in requests]
         afresh = torch.tensor(turns, device=self._device) if any(turns) else None
-        clips = sampler.sample(self._network, noisy, conditions, guided, self.sampling, steering, afresh).cpu().numpy()
-        return [self._features(clip, request) for clip, request in zip(clips, requests, strict=True)]
+        clips = sampler.sample(self._network, self._refine, noisy, conditions, guided, self.sampling, steering, afresh)
+        return [self._features(clip, request) for clip, request in zip(clips.cpu().numpy(), requests, strict=True)]
 
     def _history(self, request: ClipRequest) -> ndarray | None:
         if request.history is None:
@@ -123,7 +126,7 @@ class Denoiser:
             if (goals := request.goals) and goals.binding:
                 motion = features.decode(self._features(seen, request)[: goals.frames])
                 met = reaching.steered(motion, goals, 1 if request.history is None else HISTORY_FRAMES)
-                met = reaching.reached(reaching.with_kept(met, goals), goals, 2, _FURTHEST_METRES)
+                met = reaching.reached(reaching.with_kept(met, goals, BODY_JOINT_COUNT), goals, 1, _FURTHEST_METRES)
                 before, after = (self._space.seen(features.encode(it)) for it in (motion, met))
                 corrections[index, : goals.frames] = after - before
         return torch.from_numpy(corrections).to(clean.device)

@@ -32,6 +32,10 @@ class Context:
     jaw: Tensor | None
     """(clips, frames, 3): what conditions add straight to the predicted jaw."""
 
+    @property
+    def tensors(self) -> tuple[Tensor, ...]:
+        return self.prefix, self.summary, self.added, self.mask, self.rotary
+
     def first(self, clips: int) -> "Context":
         shortened = {name: getattr(self, name)[:clips] for name in ("prefix", "summary", "added", "mask")}
         return replace(self, **shortened, jaw=None if self.jaw is None else self.jaw[:clips])
@@ -123,22 +127,30 @@ class Network(nn.Module):
 
     def forward(self, noisy: Tensor, levels: Tensor, context: Context) -> Tensor:
         """Predict the clean (clips, frames, columns) from (clips, tokens, components) at (clips,) levels."""
+        return self.decode(self.refine(noisy, levels, *context.tensors), context.jaw)
+
+    def refine(self, noisy: Tensor, levels: Tensor, *context: Tensor) -> Tensor:
+        """The last layer's (clips, tokens, width), given a context's tensors."""
+        prefix, summary, added, mask, turns = context
         config, signal = self.config, levels.sigmoid()[:, None, None]
-        hidden, dtype = context.added.float(), self.clock.weight.dtype
+        hidden, dtype = added.float(), self.clock.weight.dtype
         for (_, codec), components in zip(self._codecs(), noisy.split(list(config.parts.values()), -1), strict=True):
             hidden = hidden + codec.embed(components, signal)
-        setting = self.level(sinusoids(levels, _CLOCK_WIDTH, 2, 60).to(dtype)) + context.summary
+        setting = self.level(sinusoids(levels, _CLOCK_WIDTH, 2, 60).to(dtype)) + summary
         if config.plain:
             hidden, setting = torch.cat([setting[:, None], hidden], 1), setting[:, :1] * 0
         modulation = self.modulate(functional.silu(setting)).view(len(noisy), -1, 1, config.width)
-        prefixes = context.prefix.unbind(2) if config.cached_prefix else [None] * config.layers
+        prefixes = prefix.unbind(2) if config.cached_prefix else [None] * config.layers
         if not config.cached_prefix:
-            hidden = torch.cat([context.prefix, hidden], 1)
+            hidden = torch.cat([prefix, hidden], 1)
         *layers, last = modulation.split(6, 1)
-        for block, layer, prefix in zip(self.blocks, layers, prefixes, strict=True):
-            hidden = block(hidden, layer, context.rotary, prefix, context.mask)
-        hidden = hidden[:, -noisy.shape[1] :] * (1 + last[:, 0].float())
+        for block, layer, its_prefix in zip(self.blocks, layers, prefixes, strict=True):
+            hidden = block(hidden, layer, turns, its_prefix, mask)
+        return hidden[:, -noisy.shape[1] :] * (1 + last[:, 0].float())
+
+    def decode(self, hidden: Tensor, jaw: Tensor | None) -> Tensor:
+        """To (clips, frames, columns). It is linear, so guidance can mix its inputs, and decode once."""
         parts = {part: codec.decode(hidden) for part, codec in self._codecs()}
-        if context.jaw is not None:
-            parts["jaw"] = parts["jaw"] + context.jaw
+        if jaw is not None:
+            parts["jaw"] = parts["jaw"] + jaw
         return torch.cat(list(parts.values()), -1)

@@ -21,6 +21,7 @@ def _with_and_without(conditions: Mapping[str, Condition], guided: Mapping[str, 
 @torch.inference_mode()
 def sample(
     network: Network,
+    refine: Callable[..., Tensor],
     noise: Tensor,
     conditions: Mapping[str, Condition],
     guided: Mapping[str, Tensor],
@@ -31,6 +32,7 @@ def sample(
     """Turn (clips, tokens, components) noise into (clips, frames, columns), by DPM-Solver++ of second order.
 
     Args:
+        refine: The network's, or a faster way to call it.
         guided: For each condition, (clips,) bool: whether guidance heightens it.
         corrections: What a prediction lacks to meet its goals. The next step starts from there, and the network makes
             natural motion of it. The result is always the network's own.
@@ -50,12 +52,12 @@ def sample(
 
     def predict(level: float) -> Tensor:
         if level > config.guided_until or config.guidance == 1:
-            return network(noisy, noisy.new_full((clips,), level), single)
-        both = network(
-            noisy.repeat(2, 1, 1),
-            noisy.new_full((2 * clips,), level),
-            blind if level < config.history_from else doubled,
-        )
+            return network.decode(refine(noisy, noisy.new_full((clips,), level), *single.tensors), single.jaw)
+        context = blind if level < config.history_from else doubled
+        both = refine(noisy.repeat(2, 1, 1), noisy.new_full((2 * clips,), level), *context.tensors)
+        return network.decode(heighten(both), None if context.jaw is None else heighten(context.jaw.float()))
+
+    def heighten(both: Tensor) -> Tensor:
         return torch.lerp(both[clips:], both[:clips], scales)
 
     for step, level in enumerate(levels[:-1].tolist()):

@@ -1,0 +1,45 @@
+"""What each shortcut costs the starter in quality: python benchmarks/shortcuts.py [SPLIT [REPEATS]]
+
+The data sets of the model card must have been added. Every row has the same captions and seeds.
+"""
+
+import sys
+
+import numpy as np
+import recipes
+import torch
+
+from omnimotion_core.stores.datasets import Dataset
+from omnimotion_gateway.plan import Plan, Segment
+from omnimotion_training.evaluation import metrics
+from omnimotion_training.evaluation.clips import clips_of
+from omnimotion_training.evaluation.extractors import Extractors
+
+DATASETS = ("cmu", "aistpp", "rocketbox", "mesh2motion")
+ROWS = {
+    "50 guided float32 steps": {"dtype": torch.float32, **recipes.PLAIN},
+    "In bfloat16": {"dtype": torch.bfloat16, **recipes.PLAIN},
+    "Guided only at high noise": {"dtype": torch.float32, "steps": 50},
+    "The default's few steps": {"dtype": torch.float32, "guided_until": 100},
+    "All of them: the default": {},
+}
+
+
+def main(split="test", repeats=2, rows=ROWS):
+    clips, towers = [clip for name in DATASETS for clip in clips_of(Dataset.existing(name), split)], Extractors()
+    real = towers.motions([clip.motion() for clip in clips])
+    print(f"{len(clips)} {split} clips, {repeats} repeats\n\n| Sampling | Top 3 | FID |\n|---|---|---|")
+    for name, settings in rows.items():
+        pipeline, scores = recipes.starter(**settings), []
+        for repeat in range(int(repeats)):
+            random = np.random.default_rng(repeat)
+            texts = [clip.texts[random.integers(len(clip.texts))] for clip in clips]
+            asked = enumerate(zip(texts, clips, strict=True), repeat * len(clips))
+            made = towers.motions(pipeline.run([Plan((Segment(text, it.length),), seed) for seed, (text, it) in asked]))
+            top = metrics.r_precision(towers.texts(texts), made, random.permutation(len(clips)))[2]
+            scores.append((top, metrics.frechet_distance(real, made)))
+        print("| {} | {:.3f} | {:.4f} |".format(name, *np.mean(scores, 0)), flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
