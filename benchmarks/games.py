@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from generation import milliseconds
+from timing import milliseconds
 
 import omnimotion
 from omnimotion_core.motion.motion import joined

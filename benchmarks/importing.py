@@ -2,24 +2,21 @@
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+from timing import COMMAND, with_peak
 
 from omnimotion_core.stores.datasets import Dataset
 
 
 def omnimotion(*arguments):
     """Its output, its seconds, and the peak memory of its largest process in MiB."""
-    began = time.perf_counter()
-    with subprocess.Popen([sys.executable, "-P", "-m", "omnimotion", *arguments], stdout=subprocess.PIPE) as process:
-        output = process.stdout.read()
-        usage = os.wait4(process.pid, 0)[2]
-    return json.loads(output), time.perf_counter() - began, usage.ru_maxrss / 1024
+    began, (output, peak) = time.perf_counter(), with_peak(*COMMAND, *arguments)
+    return json.loads(output), time.perf_counter() - began, peak
 
 
 def row(label, name, path):
@@ -36,9 +33,9 @@ def main(source, scratch):
     row("Its smallest archive", "part", min(source.glob("*.tar.*"), key=lambda path: path.stat().st_size))
     row("All of it", "whole", source)
     row("All of it again", "whole", source)
-    for command in ("caption", "stats"):
-        _, seconds, peak = omnimotion("dataset", command, "whole", "--json")
-        print(f"| `dataset {command}` of it | | | {seconds:.1f} s | {peak:.0f} MiB |", flush=True)
+    for action in ("caption", "stats"):
+        _, seconds, peak = omnimotion("dataset", action, "whole", "--json")
+        print(f"| `dataset {action}` of it | | | {seconds:.1f} s | {peak:.0f} MiB |", flush=True)
     dataset = Dataset("part")
     motion = dataset.motion(max(dataset, key=lambda take: take.frames))
     to_and_fro = np.r_[: motion.frames, motion.frames - 2 : 0 : -1]

@@ -23,7 +23,7 @@ class Stack:
         layer = nn.TransformerEncoderLayer(self.width, self.width // 64, self.feed_forward, batch_first=True)
         stack = nn.TransformerEncoder(layer, self.layers, enable_nested_tensor=False).to(dtype).eval()
         tokens = torch.randn(self.passes, self.tokens, self.width, dtype=dtype)
-        return torch.inference_mode()(lambda: stack(tokens))
+        return torch.inference_mode()(lambda turn: stack(tokens))
 
 
 _WORDS = 10

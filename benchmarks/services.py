@@ -4,10 +4,8 @@ It needs what `omnimotion up` does. The clients share the machine's cores with t
 """
 
 import json
-import os
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from collections import deque
@@ -15,20 +13,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import recipes
 import torch
-from generation import PROMPTS, milliseconds
+from timing import COMMAND, PROMPTS, milliseconds, system
 
 import omnimotion
-from omnimotion import models
 from omnimotion_core.clips import ClipRequest
 from omnimotion_core.motion import features
 from omnimotion_core.motion import quaternions as quat
 from omnimotion_core.motion.motion import joined
-from omnimotion_denoiser.denoiser import Denoiser, load_network, read_checkpoint
-from omnimotion_encoders.text import TextEncoder
 from omnimotion_training.evaluation import physics
 
-COMMAND = [sys.executable, "-P", "-m", "omnimotion"]
 CHANGES = [
     ("a person walks", "jump"),
     ("a person stands still", "wave"),
@@ -49,10 +44,8 @@ def seconds_for(clients, work):
 
 
 def batching_changes_only_rounding():
-    checkpoint, config, stored = read_checkpoint(folder := models.find("starter"))
-    network = load_network(folder, config.network, stored)
-    denoiser = Denoiser(checkpoint, network, config.sampling, torch.device("cpu"), torch.float32)
-    texts = TextEncoder(checkpoint.text_encoder).encode(PROMPTS)
+    pipeline = recipes.starter(torch.float32)
+    denoiser, texts = pipeline.denoiser, pipeline.text_encoder.encode(PROMPTS)
     requests = [ClipRequest(150, (seed,), texts[seed % 3]) for seed in range(8)]
     alone, together = (features.decode(denoiser.sample(its)[0]) for its in (requests[:1], requests))
     print(f"a raw float32 clip, alone and in a batch of 8: {millimetres(alone, together):.3f} mm apart")
@@ -147,18 +140,13 @@ def batch(folder, address, local):
 
 
 def main(folder):
-    command, settings = [*COMMAND, "up", "--listen=127.0.0.1:0"], os.environ | {"OMNIMOTION_HOME": str(folder)}
-    with subprocess.Popen(command, env=settings, stdout=subprocess.PIPE, text=True) as system:
-        try:
-            address, local = system.stdout.readline().split()[2].rstrip(";"), omnimotion.Generator("starter", "cpu")
-            batching_changes_only_rounding()
-            with omnimotion.connect(address) as remote:
-                latency(local, remote)
-                steering(remote)
-                load(remote)
-            batch(folder, address, local)
-        finally:
-            system.terminate()
+    local = omnimotion.Generator("starter", "cpu")
+    batching_changes_only_rounding()
+    with system(folder) as address, omnimotion.connect(address) as remote:
+        latency(local, remote)
+        steering(remote)
+        load(remote)
+        batch(folder, address, local)
 
 
 if __name__ == "__main__":

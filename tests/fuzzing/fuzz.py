@@ -80,7 +80,8 @@ def main(name, seconds):
             print(f"{name}: {runs:,} inputs in {seconds} s, and {len(found)} findings", *found, sep="\n", flush=True)
             os._exit(bool(found))
 
-    atheris.Setup([sys.argv[0], str(corpus), "-timeout=100000", "-max_len=20000"], attempt, custom_mutator=mutated)
+    flags = ["-timeout=100000", "-max_len=20000", f"-artifact_prefix={corpus}-"]
+    atheris.Setup([sys.argv[0], str(corpus), *flags], attempt, custom_mutator=mutated)
     atheris.Fuzz()
 
 

@@ -132,6 +132,9 @@ class _Reader(pickle._Unpickler):
     def persistent_load(self, pid: Any) -> Any:
         return pid
 
+    # A bytearray would be allocated at whatever size the file claims. Bytes are read as far as they go.
+    dispatch = pickle._Unpickler.dispatch | {pickle.BYTEARRAY8[0]: pickle._Unpickler.dispatch[pickle.BINBYTES8[0]]}
+
 
 def _settled(node: Any, done: dict[int, Any]) -> Any:
     """With arrays in place of their stand-ins. What the pickle shares stays shared, so nothing multiplies."""

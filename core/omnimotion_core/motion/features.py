@@ -88,11 +88,11 @@ RATES = slice(COLUMNS["turn_rate"].start, COLUMNS["velocity"].stop)
 """The columns that are changes per second."""
 
 
-def encode(motion: Motion) -> ndarray:
-    """Describe a motion at 30 fps: (frames, ``WIDTH``)."""
+def encode(motion: Motion, body_only: bool = False) -> ndarray:
+    """Describe a motion at 30 fps: (frames, ``WIDTH``). With ``body_only``, the hands' and jaw's columns are zero."""
     heading = headings(motion)
     unturn = quat.about(quat.Y, -heading)
-    local = motion.local_rotations[:, _BODY].copy()
+    local = motion.local_rotations[:, :BODY_JOINT_COUNT].copy()
     local[:, 0] = quat.multiply(unturn, local[:, 0])
     blocks = {
         "turn_rate": signals.steps(heading) * FPS,
@@ -101,15 +101,16 @@ def encode(motion: Motion) -> ndarray:
         "contacts": motion.contacts,
         "expressions": motion.expressions,
     }
-    return assembled(blocks | pose_blocks(kinematics.to_world(local), motion.local_rotations))
+    return assembled(blocks | pose_blocks(kinematics.to_world(local), None if body_only else motion.local_rotations))
 
 
-def pose_blocks(unturned_rotations: ndarray, local_rotations: ndarray) -> dict[str, ndarray]:
+def pose_blocks(unturned_rotations: ndarray, local_rotations: ndarray | None) -> dict[str, ndarray]:
     """From the body's world rotations less the heading, and every joint's local rotation."""
-    return {
-        "positions": kinematics.positions(unturned_rotations, np.zeros(3))[:, 1:],
-        "rotations": quat.to_6d(unturned_rotations),
-    } | {name: quat.to_axis_angle(local_rotations[:, joints]) for name, joints in _AXIS_ANGLE_BLOCKS.items()}
+    positions = kinematics.positions(unturned_rotations, np.zeros(3))
+    body = {"positions": positions[:, 1:], "rotations": quat.to_6d(unturned_rotations)}
+    if local_rotations is None:
+        return body
+    return body | {name: quat.to_axis_angle(local_rotations[:, joints]) for name, joints in _AXIS_ANGLE_BLOCKS.items()}
 
 
 def assembled(blocks: dict[str, ndarray]) -> ndarray:
@@ -133,7 +134,8 @@ def decode(features: ndarray) -> Motion:
     frames = len(features)
     heading, track = travel(features)
     local = np.tile(RELAXED, (frames, 1, 1))
-    local[:, _BODY] = kinematics.to_local(quat.from_6d(features[:, COLUMNS["rotations"]].reshape(frames, -1, 6)))
+    unturned = quat.from_6d(features[:, COLUMNS["rotations"]].reshape(frames, -1, 6))
+    local[:, :BODY_JOINT_COUNT] = kinematics.to_local(unturned)
     local[:, 0] = quat.multiply(quat.about(quat.Y, heading), local[:, 0])
     captured = np.arange(JOINT_COUNT) < BODY_JOINT_COUNT
     present = LAYOUT.widths(features.shape[1])

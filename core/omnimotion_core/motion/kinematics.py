@@ -21,10 +21,11 @@ def _levels(parents: tuple[int, ...]) -> list[tuple[ndarray, ndarray]]:
 
 def to_world(local_rotations: ndarray, parents: tuple[int, ...] = PARENTS) -> ndarray:
     """Accumulate (frames, joints, 4) rotations down the tree. The first joints alone will do."""
-    world = local_rotations.copy()
-    for level, above in _levels(parents[: world.shape[1]]):
-        world[:, level] = quat.multiply(world[:, above], world[:, level])
-    return world
+    # Joint by joint in memory, a level is a few whole rows to pick, and not a few numbers of every frame.
+    world = local_rotations.swapaxes(0, 1).copy()
+    for level, above in _levels(parents[: len(world)]):
+        world[level] = quat.multiply(world[above], world[level])
+    return np.ascontiguousarray(world.swapaxes(0, 1))
 
 
 def to_local(world_rotations: ndarray, parents: tuple[int, ...] = PARENTS) -> ndarray:
@@ -48,12 +49,12 @@ def positions(
         (frames, joints, 3), world space.
     """
     count = world_rotations.shape[1]
-    placed = np.empty((len(world_rotations), count, 3), world_rotations.dtype)
-    placed[:, 0] = root_position
-    placed[:, 1:] = quat.rotate(world_rotations[:, parents[1:count]], offsets[..., 1:count, :])
+    placed = np.empty((count, len(world_rotations), 3), world_rotations.dtype)
+    placed[0] = root_position
+    placed[1:] = quat.rotate(world_rotations[:, parents[1:count]], offsets[..., 1:count, :]).swapaxes(0, 1)
     for level, above in _levels(parents[:count]):
-        placed[:, level] += placed[:, above]
-    return placed
+        placed[level] += placed[above]
+    return np.ascontiguousarray(placed.swapaxes(0, 1))
 
 
 def reach(chain_positions: ndarray, target: ndarray, hinge: ndarray) -> tuple[ndarray, ndarray]:

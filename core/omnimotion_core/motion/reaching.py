@@ -87,16 +87,15 @@ def with_kept(motion: Motion, goals: Goals, joint_count: int = JOINT_COUNT) -> M
     patterns = [pattern.tobytes() for pattern in kept.T]
     for pattern in {patterns[joint] for joint in np.flatnonzero(kept.any(0))}:
         joints = [joint for joint, its in enumerate(patterns) if its == pattern]
-        misses = quat.to_axis_angle(quat.multiply(goals.poses[:, joints], quat.inverse(rotations[:, joints])))
-        turns = faded(misses.reshape(len(kept), -1), kept[:, joints[0]]).reshape(misses.shape)
+        known, misses = kept[:, joints[0]], np.zeros((len(kept), len(joints), 3), np.float32)
+        given = np.ix_(known, joints)
+        misses[known] = quat.to_axis_angle(quat.multiply(goals.poses[given], quat.inverse(rotations[given])))
+        turns = faded(misses.reshape(len(kept), -1), known).reshape(misses.shape).astype(np.float32)
         rotations[:, joints] = quat.multiply(quat.from_axis_angle(turns), rotations[:, joints])
     if kept[:, 0].any():
         root = np.where(kept[:, :1], goals.positions[:, 0], root + faded(goals.positions[:, 0] - root, kept[:, 0]))
-    return replace(
-        motion,
-        local_rotations=np.where(kept[..., None], goals.poses, quat.unit(rotations)).astype(np.float32),
-        root_position=root.astype(np.float32),
-    )
+    rotations[kept] = goals.poses[kept]
+    return replace(motion, local_rotations=rotations, root_position=root.astype(np.float32))
 
 
 def reached(motion: Motion, goals: Goals, iterations: int, most: float, bones: ndarray = OFFSETS) -> Motion:

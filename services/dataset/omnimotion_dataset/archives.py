@@ -64,6 +64,8 @@ def unpack(archive: Path, name: str, folder: Path) -> None:
         lzma.LZMAError,
         zlib.error,
         EOFError,
+        MemoryError,  # A header may claim any length.
+        OverflowError,
         OSError,
         RuntimeError,
         ValueError,

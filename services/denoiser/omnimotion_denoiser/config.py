@@ -73,7 +73,7 @@ class SamplingConfig(Section):
     """In place of ``guidance``, for a clip with a user's reference, whose style would otherwise be overdone."""
     history_from: float = -4
     """Below this level a clip with a new prompt does not see its history, which would carry the old action on."""
-    steered_from: float = -2.5
+    steered_from: float = -1.0
     """Above this level, a prediction that misses its goals is corrected before the next step."""
     steering_steps: int = Field(3, ge=0, le=100)
     steering_gain: float = 1.2

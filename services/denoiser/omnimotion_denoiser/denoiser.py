@@ -124,9 +124,9 @@ class Denoiser:
         corrections = np.zeros(clean.shape, np.float32)
         for index, (seen, request) in enumerate(zip(clean.cpu().numpy(), requests, strict=True)):
             if (goals := request.goals) and goals.binding:
-                motion = features.decode(self._features(seen, request)[: goals.frames])
+                motion = features.decode(self._features(seen, request)[: goals.frames, features.PART_COLUMNS["body"]])
                 met = reaching.steered(motion, goals, 1 if request.history is None else HISTORY_FRAMES)
                 met = reaching.reached(reaching.with_kept(met, goals, BODY_JOINT_COUNT), goals, 1, _FURTHEST_METRES)
-                before, after = (self._space.seen(features.encode(it)) for it in (motion, met))
+                before, after = (self._space.seen(features.encode(it, body_only=True)) for it in (motion, met))
                 corrections[index, : goals.frames] = after - before
         return torch.from_numpy(corrections).to(clean.device)

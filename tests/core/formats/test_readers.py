@@ -2,6 +2,7 @@ import base64
 import json
 import os
 import pickle
+import tracemalloc
 from contextlib import suppress
 
 import built
@@ -231,3 +232,12 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(clean_files, name, 
         assert np.isfinite(parse(bytes(content), name).joint_positions()).all()
     with pytest.raises(OmniMotionError):
         parse(clean_files[name][: random.integers(len(content) - 700)], name)
+
+
+def test_a_pickle_cannot_claim_memory_that_it_does_not_fill():
+    tracemalloc.start()
+    with pytest.raises(OmniMotionError, match="cut off"):
+        formats.parse(Input("a.pkl", pickle.BYTEARRAY8 + (2**28).to_bytes(8, "little")))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**26

@@ -1,0 +1,84 @@
+"""Time each feature through each interface: python benchmarks/interfaces.py
+
+It needs what `omnimotion up` does. Each time runs from the request, with its files, to the file on the caller's disk.
+"""
+
+import json
+import os
+import tempfile
+from pathlib import Path
+
+import inputs
+from timing import PROMPTS, command, milliseconds, shown, system, table
+
+import omnimotion
+from omnimotion_gateway import requests
+from omnimotion_proto.v1.gateway_pb2 import SubmitJobRequest
+from omnimotion_proto.v1.jobs_pb2 import Batch, Captioning, Import
+
+LENGTHS = (5, 60)
+
+
+def job(client, **work):
+    *_, ended = client.watch(client.service.SubmitJob(SubmitJobRequest(**work)).job.id)
+    assert {*ended.counts} == {"done"}, ended
+    return next(client.items(ended.id))
+
+
+def generating(local, client, address, folder, asked):
+    asked = {"text": PROMPTS[2], "seed": 1} | asked
+    (file := folder / "request.json").write_text(json.dumps(asked))
+    output = folder / f"made.{asked.get('output', {}).get('format', 'glb')}"
+
+    def uploaded():
+        return client.with_uploads(requests.parse(asked))
+
+    works = {
+        "Python": lambda _: local.generate(request=asked).save(output, rig=asked.get("output", {}).get("rig")),
+        "gRPC": lambda _: client.write(uploaded(), output),
+        "Job": lambda _: client.download(job(client, batch=Batch(requests=[uploaded()])).asset, output),
+    }
+    commands = {
+        "--server": lambda _: command("generate", "--request", file, "-o", output, "--server", address),
+        "Command": lambda _: command("generate", "--request", file, "-o", output),
+    }
+    rounds = 1 if output.suffix == ".mp4" or asked.get("seconds", 0) > LENGTHS[0] else 3
+    warm = [milliseconds({name: work}, rounds, rounds > 1)[name] for name, work in works.items()]
+    return [*warm, *milliseconds(commands, 1, 0).values()]
+
+
+def data_sets(local, client, folder, count):
+    (takes := folder / f"takes{count}").mkdir()
+    for seed in range(count):
+        local.generate(PROMPTS[seed % 3], seconds=10, seed=seed).save(takes / f"{seed}.bvh")
+
+    def queued(_):
+        uploads = {path.name: client.upload(path) for path in takes.iterdir()}
+        job(client, import_takes=Import(dataset=takes.name, files=uploads))
+
+    works = {
+        "add": lambda _: command("dataset", "add", takes.name, takes),
+        "import": queued,
+        "caption": lambda _: command("dataset", "caption", takes.name),
+        "captioning": lambda _: job(client, captioning=Captioning(dataset=takes.name)),
+    }
+    return [count, *map(shown, milliseconds(works, 1, 0).values())]
+
+
+def main(folder):
+    os.environ["OMNIMOTION_HOME"], local = str(folder / "own"), omnimotion.Generator("starter", "cpu")
+    asked = [inputs.conditions(local, folder, it) | inputs.outputs(local, folder, it) for it in LENGTHS]
+    with system(folder / "served") as address, omnimotion.connect(address) as client:
+
+        def row(name):
+            times = (generating(local, client, address, folder, its[name]) for its in asked)
+            return [name, *(" / ".join(map(shown, pair)) for pair in zip(*times, strict=True))]
+
+        table(["5 s / 60 s", "Python", "gRPC", "A job", "`generate --server`", "`generate`"], map(row, asked[0]))
+        heads = ["BVH takes of 10 s", "`dataset add`", "As a job", "`dataset caption`", "As a job"]
+        table(heads, (data_sets(local, client, folder, count) for count in (2, 100)))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))
