@@ -12,6 +12,10 @@ class OmniMotionError(Exception):
     """Bad input or a failed surrounding, described in one line that names the cause."""
 
 
+class WriteError(OmniMotionError):
+    """The disk is at fault, and not the input."""
+
+
 class NotFoundError(OmniMotionError):
     pass
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from omnimotion_core.errors import OmniMotionError
+from omnimotion_core.errors import OmniMotionError, WriteError
 
 
 def check_writable(path: Path) -> None:
@@ -23,7 +23,7 @@ def make_folder(path: Path) -> None:
     try:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise OmniMotionError(f"cannot make the folder {path}: {error.strerror}") from error
+        raise WriteError(f"cannot make the folder {path}: {error.strerror}") from error
 
 
 @contextmanager
@@ -35,7 +35,7 @@ def replacing(path: Path) -> Iterator[Path]:
         yield scratch
         scratch.replace(path)
     except OSError as error:
-        raise OmniMotionError(f"cannot write {path}: {error.strerror or error}") from error
+        raise WriteError(f"cannot write {path}: {error.strerror or error}") from error
     finally:
         with suppress(OSError):
             scratch.unlink()

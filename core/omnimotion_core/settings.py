@@ -16,6 +16,8 @@ class Settings(BaseSettings):
     """Where data sets and caches are kept."""
     model: str = "starter"
     """The model used when none is named."""
+    cores: PositiveInt | None = None
+    """How many to use for text and imports, in a container that sees more than it is given."""
     text_encoder_folder: Path | None = None
     """A copy of the text encoder's repository, for machines that never reach Hugging Face."""
     smplx: Path | None = None
@@ -40,6 +42,8 @@ class Settings(BaseSettings):
     insecure: bool = False
     """Allows addresses other than loopback without a token or TLS."""
     metrics_listen: str = "127.0.0.1:0"
+    health_listen: str | None = None
+    """A plain port that answers only health checks."""
     text_encoder_address: str | None = None
     audio_encoder_address: str | None = None
     motion_encoder_address: str | None = None

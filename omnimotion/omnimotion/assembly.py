@@ -92,7 +92,7 @@ def bell() -> "Ring | None":
 def run_gateway(address: str, embedded: Embedded | None) -> None:
     """With no broker, it runs the jobs too."""
     from omnimotion_core.queue.sweeper import Sweeper, in_process
-    from omnimotion_core.rpc import server
+    from omnimotion_core.rpc import monitoring, server
     from omnimotion_gateway import service
     from omnimotion_gateway.remote import Backend
 
@@ -102,10 +102,13 @@ def run_gateway(address: str, embedded: Embedded | None) -> None:
     worker = make_worker(catalogue, embedded.background if embedded else Backend(background=True))
     sweeper = Sweeper(catalogue.ledger, bell() or in_process(worker))
     for kind in KINDS:
-        server.WAITING_ITEMS.labels(kind).set_function(partial(lambda kind: sweeper.waiting.get(kind, 0), kind))
-    servicer = service.MotionServicer(embedded.live if embedded else Backend(), catalogue, sweeper.prompt)
+        monitoring.WAITING_ITEMS.labels(kind).set_function(partial(lambda kind: sweeper.waiting.get(kind, 0), kind))
+    backend = Backend()
+    servicer = service.MotionServicer(embedded.live if embedded else backend, catalogue, sweeper.prompt)
     try:
-        server.Server(service.SERVICE, servicer, address, service.MOST_BYTES).run()
+        server.Server(service.SERVICE, servicer, address, service.MOST_BYTES).run(
+            lambda: bool(embedded) or backend.is_whole()
+        )
     finally:
         worker.stopping.set()
 

@@ -29,6 +29,7 @@ from omnimotion_core.stores.ledger import KINDS
 
 _STORES = ("redis", "minio", "postgres")
 _INNER = tuple(addresses.DEFAULTS)[1:]
+_OWN_PORTS = ("OMNIMOTION_METRICS_LISTEN", "OMNIMOTION_HEALTH_LISTEN")
 _START_SECONDS = 300
 
 
@@ -40,7 +41,7 @@ def find_program(name: str) -> str:
     return found
 
 
-def _free_ports(names: Sequence[str]) -> dict[str, int]:
+def free_ports(names: Sequence[str]) -> dict[str, int]:
     held = {name: socket.create_server(("127.0.0.1", 0)) for name in names}
     ports = {name: it.getsockname()[1] for name, it in held.items()}
     for it in held.values():
@@ -61,7 +62,7 @@ class Cluster:
         if not (self.folder / "password").exists():
             files.write_bytes(self.folder / "password", secrets.token_hex(16).encode())
         self._password = password = (self.folder / "password").read_text()
-        self._ports = ports = _free_ports([*_STORES, "console", "gateway", *_INNER])
+        self._ports = ports = free_ports([*_STORES, "console", "gateway", *_INNER])
         host, port = addresses.split(listen)
         self.address = f"{host}:{port or ports['gateway']}"
         self.settings = {
@@ -102,7 +103,7 @@ class Cluster:
 
     def _start(self, name: str) -> None:
         minio = {"ROOT_USER": "omnimotion", "ROOT_PASSWORD": self._password, "UPDATE": "off", "BROWSER": "off"}
-        environment = os.environ | {"OMNIMOTION_HOME": str(self.folder.parent), "OMNIMOTION_METRICS_LISTEN": ""}
+        environment = os.environ | {"OMNIMOTION_HOME": str(self.folder.parent), **dict.fromkeys(_OWN_PORTS, "")}
         environment |= {f"MINIO_{key}": value for key, value in minio.items()} if name == "minio" else {}
         with (self.folder / f"{name}.log").open("ab") as log:
             self._running[name] = subprocess.Popen(

@@ -159,4 +159,5 @@ def travel(features: ndarray) -> tuple[ndarray, ndarray]:
     return heading, np.cumsum(steps, -2) - steps
 
 
-AT_REST = encode(Motion.of(RELAXED[None], REST[:1]))[0]
+_RESTING = pose_blocks(kinematics.to_world(RELAXED[None, :BODY_JOINT_COUNT]), RELAXED[None])
+AT_REST = assembled({"height": REST[:1, 1], **_RESTING})[0]

@@ -1,9 +1,8 @@
 """Filters and searches along time, the first axis."""
 
 import numpy as np
+import scipy  # Its parts load on first use, which spares a client of a server a third of its start.
 from numpy import ndarray
-from scipy.linalg import solveh_banded
-from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 
 def smooth(values: ndarray, sigma_frames: float) -> ndarray:
@@ -11,13 +10,13 @@ def smooth(values: ndarray, sigma_frames: float) -> ndarray:
     margin = int(4 * sigma_frames + 1.5)
     widths = [(margin, margin)] + [(0, 0)] * (values.ndim - 1)
     padded = np.pad(values, widths, mode="reflect", reflect_type="odd")
-    return gaussian_filter1d(padded, sigma_frames, axis=0)[margin:-margin]
+    return scipy.ndimage.gaussian_filter1d(padded, sigma_frames, axis=0)[margin:-margin]
 
 
 def envelope(values: ndarray, radius_frames: int) -> ndarray:
     """A smooth curve that is nowhere below the values."""
-    widened = maximum_filter1d(values, 2 * radius_frames + 1, axis=0, mode="nearest")
-    return gaussian_filter1d(widened, radius_frames / 2, axis=0, mode="nearest", radius=radius_frames)
+    widened = scipy.ndimage.maximum_filter1d(values, 2 * radius_frames + 1, axis=0, mode="nearest")
+    return scipy.ndimage.gaussian_filter1d(widened, radius_frames / 2, axis=0, mode="nearest", radius=radius_frames)
 
 
 def smoothest(
@@ -37,7 +36,7 @@ def smoothest(
     right += values * on_values[:, None]
     right[:-1] -= pulls
     right[1:] += pulls
-    return solveh_banded(bands, right, lower=True, check_finite=False)
+    return scipy.linalg.solveh_banded(bands, right, lower=True, check_finite=False)
 
 
 def steps(values: ndarray) -> ndarray:

@@ -7,6 +7,7 @@ from kombu.exceptions import OperationalError
 
 from omnimotion_core.errors import OmniMotionError
 from omnimotion_core.queue.worker import Worker
+from omnimotion_core.rpc import monitoring
 from omnimotion_core.rpc.calls import log
 from omnimotion_core.settings import Settings
 
@@ -61,13 +62,19 @@ def listen(worker: Worker) -> None:
         if kind in worker.runners:
             worker.drain(kind)
 
+    watched = monitoring.Monitoring()
+    facts = {"queues": [*worker.runners], **watched.start()}
+    worker.on_end = lambda kind, outcome: monitoring.ITEMS.labels(kind, outcome).inc()
+
+    def ready(**_: Any) -> None:
+        watched.set_ready(True)
+        log.info("ready", extra={"fields": facts})
+
     def stop(**_: Any) -> None:
         worker.stopping.set()
 
+    signals.worker_ready.connect(ready)
     signals.worker_shutting_down.connect(stop)
     signals.setup_logging.connect(lambda **_: None, weak=False)
-    signals.worker_ready.connect(
-        lambda **_: log.info("ready", extra={"fields": {"queues": [*worker.runners]}}), weak=False
-    )
     flags = ["--pool=threads", f"--concurrency={worker.slots}", f"--queues={','.join(worker.runners)}"]
     app.worker_main(["--quiet", "worker", *flags, "--without-gossip", "--without-mingle", "--without-heartbeat"])

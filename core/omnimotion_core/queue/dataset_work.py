@@ -1,7 +1,7 @@
 """What jobs that change a data set share."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from omnimotion_core.queue.worker import Attempt
 from omnimotion_core.settings import Settings
@@ -15,7 +15,8 @@ def changing(attempt: Attempt, name: str) -> Iterator[Dataset]:
     dataset, shared, store = Dataset(name), Settings().storage_url, attempt.catalogue.objects
     if shared:
         shared_datasets.pull(store, dataset)
-    yield dataset
-    attempt.check()
-    if shared:
-        shared_datasets.push(store, dataset)
+    with shared_datasets.undone_on_failure(store, dataset) if shared else nullcontext():
+        yield dataset
+        attempt.check()
+        if shared:
+            shared_datasets.push(store, dataset)

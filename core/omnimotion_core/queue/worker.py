@@ -45,6 +45,8 @@ class Worker:
     def __init__(self, catalogue: Catalogue, runners: Mapping[str, Runner], slots: int) -> None:
         self._catalogue, self._ledger, self.runners, self.slots = catalogue, catalogue.ledger, runners, slots
         self._free, self._door, self.stopping = threading.Semaphore(slots), threading.Lock(), threading.Event()
+        self.on_end: Callable[[str, str], None] = lambda kind, outcome: None
+        """Is told whether each attempt was ``done``, ``failed`` or ``released``."""
 
     def drain(self, kind: str, job: str | None = None) -> None:
         """Run items of a kind until none waits, or something that they need is down."""
@@ -89,7 +91,7 @@ class Worker:
     def _run(self, kind: str, attempt: Attempt) -> None:
         lease, store, began = attempt.lease, self._catalogue.objects, time.monotonic()
         key = f"jobs/{lease.job}/{lease.number}-{lease.attempt}"
-        with self._settling(lease):
+        with self._settling(kind, lease):
             content, summary = self.runners[kind](attempt)
             objects.put(store, key, content)
             self._patiently(lambda: self._ledger.commit(lease, key, len(content), summary))
@@ -98,16 +100,19 @@ class Worker:
             objects.delete_all(store, attempt.prefix)
 
     @contextmanager
-    def _settling(self, lease: Lease) -> Iterator[None]:
+    def _settling(self, kind: str, lease: Lease) -> Iterator[None]:
         try:
             yield
+            self.on_end(kind, "done")
         except AbandonedError:
             raise
         except (UnavailableError, KeyboardInterrupt) as error:
+            self.on_end(kind, "released")
             cause = str(error) or "its worker was stopped"
             self._patiently(lambda: self._ledger.release(lease, cause, _RETRY_SECONDS))
             raise
         except Exception as error:  # One item's failure leaves the others alone.
+            self.on_end(kind, "failed")
             known = isinstance(error, OmniMotionError | OSError)
             log.error("failed: %s", error, exc_info=not known)
             message = str(error) if known else f"an internal error ({type(error).__name__}: {error})"

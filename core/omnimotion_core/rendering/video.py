@@ -1,9 +1,11 @@
 """An H.264 preview, with the motion's audio."""
 
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from pathlib import Path
 
 import av
+from PIL import Image
 
 from omnimotion_core import audio
 from omnimotion_core.motion.motion import Motion
@@ -20,11 +22,21 @@ def write(motion: Motion, path: Path) -> None:
         stream.width, stream.height, stream.pix_fmt = _SIZE, _SIZE, "yuv420p"
         sound = container.add_stream("aac", _RATE, layout="stereo") if motion.audio else None
         samples = audio.mixed(motion.audio, motion.seconds, _RATE) if sound else None
-        for frame in range(motion.frames):
-            container.mux(stream.encode(av.VideoFrame.from_image(scene.draw(frame, _SIZE, _SIZE))))
+
+        def encode(frame: int, picture: Image.Image) -> None:
+            container.mux(stream.encode(av.VideoFrame.from_image(picture)))
             if sound and samples is not None:
                 first, end = (round(it * _RATE / motion.fps) for it in (frame, frame + 1))
                 heard = av.AudioFrame.from_ndarray(samples[:, first:end].copy(), "fltp", "stereo")
                 heard.sample_rate, heard.pts = _RATE, first
                 container.mux(sound.encode(heard))
+
+        # A frame is encoded while the next is drawn.
+        with ThreadPoolExecutor(1) as pool:
+            encoding = pool.submit(encode, 0, scene.draw(0, _SIZE, _SIZE))
+            for frame in range(1, motion.frames):
+                picture = scene.draw(frame, _SIZE, _SIZE)
+                encoding.result()
+                encoding = pool.submit(encode, frame, picture)
+            encoding.result()
         container.mux([*stream.encode(), *(sound.encode() if sound else ())])

@@ -17,6 +17,7 @@ REQUEST_ID, CHECKPOINT = "x-request-id", "omnimotion-checkpoint"
 CODES = {
     errors.NotFoundError: grpc.StatusCode.NOT_FOUND,
     errors.OverLimitError: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    errors.WriteError: grpc.StatusCode.RESOURCE_EXHAUSTED,
     errors.ConflictError: grpc.StatusCode.FAILED_PRECONDITION,
     errors.UnavailableError: grpc.StatusCode.UNAVAILABLE,
     errors.AbandonedError: grpc.StatusCode.CANCELLED,

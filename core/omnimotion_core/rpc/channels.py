@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -16,9 +16,11 @@ from omnimotion_core.rpc import addresses, calls
 from omnimotion_core.settings import Settings
 
 _RETRIES = {"maxAttempts": 4, "initialBackoff": "0.1s", "maxBackoff": "1s", "backoffMultiplier": 3}
+# A server that stops cancels the calls that have reached it, but that it has not begun.
+_RETRIED = {"retryableStatusCodes": ["UNAVAILABLE", "CANCELLED"]}
 _SERVICE_CONFIG = {
     "loadBalancingConfig": [{"round_robin": {}}],
-    "methodConfig": [{"name": [{}], "retryPolicy": _RETRIES | {"retryableStatusCodes": ["UNAVAILABLE"]}}],
+    "methodConfig": [{"name": [{}], "retryPolicy": _RETRIES | _RETRIED}],
 }
 _OPTIONS = {
     "grpc.service_config": json.dumps(_SERVICE_CONFIG),
@@ -26,6 +28,7 @@ _OPTIONS = {
     "grpc.http2.max_pings_without_data": 0,
     "grpc.initial_reconnect_backoff_ms": 200,
     "grpc.max_reconnect_backoff_ms": 2000,
+    "grpc.dns_min_time_between_resolutions_ms": 1000,
     "grpc.use_local_subchannel_pool": 1,
 }
 _TRANSIENT = (grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.CANCELLED)
@@ -67,6 +70,13 @@ class Stub:
         if name not in self.__dict__.get("_methods", ()):
             raise AttributeError(name)
         return self._methods[name]
+
+    def answers(self) -> bool:
+        """Whether a connection can be made within a second."""
+        connecting = grpc.channel_ready_future(self._channel)
+        with suppress(grpc.FutureTimeoutError):
+            connecting.result(1)
+        return not connecting.cancel()
 
     def close(self) -> None:
         self._channel.close()

@@ -1,5 +1,6 @@
 """Serve a service, with a token, TLS, health checks, reflection, metrics, logs and a graceful stop."""
 
+import errno
 import hmac
 import re
 import signal
@@ -11,7 +12,6 @@ from contextlib import contextmanager
 from typing import Any
 
 import grpc
-import prometheus_client as prometheus
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 from google.protobuf.message import DecodeError
 from google.protobuf.message_factory import GetMessageClass
@@ -20,15 +20,11 @@ from grpc_reflection.v1alpha import reflection
 
 from omnimotion_core import files
 from omnimotion_core.errors import ConflictError, OmniMotionError
-from omnimotion_core.rpc import addresses, calls
+from omnimotion_core.rpc import addresses, calls, monitoring
 from omnimotion_core.rpc.calls import log
 from omnimotion_core.rpc.channels import kind_of
 from omnimotion_core.settings import Settings
 
-_CALLS = prometheus.Counter("omnimotion_calls", "Calls that have ended.", ["method", "code"])
-_OPEN = prometheus.Gauge("omnimotion_open_calls", "Calls that are being served.", ["method"])
-_SECONDS = prometheus.Histogram("omnimotion_call_seconds", "How long calls took.", ["method"])
-WAITING_ITEMS = prometheus.Gauge("omnimotion_waiting_items", "Items of jobs that no worker has yet.", ["kind"])
 _SPARE_CALLS = 192
 _OPTIONS = {
     "grpc.so_reuseport": 0,
@@ -36,6 +32,8 @@ _OPTIONS = {
     "grpc.keepalive_permit_without_calls": 1,
     "grpc.http2.max_pings_without_data": 0,
     "grpc.http2.max_ping_strikes": 0,
+    # A client looks for new replicas only when it has to connect again. Calls under way go on, however long they take.
+    "grpc.max_connection_age_ms": 20_000,
 }
 
 
@@ -70,8 +68,8 @@ class Server:
         self._server = grpc.server(ThreadPoolExecutor(threads), None, None, list(options.items()), threads)
         handlers = {it.name: self._handler(it, getattr(servicer, it.name)) for it in service.methods}
         self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service.full_name, handlers)])
-        self._health = health.HealthServicer()
-        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
+        self._monitoring = monitoring.Monitoring()
+        health_pb2_grpc.add_HealthServicer_to_server(self._monitoring.health, self._server)
         reflection.enable_server_reflection([service.full_name, health.SERVICE_NAME], self._server)
         self.address = f"{addresses.split(address)[0]}:{self._bind(address.strip())}"
 
@@ -88,27 +86,27 @@ class Server:
             )
             raise OmniMotionError(f"cannot listen on {address}: {causes}") from error
 
-    def start(self) -> None:
-        self._server.start()
-        self._health.set(self._name, "SERVING")
+    def run(self, can_serve: Callable[[], bool] = lambda: True) -> None:
+        """Serve until a signal comes, then give the calls under way time to end.
 
-    def stop(self, grace_seconds: float) -> None:
-        """Take no new calls, and give those under way time to end."""
-        self._health.enter_graceful_shutdown()
-        self._server.stop(grace_seconds).wait()
-
-    def run(self) -> None:
-        """Serve until a signal comes."""
-        stopping = threading.Event()
+        It is ready from when it first ``can_serve``. After that, its callers are better off with a clear refusal.
+        """
+        stopping, watched = threading.Event(), self._monitoring
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stopping.set())
-        metrics = serve_metrics()
-        self.start()
-        log.info("listening", extra={"fields": {"service": self._name, "address": self.address, "metrics": metrics}})
+        listening = {"service": self._name, "address": self.address, **watched.start()}
+        self._server.start()
+        watched.health.set(self._name, "SERVING")
+        log.info("listening", extra={"fields": listening})
+        while not (can_serve() or stopping.wait(1)):
+            pass
+        watched.set_ready(True)
         while not stopping.wait(1):
             pass
         log.info("stopping")
-        self.stop(self._settings.grace_seconds)
+        watched.set_ready(False)
+        watched.health.set(self._name, "NOT_SERVING")
+        self._server.stop(self._settings.grace_seconds).wait()
 
     def _handler(self, method: MethodDescriptor, work: Callable[[Any], Any]) -> Any:
         kind = GetMessageClass(method.input_type)
@@ -136,7 +134,7 @@ class Server:
         given, began = metadata.get(calls.REQUEST_ID, ""), time.monotonic()
         call = calls.Call(given, context) if re.fullmatch(r"[\w.-]{1,64}", given) else calls.Call(context=context)
         code, message = grpc.StatusCode.CANCELLED, ""
-        with calls.serving(call), _OPEN.labels(method).track_inprogress():
+        with calls.serving(call), monitoring.OPEN_CALLS.labels(method).track_inprogress():
             try:
                 context.set_trailing_metadata(((calls.REQUEST_ID, call.id),))
                 self._admit(method, metadata)
@@ -146,6 +144,11 @@ class Server:
                 code, message = grpc.StatusCode.UNAUTHENTICATED, str(error)
             except OmniMotionError as error:
                 code, message = next(its for kind, its in calls.CODES.items() if isinstance(error, kind)), str(error)
+            except OSError as error:
+                log.exception("the call failed")
+                full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+                code = grpc.StatusCode.RESOURCE_EXHAUSTED if full else grpc.StatusCode.INTERNAL
+                message = f"the server cannot use its disk: {error.strerror}"
             except DecodeError:
                 code, message = grpc.StatusCode.INVALID_ARGUMENT, "the request is not a message of its method's type"
             except grpc.RpcError:
@@ -154,8 +157,8 @@ class Server:
                 log.exception("the call failed")
                 code, message = grpc.StatusCode.INTERNAL, f"an internal error; its log has the request id {call.id}"
             finally:
-                _CALLS.labels(method, code.name).inc()
-                _SECONDS.labels(method).observe(seconds := time.monotonic() - began)
+                monitoring.CALLS.labels(method, code.name).inc()
+                monitoring.CALL_SECONDS.labels(method).observe(seconds := time.monotonic() - began)
                 fields = {"method": method, "code": code.name, "seconds": round(seconds, 4), "detail": message}
                 log.info("call", extra={"fields": fields})
         if code != grpc.StatusCode.OK:
@@ -176,12 +179,3 @@ class Server:
 
 class _UnknownCallerError(Exception):
     pass
-
-
-def serve_metrics() -> str:
-    """Over HTTP, and return the address."""
-    host, port = addresses.split(Settings().metrics_listen)
-    try:
-        return f"{host}:{prometheus.start_http_server(port, host.strip('[]'))[0].server_port}"
-    except OSError as error:
-        raise OmniMotionError(f"OMNIMOTION_METRICS_LISTEN: cannot listen on {host}:{port}: {error.strerror}") from error

@@ -68,16 +68,18 @@ models = Table(
 
 
 class Database:
-    def __init__(self) -> None:
+    def __init__(self, file: Path | None = None) -> None:
+        """The one that the settings name, or a SQLite ``file``."""
         settings = Settings()
         try:
-            url = sql.make_url(settings.database_url.get_secret_value() if settings.database_url else "sqlite://")
+            named = settings.database_url and not file and settings.database_url.get_secret_value()
+            url = sql.make_url(named or "sqlite://")
         except (sql.exc.ArgumentError, ValueError) as error:
             raise OmniMotionError("OMNIMOTION_DATABASE_URL: must be as postgresql://USER:PASSWORD@HOST/NAME") from error
         self._sqlite = url.get_backend_name() == "sqlite"
         if self._sqlite and not url.database:
-            files.make_folder(settings.home)
-            url = url.set(database=str(settings.sqlite_file))
+            files.make_folder((file := file or settings.sqlite_file).parent)
+            url = url.set(database=str(file))
         options = {"timeout": 60, "isolation_level": None} if self._sqlite else {"connect_timeout": 5}
         url = url if self._sqlite else url.set(drivername="postgresql+psycopg")
         self._engine = sql.create_engine(url, pool_pre_ping=True, max_overflow=15, connect_args=options)
@@ -94,16 +96,22 @@ class Database:
         return sql.cast(sql.extract("epoch", sql.func.now()), Double)
 
     @contextmanager
-    def transaction(self) -> Iterator[sql.Connection]:
+    def transaction(self, snapshot: bool = False) -> Iterator[sql.Connection]:
+        """With ``snapshot``, all its statements see the tables as they were at the first, as SQLite's always do."""
+        steady = snapshot and not self._sqlite
+        engine = self._engine.execution_options(isolation_level="REPEATABLE READ") if steady else self._engine
         try:
             with self._migrating:
                 if not self._migrated:
                     self._migrate()
-            with self._engine.begin() as connection:
+            with engine.begin() as connection:
                 yield connection
         except (sql.exc.OperationalError, sql.exc.InterfaceError, sql.exc.TimeoutError) as error:
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise UnavailableError(f"the database is not available: {cause}") from error
+
+    def close(self) -> None:
+        self._engine.dispose()
 
     def _migrate(self) -> None:
         from alembic import command, config, util

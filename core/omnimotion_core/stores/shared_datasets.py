@@ -1,8 +1,12 @@
 """Data sets in the object store. A machine works on its own copy, and sends back what changed."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 
+from omnimotion_core.errors import AbandonedError, OmniMotionError, UnavailableError
 from omnimotion_core.settings import Settings
 from omnimotion_core.stores import objects
 from omnimotion_core.stores.datasets import Dataset
@@ -25,6 +29,23 @@ def _rounds(names: list[str]) -> list[list[str]]:
     """A take exists once its record does, so records go last."""
     records = [name for name in names if name.startswith("takes/") and name.endswith(".json")]
     return [sorted({*names} - {*records}), records]
+
+
+@contextmanager
+def undone_on_failure(store: Objects, dataset: Dataset) -> Iterator[None]:
+    """Take back the files that failed work added, here and in the store. Work that will be tried again keeps them."""
+    before = {*_own(dataset)}
+    try:
+        yield
+    except (UnavailableError, AbandonedError):
+        raise
+    except Exception:
+        with suppress(OmniMotionError), dataset.writing():
+            for name in reversed([*chain(*_rounds([*_own(dataset).keys() - before]))]):
+                (dataset.folder / name).unlink()
+                with suppress(OmniMotionError):
+                    store.delete(f"datasets/{dataset.name}/{name}")
+        raise
 
 
 def exists(store: Objects, dataset: Dataset) -> bool:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from omnimotion.cli import datasets, evaluation, jobs, motions, published, serving, training
+from omnimotion.cli import datasets, evaluation, jobs, motions, published, serving, stores, training
 from omnimotion_core.errors import OmniMotionError
 
 _SERVER_MODULES = ("celery", "grpc_health", "grpc_reflection", "kombu", "minio", "prometheus_client", "psycopg")
@@ -22,6 +22,9 @@ app.command()(training.train_extractors)
 app.command()(serving.serve)
 app.command()(serving.worker)
 app.command()(serving.up)
+app.command()(stores.migrate)
+app.command()(stores.backup)
+app.command()(stores.restore)
 app.add_typer(jobs.app, name="jobs")
 app.add_typer(published.app, name="model")
 

@@ -13,7 +13,7 @@ from multiprocessing import get_context, parent_process
 from pathlib import Path
 
 from omnimotion_core import files, formats
-from omnimotion_core.errors import OmniMotionError
+from omnimotion_core.errors import OmniMotionError, WriteError
 from omnimotion_core.formats.inputs import NoMotionError
 from omnimotion_core.formats.limits import MAX_FILE_BYTES
 from omnimotion_core.hardware import usable_cores
@@ -155,7 +155,7 @@ class _Import:
     def _finish(self, job: Job, partners: list[str], converted: "Future[list[Take]]") -> None:
         try:
             takes = converted.result()
-        except (BrokenProcessPool, OSError):
+        except (BrokenProcessPool, OSError, WriteError):
             raise
         except OmniMotionError as error:
             if (
@@ -171,6 +171,8 @@ class _Import:
     def _store(self, job: Job, partners: list[str], takes: list[Take], *, new: bool) -> None:
         try:
             labelled = [self._labeller.labelled(take, job.item, partners, new=new) for take in takes]
+        except WriteError:
+            raise
         except OmniMotionError as error:
             self._report.refused.append(str(error))
             return

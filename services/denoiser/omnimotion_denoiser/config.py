@@ -36,6 +36,8 @@ class NetworkConfig(Section):
                 raise ValueError(f"a token of {part} has at most {most} components, not {components}")
         if "text" not in self.conditions or "history" not in self.conditions:
             raise ValueError("conditions must include text and history")
+        if (remembered := self.conditions["history"].width) > self.columns:
+            raise ValueError(f"conditions.history.width is {remembered}, but the parts have {self.columns} columns")
         if self.plain and self.frames_per_token > 1:
             raise ValueError("a plain network has one frame to a token")
         for name, condition in self.conditions.items():

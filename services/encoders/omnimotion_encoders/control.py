@@ -49,7 +49,7 @@ def rows(goals: Goals, poses: ndarray, pose_joints: ndarray) -> ndarray:
             shown[:, columns] = poses[:, columns][nearest] * closeness
             kept[:, pose_joints[columns]] = closeness * (1 + known[:, columns[:1]]) / 2
     body, unturn = np.zeros((frames, BODY_JOINT_COUNT, _JOINT_COLUMNS), np.float32), quat.about(quat.Y, -heading)
-    given = ~np.isnan(goals.positions).any(2)
+    given = ~np.isnan(goals.positions[..., 0] + goals.positions[..., 1])
     if len(chosen := np.flatnonzero(given.any(0))[::-1]):
         local = quat.rotate(unturn[:, None], goals.positions[:, chosen] - ground[:, None]) - REST[chosen] * quat.Y
         for joint, its in zip(chosen, np.clip(local / _METRES, -8, 8).swapaxes(0, 1), strict=True):
@@ -76,7 +76,8 @@ def _guide(goals: Goals) -> tuple[ndarray, ndarray, ndarray]:
     on_pelvis = placed[:, 0]
     at = np.flatnonzero(placed.any(1))
     counted = np.where(on_pelvis[at, None], np.arange(JOINT_COUNT) == 0, placed[at])
-    places = np.where(counted[..., None], goals.positions[at][..., ::2], 0).sum(1) / counted.sum(1, keepdims=True)
+    shares = counted / counted.sum(1, keepdims=True)
+    places = np.stack([(np.where(counted, goals.positions[at, :, axis], 0) * shares).sum(1) for axis in (0, 2)], 1)
     times, exact = at, on_pelvis[at].tolist()
     if goals.onward:
         times, places, exact = np.append(at, goals.onward[0]), np.vstack([places, goals.onward[1][::2]]), [*exact, 0]
@@ -99,7 +100,7 @@ def _guide(goals: Goals) -> tuple[ndarray, ndarray, ndarray]:
         2 * quat.length(velocity),
         guided,
         np.interp(frames, times, exact) * guided,
-        _nearest(np.isin(frames, at))[1][:, 0] if len(at) else np.zeros(goals.frames),
+        _nearest(placed.any(1))[1][:, 0] if len(at) else np.zeros(goals.frames),
         np.minimum(times[np.searchsorted(times, frames).clip(max=len(times) - 1)] - frames, 150) / 75 * guided,
         2 * np.sin(heading) * turned,
         2 * (np.cos(heading) - 1) * turned,

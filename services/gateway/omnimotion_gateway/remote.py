@@ -43,6 +43,10 @@ class Backend:
             self._pipeline = pipeline = Pipeline(parts, parts, parts)
         return pipeline
 
+    def is_whole(self) -> bool:
+        """Each of the four services has a replica that answers."""
+        return all(stub.answers() for stub in self._stubs.values())
+
     def forget(self) -> None:
         """The denoiser may have been given another checkpoint."""
         self._pipeline = None

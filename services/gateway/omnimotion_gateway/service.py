@@ -23,6 +23,7 @@ from omnimotion_proto.v1.request_pb2 import GenerateRequest
 SERVICE = wire.DESCRIPTOR.services_by_name["MotionService"]
 MOST_BYTES = 2**26
 _WATCH_SECONDS = 0.25
+"""Between looks at a job. A new watcher looks more often, since a short job may be about to end."""
 
 
 class MotionServicer:
@@ -109,13 +110,13 @@ class MotionServicer:
         return wire.GetJobResponse(job=self._ledger.job(request.id, request.first_item))
 
     def WatchJob(self, request: wire.WatchJobRequest) -> Iterator[wire.WatchJobResponse]:
-        told = None
+        told, began = None, time.monotonic()
         while calls.current().wanted:
             if (job := self._ledger.job(request.id)) != told:
                 yield wire.WatchJobResponse(job=job)
             if ledger.has_ended(told := job):
                 return
-            time.sleep(_WATCH_SECONDS)
+            time.sleep(min(0.02 + (time.monotonic() - began) / 20, _WATCH_SECONDS))
 
     def ListJobs(self, request: wire.ListJobsRequest) -> wire.ListJobsResponse:
         return wire.ListJobsResponse(jobs=self._ledger.latest(request.before if request.HasField("before") else None))

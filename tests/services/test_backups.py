@@ -1,0 +1,77 @@
+"""Backups, and through one that is kept, every stored format."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import built
+import numpy as np
+import pytest
+import sqlalchemy as sql
+
+import omnimotion
+from omnimotion_core.stores.catalogue import Catalogue
+from omnimotion_core.stores.datasets import Dataset
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+def contents(command, folder):
+    """Every job with its items, and every result's bytes."""
+    jobs = {
+        it["id"]: command("jobs", "status", it["id"], "--json") for it in json.loads(command("jobs", "list", "--json"))
+    }
+    for job in (job for job, status in jobs.items() if json.loads(status)["state"] == "done"):
+        command("jobs", "fetch", job, "-o", folder / job)
+    return jobs, {path.relative_to(folder): path.read_bytes() for path in folder.glob("*/*")}
+
+
+def test_a_backup_restores_into_empty_stores_with_everything_intact(client, command, refusal, folder, monkeypatch):
+    monkeypatch.delenv("OMNIMOTION_SERVER")
+    built.walk().save("walk.bvh")
+    (folder / "batch.jsonl").write_text('{"text": "walk", "seconds": 1, "reference": "walk.bvh"}\n' * 12)
+    for arguments in (["submit", "batch.jsonl"], ["import", "kept", "walk.bvh"]):
+        command("jobs", "wait", command("jobs", *arguments).strip())
+    before = contents(command, folder / "before"), command("model", "list")
+    command("backup", "backup")
+    assert "only into an empty database" in refusal("restore", "backup")
+    assert "exists already" in refusal("backup", "backup")
+
+    url = os.environ["OMNIMOTION_DATABASE_URL"]
+    with sql.create_engine(
+        url.replace("postgresql", "postgresql+psycopg"), isolation_level="AUTOCOMMIT"
+    ).connect() as it:
+        it.exec_driver_sql("create database restored")
+    monkeypatch.setenv("OMNIMOTION_DATABASE_URL", url.removesuffix("postgres") + "restored")
+    monkeypatch.setenv("OMNIMOTION_STORAGE_URL", os.environ["OMNIMOTION_STORAGE_URL"] + "-restored")
+    command("restore", "backup")
+    assert (contents(command, folder / "after"), command("model", "list")) == before
+    assert len(before[0][1]) >= 13
+    command("dataset", "pull", "kept")
+    assert [take.frames for take in Dataset("kept")] == [120]
+
+
+@pytest.mark.parametrize("harm", [lambda path: path.write_bytes(b"x"), Path.unlink])
+def test_a_damaged_backup_is_refused_before_anything_is_restored(folder, refusal, harm):
+    harm(next(shutil.copytree(STORED / "backup-1", folder / "backup").glob("store/jobs/*/*")))
+    assert "store/jobs/" in refusal("restore", "backup")
+    assert Catalogue().models() == {}
+
+
+def test_a_kept_backup_opens_with_its_jobs_motions_model_and_data_set(command, folder):
+    """It holds version 1 of the database, of a data set and of a motion, and version 2 of a checkpoint."""
+    command("restore", STORED / "backup-1")
+    waiting, done = (it["id"] for it in json.loads(command("jobs", "list", "--json")))
+    command("jobs", "wait", waiting)
+    for job in (waiting, done):
+        command("jobs", "fetch", job, "-o", job)
+    then, now = (omnimotion.load(folder / job / "walk.npz") for job in (done, waiting))
+    assert (then.frames, then.fps) == (15, 30)
+    assert built.apart(then, now) < 0.02
+    assert omnimotion.Generator("tiny", "cpu").generate("walk", seconds=1).frames == 30
+    command("dataset", "pull", "mine")
+    (take,) = dataset = Dataset("mine")
+    assert (take.split, take.captions[0].text) == ("train", "a person waves")
+    assert built.apart(dataset.motion(take), omnimotion.load(STORED / "motion-1.npz")) < 1e-3
+    assert np.ptp(dataset.motion(take).joint_positions()[:, 21, 0]) > 0.1
