@@ -21,29 +21,35 @@ from omnimotion_training.trainer import Trainer
 DATASETS = {"cmu": 1, "aistpp": 2, "rocketbox": 2, "mesh2motion": 2.5, "talk": 0.01}
 
 
-class Timed(Trainer):
-    def _problem(self, *arguments):
-        began = time.perf_counter()
-        problem = super()._problem(*arguments)
-        self.loading = time.perf_counter() - began
-        return problem
+def seconds_in(owner, method):
+    """A list that gains the length of each call of an object's method."""
+    work, lengths = getattr(owner, method), []
+
+    def timed(*arguments):
+        began, result = time.perf_counter(), work(*arguments)
+        lengths.append(time.perf_counter() - began)
+        return result
+
+    setattr(owner, method, timed)
+    return lengths
 
 
 def rows(name, start, steps):
     recipe = config.load(name, steps * (1 if start else 4), start and checkpoints.load_record(start, "denoiser"))
     stages = [stage.model_copy(update={"steps": steps}) for stage in recipe.curriculum]
-    times = defaultdict(list)
+    recipe, times = recipe.model_copy(update={"curriculum": stages}), defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
-        trainer = Timed(
-            recipe.model_copy(update={"curriculum": stages}), DATASETS, Path(folder), recipes.CPU, model=start
-        )
+        trainer = Trainer(recipe, DATASETS, Path(folder), recipes.CPU, model=start)
+        whole, posing = seconds_in(trainer, "_step"), seconds_in(trainer, "_problem")
+        # In fine-tuning, making a batch includes a pass of the model that is rehearsed.
+        teaching = seconds_in(trainer._rehearsal, "answered") if start else [0]
         for _ in range(recipe.schedule.steps):
-            stage, began = trainer._period.conditions, time.perf_counter()
+            stage = trainer._period.conditions
             trainer._step()
-            times[" ".join(stage)].append((time.perf_counter() - began, trainer.loading))
+            times[", ".join(stage)].append((whole[-1], posing[-1] - teaching[-1]))
     for stage, its in times.items():
-        whole, loading = map(statistics.fmean, zip(*its[1:], strict=True))
-        print(f"| `{name}` | {stage} | {whole:.2f} s | {1 - loading / whole:.0%} |", flush=True)
+        step, loading = map(statistics.fmean, zip(*its[1:], strict=True))
+        print(f"| `{name}` | {stage} | {step:.2f} s | {1 - loading / step:.0%} |", flush=True)
 
 
 def main(steps=16):

@@ -22,6 +22,7 @@ class TextCache:
         folder = Settings().home / "cache"
         files.make_folder(folder)
         self._database = sqlite3.connect(folder / f"text-{re.sub(r'[^A-Za-z0-9.]', '-', encoder)}.sqlite", timeout=600)
+        self._database.execute(f"pragma mmap_size = {2**31}")
         self._database.execute(
             "create table if not exists texts (text text primary key, tokens integer, features blob)"
         )
