@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import wave
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,6 +23,7 @@ _SILENT = 3e-5
 """A peak below this is the last bit of 16-bit sound."""
 _FAINT = 1e-3
 _SPEECH_LEVEL = 0.1
+_PREVIEW_RATE = 24000
 _CONTAINERS = "wav,w64,aiff,caf,flac,mp3,ogg,aac,ac3,asf,au,amr,wv,mov,matroska,avi"
 """No playlists: they name other files and URLs."""
 
@@ -111,3 +113,11 @@ def mixed(cues: tuple[Cue, ...], seconds: float, rate: int) -> ndarray:
         heard, channels = track[:, max(first, 0) :], cue.sound.stereo(rate)[:, max(-first, 0) :]
         heard[:, : channels.shape[1]] += channels[:, : heard.shape[1]]
     return track / max(1.0, float(np.abs(track).max(initial=0)))
+
+
+def as_wav(cues: tuple[Cue, ...], seconds: float) -> bytes:
+    """In one channel, for a preview."""
+    with wave.open(content := io.BytesIO(), "wb") as file:
+        file.setparams((1, 2, _PREVIEW_RATE, 0, "NONE", ""))
+        file.writeframes((mixed(cues, seconds, _PREVIEW_RATE).mean(0) * 32767).astype(np.int16).tobytes())
+    return content.getvalue()

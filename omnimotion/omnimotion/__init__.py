@@ -8,19 +8,35 @@ from omnimotion_core.errors import OmniMotionError
 if TYPE_CHECKING:
     from omnimotion.client import connect
     from omnimotion.generator import Generator
+    from omnimotion.interface import MotionMaker
     from omnimotion_core.formats import load, load_rig, save_clips
-    from omnimotion_core.motion.motion import Motion
+    from omnimotion_core.formats.rigs import Rig
+    from omnimotion_core.motion.motion import JOINT_NAMES, Motion
+    from omnimotion_core.rendering.puppet import Puppet
 
-__all__ = ["Generator", "Motion", "OmniMotionError", "connect", "load", "load_rig", "save_clips"]
+__all__ = [
+    "JOINT_NAMES",
+    "Generator",
+    "Motion",
+    "MotionMaker",
+    "OmniMotionError",
+    "Puppet",
+    "Rig",
+    "connect",
+    "load",
+    "load_rig",
+    "save_clips",
+]
 
 # The command line imports this package too, and its help should not wait for NumPy.
 _MODULES = {
     "Generator": "omnimotion.generator",
-    "Motion": "omnimotion_core.motion.motion",
+    "MotionMaker": "omnimotion.interface",
+    "Puppet": "omnimotion_core.rendering.puppet",
+    "Rig": "omnimotion_core.formats.rigs",
     "connect": "omnimotion.client",
-    "load": "omnimotion_core.formats",
-    "load_rig": "omnimotion_core.formats",
-    "save_clips": "omnimotion_core.formats",
+    **dict.fromkeys(("JOINT_NAMES", "Motion"), "omnimotion_core.motion.motion"),
+    **dict.fromkeys(("load", "load_rig", "save_clips"), "omnimotion_core.formats"),
 }
 
 

@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
-from omnimotion.interface import MotionMaker, Steerable
+from omnimotion.interface import MotionMaker, OnProgress, Steerable
 from omnimotion_core import files
 from omnimotion_core.audio import Cue
 from omnimotion_core.errors import OmniMotionError, UnavailableError
@@ -18,11 +18,11 @@ from omnimotion_core.motion.motion import FPS, Motion, joined
 from omnimotion_core.rpc import motions
 from omnimotion_core.rpc.channels import Stub
 from omnimotion_core.stores.objects import CHUNK_BYTES
-from omnimotion_gateway import requests
+from omnimotion_gateway import requests, spatial
 from omnimotion_gateway.assets import Assets
 from omnimotion_proto.v1 import gateway_pb2 as wire
 from omnimotion_proto.v1.jobs_pb2 import Item, Job
-from omnimotion_proto.v1.motion_pb2 import Summary
+from omnimotion_proto.v1.motion_pb2 import Header, Summary
 from omnimotion_proto.v1.request_pb2 import GenerateRequest
 
 _PATIENCE_SECONDS = 120
@@ -89,16 +89,24 @@ class Client(MotionMaker):
         _write(path, chunks())
         return summary
 
-    def _whole(self, request: GenerateRequest, assets: Assets) -> Motion:
-        cues = (
-            Cue(assets.sound(it.audio, "audio"), round(it.at * FPS) / FPS) for it in (*request.music, *request.speech)
-        )
-        return replace(joined(list(self._pieces(request, assets))), audio=tuple(cues))
+    def _whole(self, request: GenerateRequest, assets: Assets, on_progress: OnProgress) -> Motion:
+        (header, coming), pieces, made = self._stream(request, assets), [], 0.0
+        for piece in coming:
+            pieces.append(piece)
+            on_progress(made := made + piece.seconds, header.frames / header.fps)
+        sounds = (*request.music, *request.speech)
+        cues = tuple(Cue(assets.sound(it.audio, "audio"), round(it.at * FPS) / FPS) for it in sounds)
+        aimed = (request.path or request.targets) and not request.output.in_place
+        aims = spatial.aims(request, round(made * FPS), None) if aimed else None
+        return replace(joined(pieces), audio=cues, aims=aims)
 
     def _pieces(self, request: GenerateRequest, assets: Assets) -> Iterator[Motion]:
+        return self._stream(request, assets)[1]
+
+    def _stream(self, request: GenerateRequest, assets: Assets) -> tuple[Header, Iterator[Motion]]:
         replies = self.service.Stream(self.with_uploads(_without_rig(request), assets))
         header = next(replies).header
-        return (motions.unpacked(reply.frames, header) for reply in replies if reply.HasField("frames"))
+        return header, (motions.unpacked(reply.frames, header) for reply in replies if reply.HasField("frames"))
 
     def _steered(self, request: GenerateRequest, assets: Assets) -> Steerable:
         return _Steered(self, _without_rig(request), assets)

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from omnimotion import models
 from omnimotion.asking import PathLike
-from omnimotion.interface import MotionMaker, Steerable
+from omnimotion.interface import MotionMaker, OnProgress, Steerable
 from omnimotion_core.motion.motion import Motion
 from omnimotion_core.stores import checkpoints
 from omnimotion_encoders.text import open_text_encoder
@@ -46,8 +46,8 @@ class Generator(MotionMaker):
     def __init__(self, model: PathLike | None = None, device: str | None = None) -> None:
         self._pipeline = load_pipeline(model, device)
 
-    def _whole(self, request: GenerateRequest, assets: Assets) -> Motion:
-        return self._pipeline.run([planning.plan(request, assets)])[0]
+    def _whole(self, request: GenerateRequest, assets: Assets, on_progress: OnProgress) -> Motion:
+        return self._pipeline.run([planning.plan(request, assets)], on_progress)[0]
 
     def _pieces(self, request: GenerateRequest, assets: Assets) -> Iterator[Motion]:
         return self._pipeline.stream(planning.plan(request, assets))

@@ -1,13 +1,15 @@
 """What a loaded model and a connection to a server both offer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol, Self
 
 from omnimotion.asking import PathLike, Request, Text, make_request
 from omnimotion_core.motion.motion import Motion
 from omnimotion_gateway.assets import Assets
 from omnimotion_proto.v1.request_pb2 import GenerateRequest
+
+OnProgress = Callable[[float, float], None]
 
 
 class Steerable(Protocol):
@@ -53,7 +55,7 @@ class Live:
 
 class MotionMaker(ABC):
     @abstractmethod
-    def _whole(self, request: GenerateRequest, assets: Assets) -> Motion: ...
+    def _whole(self, request: GenerateRequest, assets: Assets, on_progress: OnProgress) -> Motion: ...
 
     @abstractmethod
     def _pieces(self, request: GenerateRequest, assets: Assets) -> Iterator[Motion]: ...
@@ -77,6 +79,7 @@ class MotionMaker(ABC):
         fps: float | None = None,
         in_place: bool | None = None,
         raw: bool | None = None,
+        on_progress: OnProgress = lambda made, seconds: None,
     ) -> Motion:
         """Make a motion. The other arguments override the fields of ``request``.
 
@@ -95,6 +98,7 @@ class MotionMaker(ABC):
             fps: Frames a second; by default 30.
             in_place: Take out the travel.
             raw: Skip the smoothing and the planting of feet.
+            on_progress: Is told after each clip how many seconds are made, and of how many. It may raise, to cancel.
 
         Raises:
             OmniMotionError: for bad input, with one line that names the cause.
@@ -103,7 +107,7 @@ class MotionMaker(ABC):
         output: dict[str, Any] = {"loop": loop, "fps": fps, "in_place": in_place, "raw": raw}
         assets = Assets()
         asked = make_request(assets, text, request, seconds=seconds, seed=seed, between=between, **conditions, **output)
-        return self._whole(asked, assets)
+        return self._whole(asked, assets, on_progress)
 
     def stream(self, text: Text = None, *, request: Request = None, **arguments: Any) -> Iterator[Motion]:
         """The motion that ``generate`` makes of the same arguments, in pieces of up to about 5 seconds.

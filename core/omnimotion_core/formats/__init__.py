@@ -2,7 +2,7 @@
 
 import importlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path, PurePath
 
@@ -124,19 +124,20 @@ def check_format(path: Path, rig: Rig | None) -> None:
 
 
 def check_destination(path: Path, rig: Rig | None = None) -> None:
-    """Refuse, before any work is done, a path that ``save`` would refuse."""
+    """Refuse, before any work is done, a path that ``save_clips`` would refuse."""
     check_format(path, rig)
     if rig and path.exists() and Path(rig.file.name).exists() and path.samefile(rig.file.name):
         raise OmniMotionError(f"cannot write {path}: it is the rig itself")
     files.check_writable(path)
 
 
-def save(motion: Motion, path: _Path, *, fps: float | None = None, rig: Rig | _Path | None = None) -> None:
-    save_clips({Path(path).stem: motion}, path, fps=fps, rig=rig)
-
-
 def save_clips(
-    clips: Mapping[str, Motion], path: _Path, *, fps: float | None = None, rig: Rig | _Path | None = None
+    clips: Mapping[str, Motion],
+    path: _Path,
+    *,
+    fps: float | None = None,
+    rig: Rig | _Path | None = None,
+    on_progress: Callable[[float], None] | None = None,
 ) -> None:
     """Write motions as named clips of one GLB, VRM or FBX file, whole or not at all."""
     path, rig = Path(path), rig if rig is None or isinstance(rig, Rig) else load_rig(rig)
@@ -154,7 +155,9 @@ def save_clips(
         ready[name] = motion if fps is None else resample(motion, fps)
     first = next(iter(ready.values()))
     with files.replacing(path) as scratch:
-        if path.suffix.lower() not in _SKELETAL:
+        if path.suffix.lower() == ".mp4":
+            writer.write(first, scratch, on_progress)
+        elif path.suffix.lower() not in _SKELETAL:
             writer.write(first, scratch)
         elif rig:
             writer.write([rig.tracks(motion, name) for name, motion in ready.items()], scratch)

@@ -84,7 +84,7 @@ class Document:
             text, self._binary = file.content[20 : 20 + size], file.content[28 + size : total]
         self.json = json.loads(text)
         self._nodes = self.json.get("nodes", [])
-        self.buffer, self._accessor = cache(self._load_buffer), cache(self._load_accessor)
+        self.buffer, self.accessor = cache(self._load_buffer), cache(self._load_accessor)
         self._parents = {child: index for index, node in enumerate(self._nodes) for child in node.get("children", [])}
 
     def _load_buffer(self, index: int) -> bytes:
@@ -157,7 +157,7 @@ class Document:
         # Skins need not share a space, so only the largest is used.
         skin: Any = max(self.json.get("skins", []), key=lambda skin: len(skin["joints"]), default={})
         if "inverseBindMatrices" in skin:
-            matrices = np.linalg.pinv(self._accessor(skin["inverseBindMatrices"]).reshape(-1, 4, 4).swapaxes(1, 2))
+            matrices = np.linalg.pinv(self.accessor(skin["inverseBindMatrices"]).reshape(-1, 4, 4).swapaxes(1, 2))
             bound = {order[node]: matrix for node, matrix in zip(skin["joints"], matrices, strict=False)}
         return Graph(
             names=[str(self._nodes[node].get("name", f"node{node}")) for node in order],
@@ -180,7 +180,7 @@ class Document:
             ]
             if not tracks:
                 continue
-            clocks = [self._accessor(sampler["input"])[:, 0] for _, _, sampler in tracks]
+            clocks = [self.accessor(sampler["input"])[:, 0] for _, _, sampler in tracks]
             start, end, fps = min(it[0] for it in clocks), max(it[-1] for it in clocks), _rate(max(clocks, key=len))
             frames = round((end - start) * fps) + 1
             check_timing(frames, fps, len(order))
@@ -188,7 +188,7 @@ class Document:
                 raise OmniMotionError(f"its animations are over the limit of {MAX_JOINT_FRAMES:,} keys")
             transforms = np.tile(defaults, (frames, 1, 1))
             for (node, path, sampler), clock in zip(tracks, clocks, strict=True):
-                values, how = self._accessor(sampler["output"]), sampler.get("interpolation")
+                values, how = self.accessor(sampler["output"]), sampler.get("interpolation")
                 transforms[:, node, PATHS[path]] = _sampled(clock, values, how, start + np.arange(frames) / fps)
             yield re.sub(r".*\|", "", str(animation.get("name", ""))), fps, transforms
 

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+from numpy import ndarray
 
 from omnimotion_core.errors import OmniMotionError
 from omnimotion_core.formats.inputs import Input
@@ -23,28 +24,41 @@ class Rig:
     def __init__(self, file: Input, graph: Graph, example: Poses | None) -> None:
         self.file, self._graph, self._rest = file, graph, graph.rest_transforms()
         skeleton = graph.skeleton()
-        self._placed = world_matrices(self._rest[None], graph.parents, {})
-        self._at_rest = Poses.of_matrices(self._placed)
-        self._humanoid = Humanoid(skeleton, self._at_rest, example, graph.up, file.hints)
-        self._ours = {node: joint for joint, node in self._humanoid.found.items()}
+        self.placed = world_matrices(self._rest[None], graph.parents, {})[0]
+        """(nodes, 4, 4): at rest, in its scene."""
+        self._at_rest = Poses.of_matrices(self.placed[None])
+        self.humanoid = Humanoid(skeleton, self._at_rest, example, graph.up, file.hints)
+        self._ours = {node: joint for joint, node in self.humanoid.found.items()}
         for node in self._ours:
-            if not np.linalg.cond(self._placed[0, node, :3, :3]) < 1e9:
+            if not np.linalg.cond(self.placed[node, :3, :3]) < 1e9:
                 raise OmniMotionError(f'its joint "{graph.names[node][:60]}" is scaled flat, so it cannot be turned')
         # An FBX file's own root is no node of the character's, and neither are its cameras and lights.
-        above = [node for node in skeleton.ancestry(self._humanoid.found[0]) if graph.names[node]]
+        above = [node for node in skeleton.ancestry(self.humanoid.found[0]) if graph.names[node]]
         self._nodes = [above[0], *skeleton.below(above[0])]
         self._root = next((node for node in above[-2::-1] if _ROOT_BONE.search(graph.names[node])), None)
-        self.size = float(self._humanoid.scale * graph.metres) if graph.metres else 1.0
+        self.size = float(self.humanoid.scale * graph.metres) if graph.metres else 1.0
         """How many times as long as ours its legs are. A file with no unit is taken to be our size."""
         self.joints = {graph.names[node]: joint for node, joint in self._ours.items()}
         """Our joints, by its names for them."""
 
+    @property
+    def joints_at_rest(self) -> Poses:
+        return self._at_rest.in_our_order(self.humanoid.found)
+
+    @property
+    def drivers(self) -> ndarray:
+        """For each node, the joint of ours that carries it."""
+        drivers = np.zeros(len(self.placed), int)
+        for node, parent in enumerate(self._graph.parents):
+            drivers[node] = self._ours.get(node, drivers[max(parent, 0)])
+        return drivers
+
     def misses(self, motion: Motion) -> tuple[Miss, ...]:
         """The goals that a motion does not meet on this body."""
-        return self._humanoid.misses(motion, self.size)
+        return self.humanoid.misses(motion, self.size)
 
     def tracks(self, motion: Motion, name: str, planting: Planting = "whole") -> Tracks:
-        graph, humanoid = self._graph, self._humanoid
+        graph, humanoid = self._graph, self.humanoid
         poses, at_rest = humanoid.pose(motion, planting), self._at_rest
         turns = {
             node: quat.multiply(poses.rotations[:, joint], quat.inverse(at_rest.rotations[0, node]))
@@ -67,7 +81,7 @@ class Rig:
                 continue
             world[node] = np.broadcast_to(world[node], (motion.frames, 4, 4)).copy()
             undo = np.linalg.inv(world[parent][:, :3, :3])
-            world[node][:, :3, :3] = quat.to_matrix(turns[node]) @ self._placed[0, node, :3, :3]
+            world[node][:, :3, :3] = quat.to_matrix(turns[node]) @ self.placed[node, :3, :3]
             keys[:, node, ROTATION] = quat.from_matrix(undo @ world[node][:, :3, :3] / self._rest[node, SCALE])
             # Only a joint that its parent does not carry to its place gets translation keys: a root, an IK foot.
             if (

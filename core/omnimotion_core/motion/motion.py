@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,12 +13,13 @@ from numpy import ndarray
 
 from omnimotion_core.motion import kinematics
 from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion.skeleton import EXPRESSION_COUNT, FOOT_JOINTS, JOINT_COUNT
+from omnimotion_core.motion.skeleton import EXPRESSION_COUNT, FOOT_JOINTS, JOINT_COUNT, NAMES, RELAXED, REST
 
 if TYPE_CHECKING:
     from omnimotion_core.audio import Cue
     from omnimotion_core.formats.rigs import Rig
 
+JOINT_NAMES = tuple(NAMES)
 FPS = 30
 """The frame rate of data sets and models."""
 
@@ -78,6 +80,11 @@ class Motion:
             captured=np.ones(JOINT_COUNT, bool),
         )
 
+    @classmethod
+    def at_rest(cls) -> Motion:
+        """One frame of the body standing at the origin, with its arms out."""
+        return cls.of(RELAXED[None].copy(), REST[:1].copy())
+
     @property
     def frames(self) -> int:
         return len(self.root_position)
@@ -118,17 +125,29 @@ class Motion:
             root_position=root_position.astype(np.float32),
         )
 
+    def soundtrack(self) -> bytes:
+        """Its music and speech as a WAV file of its own length, or no bytes if it has none."""
+        from omnimotion_core.audio import as_wav
+
+        return as_wav(self.audio, self.seconds) if self.audio else b""
+
     def save(
-        self, path: str | os.PathLike[str], *, fps: float | None = None, rig: Rig | str | os.PathLike[str] | None = None
+        self,
+        path: str | os.PathLike[str],
+        *,
+        fps: float | None = None,
+        rig: Rig | str | os.PathLike[str] | None = None,
+        on_progress: Callable[[float], None] | None = None,
     ) -> None:
         """Write a ``.glb``, ``.fbx``, ``.bvh``, ``.npz``, ``.mp4`` or ``.png`` file, whole or not at all.
 
         Args:
             rig: A humanoid to put the motion on: its file, or what ``load_rig`` made of it.
+            on_progress: Is told what share of a video is drawn. If it raises, nothing is written.
         """
-        from omnimotion_core.formats import save
+        from omnimotion_core.formats import save_clips
 
-        save(self, path, fps=fps, rig=rig)
+        save_clips({PurePath(path).stem: self}, path, fps=fps, rig=rig, on_progress=on_progress)
 
 
 def joined(motions: Sequence[Motion]) -> Motion:

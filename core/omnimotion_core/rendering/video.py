@@ -1,5 +1,6 @@
 """An H.264 preview, with the motion's audio."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from pathlib import Path
@@ -14,7 +15,7 @@ from omnimotion_core.rendering.scene import Scene
 _SIZE, _RATE = 512, 48000
 
 
-def write(motion: Motion, path: Path) -> None:
+def write(motion: Motion, path: Path, on_progress: Callable[[float], None] | None) -> None:
     scene = Scene(motion, lag_seconds=0.4)
     with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
         rate = Fraction(motion.fps).limit_denominator(1001)
@@ -35,6 +36,8 @@ def write(motion: Motion, path: Path) -> None:
         with ThreadPoolExecutor(1) as pool:
             encoding = pool.submit(encode, 0, scene.draw(0, _SIZE, _SIZE))
             for frame in range(1, motion.frames):
+                if on_progress:
+                    on_progress(frame / motion.frames)
                 picture = scene.draw(frame, _SIZE, _SIZE)
                 encoding.result()
                 encoding = pool.submit(encode, frame, picture)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from omnimotion.cli import datasets, evaluation, jobs, motions, published, serving, stores, training
+from omnimotion.cli import datasets, evaluation, jobs, motions, published, serving, stores, studio, training
 from omnimotion_core.errors import OmniMotionError
 
 _SERVER_MODULES = ("celery", "grpc_health", "grpc_reflection", "kombu", "minio", "prometheus_client", "psycopg")
@@ -15,6 +15,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 app.command()(motions.generate)
 app.command()(motions.convert)
 app.command()(motions.pack)
+app.command()(studio.studio)
 app.add_typer(datasets.app, name="dataset")
 app.command()(training.train)
 app.command()(evaluation.evaluate)
@@ -65,7 +66,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A file's name may not fit the console's encoding.
     # Importing torch makes a million objects that never die, and looking through them is a sixth of a short command.
-    gc.set_threshold(100_000)
+    if sys.argv[1:2] == ["generate"]:
+        gc.set_threshold(100_000)
     status = run(sys.argv[1:])
     gc.freeze()
     sys.exit(status)

@@ -1,6 +1,6 @@
 """From plans to motions: encode their conditions, and make one clip after another."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -24,11 +24,13 @@ class Pipeline:
         self.checkpoint = denoiser.checkpoint
         self._heard: WeakKeyDictionary[Sound, ndarray] = WeakKeyDictionary()
 
-    def run(self, plans: Sequence[Plan]) -> list[Motion]:
-        """Make the plans side by side."""
+    def run(self, plans: Sequence[Plan], on_progress: Callable[[float, float], None] = lambda *_: None) -> list[Motion]:
+        """Make the plans side by side. ``on_progress`` is told how many seconds are made, and of how many."""
         made: list[list[Motion]] = [[] for _ in plans]
+        done, seconds = 0.0, sum(plan.frames for plan in plans) / FPS
         for index, frames in self._made(self._steps(plans)):
             made[index].append(frames)
+            on_progress(done := done + frames.seconds, seconds)
         return [
             replace(joined(its), audio=plan.music + plan.speech, aims=None if plan.in_place else plan.control.aims)
             for its, plan in zip(made, plans, strict=True)

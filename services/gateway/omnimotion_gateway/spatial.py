@@ -101,7 +101,7 @@ def _each_aim(request: GenerateRequest, frames: int, own_names: Mapping[str, int
         )
 
 
-def _aims(request: GenerateRequest, frames: int, rig: Rig | None) -> ndarray:
+def aims(request: GenerateRequest, frames: int, rig: Rig | None) -> ndarray:
     """Of several for one joint and frame, the nearest in time counts."""
     listed = list(_each_aim(request, frames, rig.joints if rig else {}))
     times, aims = np.array([time for time, _ in listed]), np.array([aim for _, aim in listed], AIM)
@@ -177,14 +177,14 @@ def around_edit(control: Control, whole: Segment) -> list[Segment]:
 
 def control(request: GenerateRequest, assets: Assets, frames: int, rig: Rig | None) -> tuple[Control, Placement]:
     """A request's goals, and where its motion begins, at our own size."""
-    aims, spans, start = _aims(request, frames, rig), _kept(request, assets, frames), request.start
+    aimed, spans, start = aims(request, frames, rig), _kept(request, assets, frames), request.start
     anchors: dict[object, Placement] = {}
     opening = next((span for span in spans if span.frame == 0 and 0 in span.joints), None)
     if request.HasField("edit"):
         if request.HasField("start") or spans:
             raise OmniMotionError("edit: it keeps the motion's own start and spans, so give no start or keep")
         spans, source = _outside(request.edit, assets, frames), assets.motion(request.edit.motion, "edit.motion")
-        return Control(aims, tuple(spans), {Edit: ORIGIN}), placement_at(source, 0)
+        return Control(aimed, tuple(spans), {Edit: ORIGIN}), placement_at(source, 0)
     if start.HasField("motion"):
         source = assets.motion(start.motion, "start.motion")
         last = (source.frames - 1) / source.fps
@@ -195,10 +195,10 @@ def control(request: GenerateRequest, assets: Assets, frames: int, rig: Rig | No
         poses = opening.posed(opening.frame, opening.frame + min(opening.frames, 2 * HISTORY_FRAMES))
         own = placement_at(poses, -1 if opening.frame else 0)
     lone = opening and opening.frames == 1 and sum(span.group == opening.group for span in spans) == 1
-    place = _start(request, Control(aims), ORIGIN if lone else own, rig.size if rig else 1)
+    place = _start(request, Control(aimed), ORIGIN if lone else own, rig.size if rig else 1)
     if opening:
         anchors[opening.group] = ORIGIN if place is own else place.after(own.inverse())
-    return Control(aims, tuple(sorted(spans, key=lambda span: span.frame)), anchors), place
+    return Control(aimed, tuple(sorted(spans, key=lambda span: span.frame)), anchors), place
 
 
 def _start(request: GenerateRequest, control: Control, default: Placement, size: float) -> Placement:

@@ -1,0 +1,92 @@
+"""The floor and the figures on it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import viser
+from numpy import ndarray
+
+from omnimotion import Motion, Puppet
+
+_COLOURS = ((236, 150, 88), (96, 160, 220), (120, 190, 130), (190, 130, 200))
+_SPACING_METRES = 1.8
+_UNSEEN = 2e-4
+"""A bone that has moved less, in metres or in a quaternion's components, is not sent again."""
+Moves = tuple[ndarray, ...]
+"""A puppet's turns and shifts, and the pelvis's positions."""
+
+
+class _Figure:
+    def __init__(self, scene: viser.SceneApi, puppet: Puppet, number: int) -> None:
+        self._used = used = np.flatnonzero(puppet.weights.any(0))
+        self._shown = np.tile([1.0, 0, 0, 0, 0, 0, 0], (len(used), 1))
+        self.puppet = puppet
+        self.mesh = scene.add_mesh_skinned(
+            f"/figure{number}",
+            puppet.vertices,
+            puppet.triangles,
+            bone_wxyzs=self._shown[:, :4].copy(),
+            bone_positions=self._shown[:, 4:].copy(),
+            skin_weights=puppet.weights[:, used],
+            color=_COLOURS[number],
+            receive_shadow=False,
+            position=(number * _SPACING_METRES, 0, 0),
+        )
+        self._spot = scene.add_icosphere(f"/figure{number}/spot", 0.35, (0, 0, 0), scale=(1, 0.005, 1), opacity=0.15)
+
+    def take(self, moves: Moves) -> None:
+        turns, shifts, self._way = moves[0][:, self._used], moves[1][:, self._used], moves[2] * (1, 0, 1)
+        self._keys = np.concatenate([np.roll(turns, 1, -1), shifts], -1)
+
+    def pose(self, frame: int) -> None:
+        keys, self._spot.position = self._keys[frame], self._way[frame]
+        for bone in np.flatnonzero(np.abs(keys - self._shown).max(1) > _UNSEEN):
+            self._shown[bone] = keys[bone]
+            self.mesh.bones[bone].wxyz, self.mesh.bones[bone].position = keys[bone, :4], keys[bone, 4:]
+
+
+class Stage:
+    def __init__(self, server: viser.ViserServer) -> None:
+        self._server, self._figures = server, list[_Figure]()
+        self._view = (np.array([0, 0.9, 0]), 1.5)
+        server.scene.set_up_direction("+y")
+        server.scene.add_grid("/floor", plane="xz", infinite_grid=True, fade_distance=40, shadow_opacity=0)
+        # Without a GPU, shadows would be half of each frame's time. A spot under each figure stands in for them.
+        server.scene.configure_default_lights(cast_shadow=False)
+        server.initial_camera.position, server.initial_camera.look_at = self._eye(), self._view[0]
+        server.on_client_connect(self._aim)
+
+    def _eye(self) -> ndarray:
+        return self._view[0] + self._view[1] * np.array([0.6, 0.55, 1.5])
+
+    def _aim(self, client: viser.ClientHandle) -> None:
+        with client.atomic():
+            client.camera.position, client.camera.look_at = self._eye(), self._view[0]
+
+    def cast(self, puppet: Puppet, moves: Sequence[Moves]) -> None:
+        """A figure for each variation, side by side."""
+        kept = len(moves) if self._figures and puppet is self._figures[0].puppet else 0
+        for figure in self._figures[kept:]:
+            figure.mesh.remove()
+        del self._figures[kept:]
+        self._figures += [_Figure(self._server.scene, puppet, it) for it in range(len(self._figures), len(moves))]
+        for figure, its in zip(self._figures, moves, strict=True):
+            figure.take(its)
+
+    def pose(self, frame: int) -> None:
+        with self._server.atomic():
+            for figure in self._figures:
+                figure.pose(frame)
+        self._server.flush()
+
+    def trace(self, motions: Sequence[Motion], framing: bool) -> None:
+        """Draw each one's way on the floor. With ``framing``, cameras that would lose them are moved."""
+        ways = [it.root_position[::3] * (1, 0, 1) + (n * _SPACING_METRES, 0.005, 0) for n, it in enumerate(motions)]
+        steps = np.concatenate([np.stack([way[:-1], way[1:]], 1) for way in ways])
+        self._server.scene.add_line_segments("/ways", steps, (30, 30, 40), thickness=0.015)
+        low, high = np.concatenate(ways).min(0), np.concatenate(ways).max(0)
+        centre, radius = (low + high) / 2 + (0, 0.9, 0), min(float(np.linalg.norm(high - low)) / 2 + 1.5, 12)
+        if framing and np.linalg.norm(centre - self._view[0]) + abs(radius - self._view[1]) > 0.4 * radius:
+            self._view = (centre, radius)
+            for client in self._server.get_clients().values():
+                self._aim(client)
