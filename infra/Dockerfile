@@ -7,6 +7,7 @@ ENV PATH=/opt/omnimotion/venv/bin:/usr/local/bin:/usr/bin:/bin \
     NUMBA_CPU_NAME=generic \
     OMNIMOTION_HOME=/home/omnimotion \
     HOME=/home/omnimotion \
+    MALLOC_ARENA_MAX=2 \
     PYTHONUNBUFFERED=1
 RUN useradd --uid 65532 --user-group --create-home --home-dir /home/omnimotion omnimotion \
     && install -d -o 65532 -g 65532 /opt/omnimotion

@@ -104,6 +104,8 @@ class Cluster:
     def _start(self, name: str) -> None:
         minio = {"ROOT_USER": "omnimotion", "ROOT_PASSWORD": self._password, "UPDATE": "off", "BROWSER": "off"}
         environment = os.environ | {"OMNIMOTION_HOME": str(self.folder.parent), **dict.fromkeys(_OWN_PORTS, "")}
+        # With an arena for each of its many threads, glibc would hold on to several times the memory that is in use.
+        environment.setdefault("MALLOC_ARENA_MAX", "2")
         environment |= {f"MINIO_{key}": value for key, value in minio.items()} if name == "minio" else {}
         with (self.folder / f"{name}.log").open("ab") as log:
             self._running[name] = subprocess.Popen(

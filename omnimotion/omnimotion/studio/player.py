@@ -67,9 +67,11 @@ class Player:
 
     async def _scrubbed(self, event: viser.GuiEvent[Any]) -> None:
         if event.client:
-            self._playing.value = False
+            frame, was_playing = round(self._slider.value * _FPS), self._playing.value
             with self._changed:
-                self._go_to(round(self._slider.value * _FPS), slide=False)
+                self._playing.value = False
+                # A time that was sent while it played may reach the page after the user's own.
+                self._go_to(frame, slide=was_playing)
 
     async def _toggled(self, event: viser.GuiEvent[Any]) -> None:
         if event.client:

@@ -48,7 +48,8 @@ class _Figure:
 class Stage:
     def __init__(self, server: viser.ViserServer) -> None:
         self._server, self._figures = server, list[_Figure]()
-        self._view = (np.array([0, 0.9, 0]), 1.5)
+        self._view = (np.array([0, 0.9, 0]), 0.0)
+        """The middle of what is to be seen, and how far it spreads."""
         server.scene.set_up_direction("+y")
         server.scene.add_grid("/floor", plane="xz", infinite_grid=True, fade_distance=40, shadow_opacity=0)
         # Without a GPU, shadows would be half of each frame's time. A spot under each figure stands in for them.
@@ -56,12 +57,12 @@ class Stage:
         server.initial_camera.position, server.initial_camera.look_at = self._eye(), self._view[0]
         server.on_client_connect(self._aim)
 
-    def _eye(self) -> ndarray:
-        return self._view[0] + self._view[1] * np.array([0.6, 0.55, 1.5])
+    def _eye(self, aspect: float = 1) -> ndarray:
+        return self._view[0] + (1.5 + 1.2 * self._view[1] / max(aspect, 0.5) ** 2) * np.array([0.5, 0.5, 1.5])
 
     def _aim(self, client: viser.ClientHandle) -> None:
         with client.atomic():
-            client.camera.position, client.camera.look_at = self._eye(), self._view[0]
+            client.camera.position, client.camera.look_at = self._eye(min(client.camera.aspect, 1.4)), self._view[0]
 
     def cast(self, puppet: Puppet, moves: Sequence[Moves]) -> None:
         """A figure for each variation, side by side."""
@@ -85,8 +86,8 @@ class Stage:
         steps = np.concatenate([np.stack([way[:-1], way[1:]], 1) for way in ways])
         self._server.scene.add_line_segments("/ways", steps, (30, 30, 40), thickness=0.015)
         low, high = np.concatenate(ways).min(0), np.concatenate(ways).max(0)
-        centre, radius = (low + high) / 2 + (0, 0.9, 0), min(float(np.linalg.norm(high - low)) / 2 + 1.5, 12)
-        if framing and np.linalg.norm(centre - self._view[0]) + abs(radius - self._view[1]) > 0.4 * radius:
+        centre, radius = (low + high) / 2 + (0, 0.9, 0), min(float(np.linalg.norm(high - low)) / 2, 12)
+        if framing and np.linalg.norm(centre - self._view[0]) + abs(radius - self._view[1]) > 0.3 * radius + 0.6:
             self._view = (centre, radius)
             for client in self._server.get_clients().values():
                 self._aim(client)

@@ -1,5 +1,10 @@
-"""Draw the README's moving picture from the starter's own output."""
+"""Draw the README's moving picture, and the gallery by its own commands: python scripts/draw_pictures.py SONG LINE"""
 
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 from PIL import Image, ImageDraw
@@ -8,10 +13,11 @@ import omnimotion
 from omnimotion_core.rendering.scene import Scene
 
 PROMPTS = ["a person walks in a circle", "kick with the left leg", "sit down", "do a cartwheel"]
-SEED, WIDTH, HEIGHT, EVERY = 1, 210, 250, 2
+DOCS = Path(__file__).parents[1] / "docs"
+SEED, WIDTH, HEIGHT, EVERY = 2, 210, 250, 2
 
 
-def main() -> None:
+def moving_picture() -> None:
     generator = omnimotion.Generator("starter")
     scenes = [Scene(generator.generate(prompt, seed=SEED), lag_seconds=0.4) for prompt in PROMPTS]
     pictures = []
@@ -23,9 +29,20 @@ def main() -> None:
         pictures.append(picture)
     palette = pictures[len(pictures) // 2].quantize(48)
     first, *others = (picture.quantize(palette=palette, dither=Image.Dither.NONE) for picture in pictures)
-    path = Path(__file__).parents[1] / "docs" / "starter.gif"
+    path = DOCS / "pictures" / "starter.gif"
     first.save(path, save_all=True, append_images=others, duration=[70, 60, 70] * (len(pictures) // 3), loop=0)
 
 
+def gallery(song: str, line: str) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copy(song, Path(folder, "song.mp3"))
+        shutil.copy(line, Path(folder, "line.wav"))
+        for commands in re.findall(r"```sh\n(.*?)```", (DOCS / "gallery.md").read_text("utf-8"), re.DOTALL):
+            subprocess.run(["bash", "-ec", commands], cwd=folder, check=True)
+        for path in Path(folder).glob("*.png"):
+            Image.open(path).reduce(2).quantize(128).save(DOCS / "pictures" / path.name, optimize=True)
+
+
 if __name__ == "__main__":
-    main()
+    gallery(*sys.argv[1:])
+    moving_picture()
