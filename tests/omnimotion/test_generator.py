@@ -69,3 +69,13 @@ def test_arguments_override_the_request(generator):
     request = {"timeline": [{"text": "sit"}], "seconds": 4, "seed": 5, "output": {"fps": 60, "raw": True}}
     motion = generator.generate("jump", request=request, seconds=2, raw=False)
     assert built.apart(motion, generator.generate("jump", seconds=2, seed=5, fps=60)) == 0
+
+
+def test_progress_is_told_after_each_clip_and_can_cancel(generator, folder):
+    told = []
+    motion = generator.generate("walk", seconds=12, on_progress=lambda *its: told.append(its))
+    assert len(told) == 3
+    assert told[-1] == pytest.approx((12, 12))
+    with pytest.raises(ZeroDivisionError):
+        motion.save("walk.mp4", on_progress=lambda share: 1 / 0)
+    assert list(folder.iterdir()) == []

@@ -32,6 +32,11 @@ class Processes:
         if self.leads and self.count > 1:
             distributed.barrier()
 
+    def follow_leader(self, model: nn.Module) -> None:
+        """Begin from the leader's weights, since machines that differ may round differently."""
+        for tensor in model.state_dict().values() if self.count > 1 else ():
+            distributed.broadcast(tensor, 0)
+
     def summed(self, value: torch.Tensor) -> torch.Tensor:
         if self.count > 1:
             distributed.all_reduce(value)

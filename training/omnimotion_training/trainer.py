@@ -20,6 +20,7 @@ from omnimotion_core.stores.datasets import Dataset
 from omnimotion_core.stores.takes import Split
 from omnimotion_denoiser.config import DenoiserConfig
 from omnimotion_denoiser.denoiser import Denoiser
+from omnimotion_denoiser.devices import without_a_pool
 from omnimotion_encoders.learned import Encoders
 from omnimotion_gateway.pipeline import Pipeline
 from omnimotion_gateway.plan import Plan, Segment
@@ -97,7 +98,10 @@ class Trainer:
 
     def _begun(self, datasets: dict[str, float], folder: Path | None) -> tuple[Model, RunRecord]:
         config = self._config
-        model, statistics, origin = begin(config, self._corpus, folder)
+        # Principal components of equal weight turn on the last bit of a sum, and so on the number of threads.
+        with without_a_pool():
+            model, statistics, origin = begin(config, self._corpus, folder)
+        self._processes.follow_leader(model.to(self._device))
         known = origin.conditions if origin else []
         available = [
             name

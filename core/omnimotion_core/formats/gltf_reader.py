@@ -22,6 +22,7 @@ from omnimotion_core.motion.motion import FPS
 from omnimotion_core.motion.skeleton import SIDES
 from omnimotion_core.retargeting.animation import Poses, Recording
 
+_ALWAYS_ALLOWED = 10**6
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 PATHS = {"translation": TRANSLATION, "rotation": ROTATION, "scale": SCALE}
@@ -72,7 +73,7 @@ def refusing_damage() -> Iterator[None]:
 
 class Document:
     def __init__(self, file: Input) -> None:
-        self._file, text, self._binary = file, file.content, b""
+        self._file, text, self._binary, self._bytes = file, file.content, b"", len(file.content)
         if file.content[:4] == b"glTF":
             version, total, size = struct.unpack_from("<III", file.content, 4)
             if version != 2:
@@ -89,7 +90,14 @@ class Document:
 
     def _load_buffer(self, index: int) -> bytes:
         uri = self.json["buffers"][index].get("uri")
-        return self._binary if uri is None else self.resource(uri)
+        content = self._binary if uri is None else self.resource(uri)
+        self._bytes += len(content)
+        return content
+
+    def _check_claim(self, count: int, what: str) -> None:
+        """A few bytes must not call for gigabytes."""
+        if count > (most := min(max(self._bytes, _ALWAYS_ALLOWED), MAX_JOINT_FRAMES)):
+            raise OmniMotionError(f"{count:,} {what} is over the limit of {most:,} for a file of its size")
 
     def resource(self, uri: str) -> bytes:
         return base64.b64decode(uri.partition(",")[2]) if uri.startswith("data:") else self._file.beside(unquote(uri))
@@ -110,11 +118,9 @@ class Document:
             _WIDTHS[accessor["type"]],
         )
         check_timing(count / 3 + 1, FPS)
-        values = (
-            self._view(accessor, dtype, count, width).astype(float)
-            if "bufferView" in accessor
-            else np.zeros((count, width))
-        )
+        stored = self._view(accessor, dtype, count, width) if "bufferView" in accessor else None
+        self._check_claim(count * width, "numbers")
+        values = np.zeros((count, width)) if stored is None else stored.astype(float)
         if sparse := accessor.get("sparse"):
             where = self._view(
                 sparse["indices"], np.dtype(_COMPONENTS[sparse["indices"]["componentType"]]), sparse["count"], 1
@@ -184,8 +190,7 @@ class Document:
             start, end, fps = min(it[0] for it in clocks), max(it[-1] for it in clocks), _rate(max(clocks, key=len))
             frames = round((end - start) * fps) + 1
             check_timing(frames, fps, len(order))
-            if (keys := keys + frames * len(order)) > MAX_JOINT_FRAMES:
-                raise OmniMotionError(f"its animations are over the limit of {MAX_JOINT_FRAMES:,} keys")
+            self._check_claim(keys := keys + frames * len(order), "keys")
             transforms = np.tile(defaults, (frames, 1, 1))
             for (node, path, sampler), clock in zip(tracks, clocks, strict=True):
                 values, how = self.accessor(sampler["output"]), sampler.get("interpolation")

@@ -21,7 +21,8 @@ class Monitoring:
     """The health of ``""`` says that the process lives, and that of ``ready``, that it can do its work."""
 
     def __init__(self) -> None:
-        self.health, self._probed = health.HealthServicer(), None
+        self.health = health.HealthServicer()
+        self._probed: grpc.Server | None = None
         self.set_ready(False)
 
     def set_ready(self, ready: bool) -> None:

@@ -1,5 +1,6 @@
 """``studio``."""
 
+import signal
 import webbrowser
 from contextlib import suppress
 from typing import Annotated
@@ -36,6 +37,7 @@ def studio(
     print(f"the studio is at {(url := f'http://{host}:{page.get_port()}')}; Ctrl+C ends it", flush=True)
     if browser:
         webbrowser.open(url)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the uploads are deleted.
     with suppress(KeyboardInterrupt):
         page.sleep_forever()
     app.close()

@@ -146,7 +146,8 @@ class Studio:
 
     async def _on_download(self, event: viser.GuiEvent[Any]) -> None:
         chosen, ending = int(self._chosen.value[0]) - 1 if self._chosen.visible else 0, self._format.value
-        self._desk.submit(object(), partial(self._download, event.client, chosen, ending))
+        if event.client:
+            self._desk.submit(object(), partial(self._download, event.client, chosen, ending))
 
     def _download(self, client: viser.ClientHandle, chosen: int, ending: str, progress: Progress) -> None:
         if not (shown := self._shown).motions:

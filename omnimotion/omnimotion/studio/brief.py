@@ -62,7 +62,7 @@ class Brief:
         """Without the rig. Its goals are for a body of ``size`` times ours."""
         files = {kind: str(it.path) for kind, it in self.uploads.items()}
         goals = [(it, [size * value for value in it.position]) for it in sorted(self.goals, key=lambda it: it.time)]
-        fields = {
+        fields: dict[str, Any] = {
             "timeline": [{"text": it} for it in self.prompts],
             "seconds": self.seconds,
             "loop": self.loop,

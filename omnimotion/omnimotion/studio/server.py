@@ -1,6 +1,7 @@
 """viser's server, closed to the pages of other sites, and with no way out to the internet."""
 
 import re
+import socket
 from http import HTTPStatus
 from typing import Any
 from unittest import mock
@@ -15,6 +16,8 @@ _POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-a
 
 class Server(viser.ViserServer):
     def __init__(self, host: str, port: int) -> None:
+        # viser would try a thousand ports, and then wait for ever.
+        socket.create_server((host.strip("[]"), 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
         serve, local = websockets.serve, _LOOPBACK.fullmatch(host)
 
         def guarded(*arguments: Any, process_request: Any, **options: Any) -> Any:
@@ -25,7 +28,7 @@ class Server(viser.ViserServer):
                     return connection.respond(HTTPStatus.FORBIDDEN, "the studio answers only its own page\n")
                 if response := process_request(connection, request):
                     response.headers["Content-Security-Policy"] = _POLICY
-                return response  # type: ignore[no-any-return]
+                return response
 
             return serve(*arguments, process_request=answer, **options)
 

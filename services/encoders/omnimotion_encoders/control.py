@@ -100,7 +100,7 @@ def _guide(goals: Goals) -> tuple[ndarray, ndarray, ndarray]:
         2 * quat.length(velocity),
         guided,
         np.interp(frames, times, exact) * guided,
-        _nearest(placed.any(1))[1][:, 0] if len(at) else np.zeros(goals.frames),
+        _nearest(np.any(placed, 1))[1][:, 0] if len(at) else np.zeros(goals.frames),
         np.minimum(times[np.searchsorted(times, frames).clip(max=len(times) - 1)] - frames, 150) / 75 * guided,
         2 * np.sin(heading) * turned,
         2 * (np.cos(heading) - 1) * turned,

@@ -241,3 +241,14 @@ def test_a_pickle_cannot_claim_memory_that_it_does_not_fill():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2**26
+
+
+def test_a_small_gltf_cannot_call_for_hours_of_keys(folder):
+    built.lively()[:2].save("a.glb")
+    document, binary = foreign.split_glb((folder / "a.glb").read_bytes())
+    clock = document["accessors"][document["animations"][0]["samplers"][0]["input"]]
+    first = document["bufferViews"][clock["bufferView"]].get("byteOffset", 0) + clock.get("byteOffset", 0)
+    binary = binary[:first] + np.float32([0, 16000]).tobytes() + binary[first + 8 :]
+    document["buffers"][0]["uri"] = "data:;base64," + base64.b64encode(binary).decode()
+    with pytest.raises(OmniMotionError, match="keys is over the limit"):
+        formats.parse(Input("a.gltf", json.dumps(document).encode()))

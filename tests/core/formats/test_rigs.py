@@ -44,7 +44,7 @@ def played(path):
 
 def in_our_space(rig, path):
     """The played positions in our joints' order, axes and size."""
-    humanoid, (names, positions) = rig._humanoid, played(path)
+    humanoid, (names, positions) = rig.humanoid, played(path)
     ours = np.zeros((len(positions), 55, 3))
     for joint, node in humanoid.found.items():
         name = rig._graph.names[node]
@@ -79,7 +79,7 @@ def stocky(folder):
 def test_a_motion_goes_onto_other_proportions_with_its_feet_planted(stocky, folder, ending):
     for motion in MOTIONS.values():
         motion.save(f"out.{ending}", rig=stocky)
-        positions = in_our_space(stocky, folder / f"out.{ending}") * (stocky._humanoid.scale if ending == "glb" else 1)
+        positions = in_our_space(stocky, folder / f"out.{ending}") * (stocky.humanoid.scale if ending == "glb" else 1)
         assert_true_to(motion, positions)
         assert 0.05 < positions[:, both("ankle"), 1].min() < 0.13
 
