@@ -30,7 +30,7 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
 
 @contextmanager
 def without_a_pool() -> Iterator[None]:
-    """For loading a model that another thread will run. With two pools, OpenMP sleeps at every barrier."""
+    """Run torch on this thread alone. Load a model for another thread so: with two pools, OpenMP often sleeps."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
