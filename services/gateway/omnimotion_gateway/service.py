@@ -24,6 +24,8 @@ SERVICE = wire.DESCRIPTOR.services_by_name["MotionService"]
 MOST_BYTES = 2**26
 _WATCH_SECONDS = 0.25
 """Between looks at a job. A new watcher looks more often, since a short job may be about to end."""
+_LOOKS_A_SECOND = 10
+"""Of all watchers together."""
 
 
 class MotionServicer:
@@ -38,6 +40,7 @@ class MotionServicer:
         )
         self._most_streams = Settings().max_streams
         self._streams = threading.Semaphore(self._most_streams)
+        self._watchers: set[object] = set()
 
     @contextmanager
     def _stream(self) -> Iterator[StoredAssets]:
@@ -110,13 +113,19 @@ class MotionServicer:
         return wire.GetJobResponse(job=self._ledger.job(request.id, request.first_item))
 
     def WatchJob(self, request: wire.WatchJobRequest) -> Iterator[wire.WatchJobResponse]:
-        told, began = None, time.monotonic()
-        while calls.current().wanted:
-            if (job := self._ledger.job(request.id)) != told:
-                yield wire.WatchJobResponse(job=job)
-            if ledger.has_ended(told := job):
-                return
-            time.sleep(min(0.02 + (time.monotonic() - began) / 20, _WATCH_SECONDS))
+        told, began, own = None, time.monotonic(), object()
+        self._watchers.add(own)
+        try:
+            while calls.current().wanted:
+                if (job := self._ledger.job(request.id)) != told:
+                    yield wire.WatchJobResponse(job=job)
+                if ledger.has_ended(told := job):
+                    return
+                # Jobs wait while callers do. If their watchers' looks added up, they would keep the callers waiting.
+                pause = min(0.02 + (time.monotonic() - began) / 20, _WATCH_SECONDS)
+                time.sleep(max(pause, (len(self._watchers) - 1) / _LOOKS_A_SECOND))
+        finally:
+            self._watchers.remove(own)
 
     def ListJobs(self, request: wire.ListJobsRequest) -> wire.ListJobsResponse:
         return wire.ListJobsResponse(jobs=self._ledger.latest(request.before if request.HasField("before") else None))
