@@ -63,7 +63,7 @@ parts:
     minReplicas: 2
     maxReplicas: 8
     graceSeconds: 300
-    resources: {requests: {cpu: 500m, memory: 256Mi}, limits: {memory: 4Gi}}
+    resources: {requests: {cpu: 500m, memory: 384Mi}, limits: {memory: 4Gi}}
   text-encoder:
     minReplicas: 1
     maxReplicas: 4
@@ -80,7 +80,7 @@ parts:
     minReplicas: 2
     maxReplicas: 16
     gpus: 0
-    resources: {requests: {cpu: 2, memory: 640Mi}, limits: {memory: 2Gi}}
+    resources: {requests: {cpu: 2, memory: 896Mi}, limits: {memory: 2Gi}}
   worker-generation:
     minReplicas: 1
     maxReplicas: 16
