@@ -119,8 +119,10 @@ def test_a_bad_upload_is_explained_and_the_work_is_kept_and_names_stay_text(page
     keep_picture(page, "refusal")
     assert built.apart(omnimotion.load(page.download("npz", folder)), before) == 0
 
-    generate(page, "walk", seconds=600)
-    page.it.get_by_role("progressbar").wait_for()
+    page.type("Seconds", 600)
+    page.field("Four variations").check()
+    bar = page.button("Cancel").locator("xpath=preceding::*[@role='progressbar'][1]")
+    eventually(lambda: 0 < float(bar.get_attribute("aria-valuenow")) < 100)
     page.button("Cancel").click()
     page.told("Cancelled")
     assert built.apart(omnimotion.load(page.download("npz", folder)), before) == 0
