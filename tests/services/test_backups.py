@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import built
@@ -11,6 +13,7 @@ import pytest
 import sqlalchemy as sql
 
 import omnimotion
+from omnimotion_core.stores import objects
 from omnimotion_core.stores.catalogue import Catalogue
 from omnimotion_core.stores.datasets import Dataset
 
@@ -50,6 +53,16 @@ def test_a_backup_restores_into_empty_stores_with_everything_intact(client, comm
     assert len(before[0][1]) >= 13
     command("dataset", "pull", "kept")
     assert [take.frames for take in Dataset("kept")] == [120]
+
+
+def test_writers_that_come_at_once_to_a_new_bucket_all_succeed(client, monkeypatch):
+    url, keys = os.environ["OMNIMOTION_STORAGE_URL"], [f"assets/{number}" for number in range(16)]
+    for number in range(10):
+        monkeypatch.setenv("OMNIMOTION_STORAGE_URL", f"{url}-new-{number}")
+        store = objects.configured()
+        with ThreadPoolExecutor(len(keys)) as pool:
+            list(pool.map(partial(objects.put, store, content=b"motion"), keys))
+        assert {*store.listed("assets/")} == {*keys}
 
 
 @pytest.mark.parametrize("harm", [lambda path: path.write_bytes(b"x"), Path.unlink])

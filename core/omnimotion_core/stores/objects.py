@@ -131,11 +131,20 @@ class _Bucket:
             with self._asking(key):
                 self._client.put_object(self._name, key, content, size, part_size=_ONE_PART if size < 2**27 else 2**25)
         except NotFoundError:
-            with self._asking(self._name):
-                if not self._client.bucket_exists(self._name):
-                    self._client.make_bucket(self._name)
+            self._make()
             content.seek(0)
             self.write(key, content, size)
+
+    def _make(self) -> None:
+        from minio.error import S3Error
+
+        with self._asking(self._name):
+            try:
+                self._client.make_bucket(self._name)
+            except S3Error:
+                # Another writer may just have made it.
+                if not self._client.bucket_exists(self._name):
+                    raise
 
     def chunks(self, key: str) -> Iterator[bytes]:
         with self._asking(key), self._client.get_object(self._name, key) as reply:
