@@ -67,7 +67,7 @@ def latency(local, remote):
     times = {"rest": rested(lambda turn: None)}
     for name, work in works.items():
         times |= {name: rested(work), f"after {name}": lambda turn: time.sleep(0.1)}
-    taken = milliseconds(times, 24)
+    taken = milliseconds(times, 60, 6)
     for name in works:
         own, embedded = (taken[it] - taken["rest"] for it in (name, "embedded clip"))
         print(f"{name}: {own:.0f} ms, {own / embedded:.2f} times embedded")
@@ -79,7 +79,8 @@ def load(remote):
     def clips(count):
         return lambda client: [remote.generate(PROMPTS[it % 3], seed=client * 100 + it) for it in range(count)]
 
-    one, eight = 30 / seconds_for(1, clips(30))[0], 120 / seconds_for(8, clips(15))[0]
+    rates = [(30 / seconds_for(1, clips(30))[0], 96 / seconds_for(8, clips(12))[0]) for _ in range(5)]
+    one, eight = np.median(rates, 0)
     print(f"clips a second: {one:.1f} for one client, {eight:.1f} for 8, {eight / one:.2f} times")
     unread = remote.stream(PROMPTS[0], seconds=3600, fps=120)
     for name in ("beside a reader that has just stopped", "once it has filled its window"):

@@ -33,11 +33,12 @@ class Embedded:
     def _loaded(self, device: str | None) -> tuple[Pipeline, Pipeline]:
         from omnimotion.generator import load_pipeline
         from omnimotion_denoiser.batching import Background, Batcher
-        from omnimotion_denoiser.devices import without_a_pool
+        from omnimotion_denoiser.devices import choose_device, cores_of, without_a_pool
 
         with without_a_pool():
             parts = load_pipeline(self.folder, device)
-        batcher, encoders = Batcher(parts.denoiser), (parts.text_encoder, parts.encoders)
+        batcher = Batcher(parts.denoiser, cores_of(choose_device(device)))
+        encoders = (parts.text_encoder, parts.encoders)
         return Pipeline(*encoders, batcher), Pipeline(*encoders, Background(batcher))
 
     def live(self) -> Pipeline:
@@ -147,8 +148,8 @@ def inner_server(part: str, address: str, model: str | None, device: str | None)
         from omnimotion_denoiser.service import DenoiserServicer
 
         with devices.without_a_pool():
-            loaded = denoiser.Denoiser.load(folder, devices.choose_device(device))
-        servicer = DenoiserServicer(batching.Batcher(loaded))
+            loaded = denoiser.Denoiser.load(folder, chosen := devices.choose_device(device))
+        servicer = DenoiserServicer(batching.Batcher(loaded, devices.cores_of(chosen)))
     else:
         import torch
 

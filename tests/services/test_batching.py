@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import torch
 from servers import eventually
 
 from omnimotion_core.clips import ClipRequest
@@ -15,16 +16,17 @@ class Gated:
     checkpoint = None
 
     def __init__(self):
-        self.batches, self.gate = [], threading.Event()
+        self.batches, self.cores, self.gate = [], [], threading.Event()
 
     def sample(self, requests):
         self.batches.append([request.frames for request in requests])
+        self.cores.append(torch.get_num_threads())
         self.gate.wait()
         return [np.zeros(request.frames) for request in requests]
 
 
 def test_waiting_requests_are_batched_live_ones_first_and_a_bad_one_fails_alone():
-    batcher, made = Batcher(denoiser := Gated()), {}
+    batcher, made = Batcher(denoiser := Gated(), 1), {}
     with ThreadPoolExecutor(6) as pool:
         for count, (frames, background) in enumerate([(1, True), (2, True), (-3, True), (4, False), (5, False)]):
             made[frames] = pool.submit(batcher.sample, [ClipRequest(frames, (0,))], background)
@@ -34,3 +36,28 @@ def test_waiting_requests_are_batched_live_ones_first_and_a_bad_one_fails_alone(
     assert len(made[2].result()[0]) == 2
     with pytest.raises(ValueError, match="negative"):
         made[-3].result()
+
+
+@pytest.mark.parametrize(("clips", "cores", "sizes"), [(1, [3], [1]), (2, [3], [2]), (7, [1, 1, 1], [2, 2, 3])])
+def test_the_cores_share_a_few_clips_and_each_takes_its_own_from_a_crowd(clips, cores, sizes):
+    batcher, requests = Batcher(denoiser := Gated(), 3), [ClipRequest(frames + 1, (0,)) for frames in range(clips)]
+    with ThreadPoolExecutor(1) as pool:
+        made = pool.submit(batcher.sample, requests)
+        eventually(lambda: len(denoiser.cores) == len(cores))
+        denoiser.gate.set()
+    assert (denoiser.cores, sorted(map(len, denoiser.batches))) == (cores, sizes)
+    assert [len(clip) for clip in made.result()] == [request.frames for request in requests]
+
+
+@pytest.mark.parametrize("cores", [1, 2, 5])
+def test_every_caller_gets_its_own_clips_however_they_come(cores):
+    batcher, counts = Batcher(denoiser := Gated(), cores), np.random.default_rng(cores).integers(1, 9, 300)
+    denoiser.gate.set()
+
+    def lengths(number):
+        requests = [ClipRequest(10 * number + it, (0,)) for it in range(counts[number])]
+        return [len(clip) for clip in batcher.sample(requests, number % 3 == 0)] == [it.frames for it in requests]
+
+    with ThreadPoolExecutor(6) as pool:
+        assert all(pool.map(lengths, range(len(counts))))
+    assert sum(map(len, denoiser.batches)) == counts.sum()

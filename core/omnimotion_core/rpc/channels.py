@@ -1,6 +1,7 @@
 """Call a service, and get its refusals as our own errors."""
 
 import json
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -50,6 +51,17 @@ def _channel(address: str, settings: Settings, most_bytes: int) -> grpc.Channel:
     return grpc.secure_channel(target, grpc.ssl_channel_credentials(roots), list(options.items()))
 
 
+def _while_wanted(waiting: Any, served: calls.Call) -> Any:
+    while not waiting.done():
+        try:
+            waiting.exception(0.1)
+        except grpc.FutureTimeoutError:
+            if not served.wanted:
+                waiting.cancel()
+                served.check()
+    return waiting.result()
+
+
 class Stub:
     """Has each of a service's methods. A call inherits the id, deadline and cancellation of the one being served."""
 
@@ -57,7 +69,7 @@ class Stub:
         settings = Settings()
         self.address, self._channel = address, _channel(address, settings, most_bytes)
         self._token = {"authorization": f"Bearer {settings.token.get_secret_value()}"} if settings.token else {}
-        self._methods = {}
+        self._methods, self._first_clip = {}, threading.Lock()
         for method in service.methods:
             codecs = (
                 GetMessageClass(method.input_type).SerializeToString,
@@ -96,18 +108,15 @@ class Stub:
         if method.server_streaming:
             return self._replies(sender(request, timeout, sent))
         with self._translated():
-            # A call that can be cancelled costs a thread, and only a clip takes long enough to be worth it.
             if not (served.context and method.name == "Sample"):
                 return sender(request, timeout, sent)
-            waiting = sender.future(request, timeout, sent)
-            while not waiting.done():
-                try:
-                    waiting.exception(0.1)
-                except grpc.FutureTimeoutError:
-                    if not served.wanted:
-                        waiting.cancel()
-                        served.check()
-            return waiting.result()
+            # A call that can be cancelled costs a thread. That pays only for a clip that waits behind another.
+            if not self._first_clip.acquire(blocking=False):
+                return _while_wanted(sender.future(request, timeout, sent), served)
+            try:
+                return sender(request, timeout, sent)
+            finally:
+                self._first_clip.release()
 
     def _replies(self, call: Any) -> Iterator[Any]:
         try:

@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
+from google.protobuf.wrappers_pb2 import BytesValue
 from numpy import ndarray
 
 from omnimotion_core.formats.scene_graph import ROTATION, SCALE, TRANSLATION
@@ -48,16 +49,24 @@ def packed(tracks: Tracks, first_frame: int, misses: Iterable[Miss]) -> Iterator
     faces = tracks.expressions if tracks.expressions is not None and tracks.expressions.any() else None
     for first in range(0, len(keys), size):
         frames = slice(first, first + size)
-        yield wire.Frames(
+        message = wire.Frames(
             times=flat((first_frame + np.arange(len(keys))) / tracks.fps),
             root_positions=flat(keys[:, 0, TRANSLATION]),
-            rotations=flat(keys[..., ROTATION]),
             contacts=flat(tracks.contacts),
             expressions=flat(faces),
             misses=[] if first else [wire.Miss(**asdict(miss)) for miss in misses],
-            translations=flat(keys[..., TRANSLATION] if tracks.rig else None),
             jaw_open=flat(tracks.jaw_open),
         )
+        _add_floats(message, message.ROTATIONS_FIELD_NUMBER, keys[frames, :, ROTATION])
+        if tracks.rig:
+            _add_floats(message, message.TRANSLATIONS_FIELD_NUMBER, keys[frames, :, TRANSLATION])
+        yield message
+
+
+def _add_floats(message: wire.Frames, field: int, values: ndarray) -> None:
+    """Ten times as fast as from a list. On the wire, a list of floats differs from its bytes only in its tag."""
+    as_bytes = BytesValue(value=values.astype("<f4").tobytes()).SerializeToString()
+    message.MergeFromString(bytes([field << 3 | 2]) + as_bytes[1:])
 
 
 def unpacked(frames: wire.Frames, its: wire.Header) -> Motion:

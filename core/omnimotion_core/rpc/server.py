@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import grpc
@@ -157,10 +158,10 @@ class Server:
                 log.exception("the call failed")
                 code, message = grpc.StatusCode.INTERNAL, f"an internal error; its log has the request id {call.id}"
             finally:
-                monitoring.CALLS.labels(method, code.name).inc()
-                monitoring.CALL_SECONDS.labels(method).observe(seconds := time.monotonic() - began)
-                fields = {"method": method, "code": code.name, "seconds": round(seconds, 4), "detail": message}
-                log.info("call", extra={"fields": fields})
+                record = partial(_record, call, method, code, message, time.monotonic() - began)
+                # Once the reply has gone, so that the caller does not wait for it.
+                if not context.add_callback(record):
+                    record()
         if code != grpc.StatusCode.OK:
             context.abort(code, message[:1000])
 
@@ -175,6 +176,14 @@ class Server:
             and (meant := metadata.get(calls.CHECKPOINT)) != self._checkpoint
         ):
             raise ConflictError(f"{self._name} holds the checkpoint {self._checkpoint}, and the call is for {meant}")
+
+
+def _record(call: calls.Call, method: str, code: grpc.StatusCode, message: str, seconds: float) -> None:
+    monitoring.CALLS.labels(method, code.name).inc()
+    monitoring.CALL_SECONDS.labels(method).observe(seconds)
+    fields = {"method": method, "code": code.name, "seconds": round(seconds, 4), "detail": message}
+    with calls.serving(call):
+        log.info("call", extra={"fields": fields})
 
 
 class _UnknownCallerError(Exception):

@@ -1,5 +1,6 @@
 """``serve``, ``worker`` and ``up``."""
 
+import os
 from typing import Annotated, Literal
 
 from typer import Argument, Option
@@ -23,6 +24,9 @@ def serve(
     server.check_exposure(listen := listen or addresses.DEFAULTS[part or "gateway"])
     if part == "gateway" and (model or device):
         raise OmniMotionError("a gateway serves its denoiser's model, so it takes no --model or --device")
+    if "OMP_WAIT_POLICY" not in os.environ:
+        # By default torch's threads spin ten times as long after a clip, on the core that has to send it.
+        os.environ.setdefault("GOMP_SPINCOUNT", "30000")
     from omnimotion import assembly
 
     calls.log_as_json()

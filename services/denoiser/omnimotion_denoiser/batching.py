@@ -1,5 +1,6 @@
 """Share one denoiser among threads: what waits while a batch is made becomes the next batch."""
 
+import math
 import threading
 from collections import deque
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from numpy import ndarray
 from omnimotion_core.clips import ClipRequest, Denoising
 from omnimotion_core.errors import AbandonedError, OverLimitError
 from omnimotion_core.rpc import calls
+from omnimotion_denoiser import devices
 
 _MOST_WAITING = 256
 
@@ -23,13 +25,19 @@ class _Waiting:
 
 
 class Batcher:
-    """Background batches are smaller, since a live request may have to wait for one to end."""
+    """A few clips are made by all the cores together. Once there is one for each core, each makes a batch of its own:
+    cores that work together wait for each other after every layer, and in a busy server one is often elsewhere.
 
-    def __init__(self, denoiser: Denoising, live_batch: int = 16, background_batch: int = 4) -> None:
+    Background batches are smaller, since a live request may have to wait for one to end.
+    """
+
+    def __init__(self, denoiser: Denoising, cores: int, live_batch: int = 16, background_batch: int = 4) -> None:
         self._denoiser, self.checkpoint, self._sizes = denoiser, denoiser.checkpoint, (live_batch, background_batch)
         self._queues: tuple[deque[_Waiting], deque[_Waiting]] = (deque(), deque())
+        self._cores, self._idle_cores, self._making = cores, cores, 0
         self._changed = threading.Condition()
-        threading.Thread(target=self._work, name="denoiser", daemon=True).start()
+        for its in [cores] + [1] * cores * (cores > 1):
+            threading.Thread(target=self._work, args=[its], name="denoiser", daemon=True).start()
 
     def sample(self, requests: Sequence[ClipRequest], background: bool = False) -> list[ndarray]:
         waiting, queue = [_Waiting(request, calls.current()) for request in requests], self._queues[background]
@@ -37,19 +45,31 @@ class Batcher:
             if len(queue) >= _MOST_WAITING:
                 raise OverLimitError(f"the denoiser is full: {_MOST_WAITING} clips are waiting")
             queue.extend(waiting)
-            self._changed.notify()
+            self._changed.notify_all()
         return [it.clip.result() for it in waiting]
 
-    def _work(self) -> None:
+    def _has_work_for(self, cores: int) -> bool:
+        waiting = sum(map(len, self._queues))
+        wanted = 1 if waiting + self._making >= self._cores else self._cores
+        return waiting > 0 and wanted == cores <= self._idle_cores
+
+    def _work(self, cores: int) -> None:
+        devices.use_cores(cores)
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: any(self._queues))
+                self._changed.wait_for(lambda: self._has_work_for(cores))
                 queue, size = next(it for it in zip(self._queues, self._sizes, strict=True) if it[0])
-                taken = [queue.popleft() for _ in range(min(size, len(queue)))]
+                share = math.ceil(len(queue) * cores / self._idle_cores)
+                taken = [queue.popleft() for _ in range(min(size, share))]
+                self._idle_cores, self._making = self._idle_cores - cores, self._making + len(taken)
             for it in taken:
                 if not it.call.wanted:
                     it.clip.set_exception(AbandonedError("the call was cancelled"))
             self._make([it for it in taken if not it.clip.done()])
+            with self._changed:
+                self._idle_cores, self._making = self._idle_cores + cores, self._making - len(taken)
+                if any(self._queues):
+                    self._changed.notify_all()
 
     def _make(self, batch: list[_Waiting]) -> None:
         try:

@@ -7,6 +7,8 @@ import torch
 
 from omnimotion_core.errors import OmniMotionError
 
+_CORES = torch.get_num_threads()
+
 
 def choose_device(name: str | None = None) -> torch.device:
     """The named device, or by default CUDA where there is one."""
@@ -28,12 +30,22 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def cores_of(device: torch.device) -> int:
+    """Among how many its work can be shared."""
+    return _CORES if device.type == "cpu" else 1
+
+
+def use_cores(count: int) -> None:
+    """For torch's work on this thread, and on those that have yet to use torch."""
+    torch.get_num_threads()  # A thread's first use would otherwise undo it.
+    torch.set_num_threads(count)
+
+
 @contextmanager
 def without_a_pool() -> Iterator[None]:
     """Run torch on this thread alone. Load a model for another thread so: with two pools, OpenMP often sleeps."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
+    use_cores(1)
     try:
         yield
     finally:
-        torch.set_num_threads(threads)
+        use_cores(_CORES)
