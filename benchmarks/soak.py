@@ -77,7 +77,7 @@ def outcomes(title, sent):
 def main(folder, minutes):
     with system(folder) as address, omnimotion.connect(address) as client, ThreadPoolExecutor(400) as pool:
         (load := Load(client, folder)).capacity(100)
-        print(f"capacity: {(capacity := load.capacity(400)):.1f} requests a second")
+        print(f"capacity: {(capacity := load.capacity(800)):.1f} requests a second")
         sent, used = [], [usage(folder)]
         for _ in range(4):
             sent += load.paced(pool, 0.8 * capacity, 15 * minutes)

@@ -1,5 +1,6 @@
 """One plan's way through the model: what each clip is asked for, and how it joins the one before."""
 
+import threading
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate
@@ -22,6 +23,8 @@ from omnimotion_gateway.plan import Piece, Plan
 _SETTLED_FRAMES = 2
 _ARMS_LENGTH = 0.35
 _FASTEST = 5 / FPS
+_cleaning = threading.Lock()
+"""A busy server's threads queue here. In the queue for Python's own lock, they would hold up the one that takes calls."""
 Steps = Generator[ClipRequest | Motion, Any, None]
 """Yields requests, to be sent their clips, and the motion's frames as they become final."""
 
@@ -82,10 +85,12 @@ class Performance:
         goals = goals[:shown] if goals else None
         if goals and goals.kept.all():
             return place.apply(feet.with_contacts(Motion.of(goals.poses, goals.positions[:, 0])))
-        clip = features.decode((yield request))[:shown]
-        if plan.raw:
-            return place.apply(reaching.with_kept(clip, goals) if goals else clip)
-        return place.apply(clean_up(clip, goals, 0 if before is None else _SETTLED_FRAMES))
+        sampled = yield request
+        with _cleaning:
+            clip = features.decode(sampled)[:shown]
+            if plan.raw:
+                return place.apply(reaching.with_kept(clip, goals) if goals else clip)
+            return place.apply(clean_up(clip, goals, 0 if before is None else _SETTLED_FRAMES))
 
     def _heard(self, first: int, frames: int) -> dict[str, ndarray]:
         """The audio conditions of a clip. After a line there is silence, and after music nothing is known."""
