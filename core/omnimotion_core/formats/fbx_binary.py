@@ -3,7 +3,8 @@
 import struct
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,11 +14,11 @@ FILE_ID, CREATION_TIME = bytes.fromhex("28b32aebb624ccc2bfc8b02aa92bfcf1"), "197
 _FOOTER_ID = bytes.fromhex("fabcab09d0c8d466b176fb831cf7267e")
 _FOOTER_END = bytes.fromhex("f85a8c6adef5d97eece90ce3758f290b")
 _END_OF_LIST = bytes(13)
-_ARRAY_CODES = {"float32": b"f", "float64": b"d", "int32": b"i", "int64": b"l"}
+_ARRAY_CODES = {np.dtype("f4"): b"f", np.dtype("f8"): b"d", np.dtype("i4"): b"i", np.dtype("i8"): b"l"}
+_deflated = lru_cache(2)(zlib.compress)
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(NamedTuple):
     name: str
     values: Sequence[object] = ()
     """A plain ``int`` is written in 32 bits, and an ``np.int64`` in 64."""
@@ -26,8 +27,10 @@ class Record:
 
 def _value(value: object) -> bytes:
     if isinstance(value, np.ndarray):
-        packed = zlib.compress(value.tobytes(), 1)
-        return _ARRAY_CODES[value.dtype.name] + struct.pack("<III", value.size, 1, len(packed)) + packed
+        # Only the keys' times are worth deflating, and every curve of a clip has the same.
+        deflated = (code := _ARRAY_CODES[value.dtype]) == b"l"
+        content = _deflated(value.tobytes()) if deflated else value.tobytes()
+        return code + struct.pack("<III", value.size, deflated, len(content)) + content
     if isinstance(value, str | bytes):
         content = value.encode() if isinstance(value, str) else value
         return (b"S" if isinstance(value, str) else b"R") + struct.pack("<I", len(content)) + content
