@@ -8,6 +8,7 @@ import sys
 import tempfile
 import tracemalloc
 from collections import deque
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -67,9 +68,9 @@ def style(generator, data):
             print(f"| {name} | {row} | {distance:.2f} |", *(f"{it:.2f} |" for it in np.mean([*map(gait, motions)], 0)))
 
 
-def length(generator, data):
-    """Ten minutes, with a new prompt every 5 seconds."""
-    random, wordings = np.random.default_rng(0), actions.wordings("test")
+def ten_minutes(generator, seed):
+    """With a new prompt every 5 seconds: the motion, its actions, and whether each is followed, there and alone."""
+    random, wordings = np.random.default_rng(seed), actions.wordings("test")
     upright = [name for name in wordings if name not in _RISING.values()]
     asked = []
     while len(asked) < 120:
@@ -78,15 +79,24 @@ def length(generator, data):
         asked += [_RISING[action]] if action in _RISING else []
     asked = asked[:120]
     texts = [str(random.choice(wordings[action])) for action in asked]
-    motion = joined(list(generator.stream(texts, seed=0)))
-    clips = [to_origin(motion[first : first + 150])[0] for first in range(0, motion.frames, 150)]
-    passed = np.array([bool(CHECKS[action](Figure(clip))) for action, clip in zip(asked, clips, strict=True)])
-    alone = [
-        CHECKS[it](Figure(generator.generate(text, seed=n)))
-        for n, (it, text) in enumerate(zip(asked, texts, strict=True))
+    motion = joined(list(generator.stream(texts, seed=seed)))
+    # Whoever kneels or crawls begins too high for the check of getting off the floor.
+    checks = [CHECKS["stand-up" if before in ("kneel", "crawl") else it] for before, it in pairwise(["", *asked])]
+    alone = (generator.generate(text, seed=120 * seed + number) for number, text in enumerate(texts))
+    passed = [
+        [bool(check(Figure(it))) for it in (to_origin(motion[150 * number :][:150])[0], own)]
+        for number, (check, own) in enumerate(zip(checks, alone, strict=True))
     ]
-    print(f"prompts followed: {passed.mean():.0%} ({passed[:60].mean():.0%}, then {passed[60:].mean():.0%})", end="")
-    print(f"; alone {np.mean(alone):.0%}; failed {sorted(np.array(asked)[~passed].tolist())}")
+    return motion, asked, passed
+
+
+def length(generator, data):
+    """Prompts are counted in five motions, and the rest is measured on the first."""
+    runs = [ten_minutes(generator, seed) for seed in range(5)]
+    (passed, alone), (motion, asked, _) = np.moveaxis([it[2] for it in runs], -1, 0), runs[0]
+    halves = f"{passed[:, :60].mean():.0%}, then {passed[:, 60:].mean():.0%}"
+    print(f"prompts followed: {passed.mean():.0%} ({halves}); alone {alone.mean():.0%}")
+    clips = [motion[first : first + 150] for first in range(0, motion.frames, 150)]
     jerks, into = physics.jerks(motion), (np.arange(motion.frames - 3) + 2) % 150
     seams = (into >= 138) | (into < 3)
     print(f"jerk at the seams {jerks[seams].mean():.1f}, elsewhere {jerks[~seams].mean():.1f}")

@@ -27,7 +27,7 @@ class Live:
         self._steered, self._assets = steered, assets
 
     def advance(self, playhead: float) -> Motion | None:
-        """Say which second is being shown, and get the new frames up to 0.3 seconds past it, if there are any."""
+        """Say which second is being shown, and get the new frames up to 0.2 seconds past it, if there are any."""
         return self._steered.advance(playhead)
 
     def change(

@@ -152,7 +152,7 @@ def test_a_new_checkpoint_rolls_out_under_a_stream_and_a_batch(node, client, com
         stopped = [pool.submit(pod.stop) for pod in leaving]
         eventually(lambda: any('"stopping"' in pod.log.read_text() for pod in leaving))
         live.change("wave")
-        assert live.advance(9).frames == 280
+        assert live.advance(9).frames == 277
     assert [it.result() for it in stopped] == [0] * 4
     for pod in node.apply(rendered(VALUES | {"model": "hero"})):
         pod.kill()

@@ -7,6 +7,8 @@ from omnimotion_core.audio import Sound, loudness
 from omnimotion_core.motion import quaternions as quat
 from omnimotion_core.motion.motion import joined
 from omnimotion_training.evaluation import rhythm
+from omnimotion_training.evaluation.checks import CHECKS
+from omnimotion_training.evaluation.figure import Figure
 
 
 def played(generator, text, seconds, changes, **arguments):
@@ -15,18 +17,29 @@ def played(generator, text, seconds, changes, **arguments):
         pieces = []
         for tenth in range(10 * seconds):
             if tenth in changes:
-                assert live.change(**changes[tenth]) == pytest.approx(tenth / 10 + 0.2, abs=0.05)
+                assert live.change(**changes[tenth]) == pytest.approx(tenth / 10 + 0.1, abs=0.05)
             pieces.append(live.advance(tenth / 10))
-            assert sum(piece.seconds for piece in pieces) <= tenth / 10 + 0.3 + 1.01 / pieces[0].fps
+            assert sum(piece.seconds for piece in pieces) <= tenth / 10 + 0.2 + 1.01 / pieces[0].fps
     return joined(pieces)
 
 
 def test_a_new_prompt_shows_within_half_a_second_with_no_jump(generator):
     steady, steered = (played(generator, "a person walks", 5, it) for it in ({}, {20: {"text": "jump"}}))
     apart = quat.length(steered.joint_positions() - steady.joint_positions()).max(1)
-    assert apart[:67].max() == 0
-    assert apart[75] > 0.03
-    assert np.abs(np.diff(steered[60:72].world_pose(22)[1], 2, axis=0)).max() < 0.06
+    assert apart[:64].max() == 0
+    assert apart[72] > 0.03
+    assert np.abs(np.diff(steered[57:69].world_pose(22)[1], 2, axis=0)).max() < 0.06
+
+
+def test_a_new_prompt_takes_over_from_a_jog(generator):
+    def follows(action, text, seed):
+        with generator.steer("a person jogs", seed=seed) as live:
+            live.advance(2)
+            live.change(text)
+            return CHECKS[action](Figure(live.advance(6.5)))
+
+    asked = {"sidestep-left": "a person sidesteps to the left", "squat": "a person does a squat"}
+    assert sum(follows(*it, seed) for it in asked.items() for seed in range(6)) >= 8
 
 
 def test_a_path_stays_in_force_through_a_new_prompt_until_it_is_cleared(generator):
@@ -40,7 +53,7 @@ def test_a_path_stays_in_force_through_a_new_prompt_until_it_is_cleared(generato
 def test_a_line_begins_at_once_and_goes_on_through_a_change(generator, folder):
     line = sounds.write(folder / "line.wav", sounds.voice(4))
     motion = played(generator, "a person stands", 6, {10: {"speech": line}, 30: {"text": "a person walks"}})
-    assert rhythm.correlation(rhythm.jaw_opening(motion)[37:], loudness(Sound.read(line).speech)) > 0.5
+    assert rhythm.correlation(rhythm.jaw_opening(motion)[34:], loudness(Sound.read(line).speech)) > 0.5
 
 
 def test_what_cannot_be_steered_is_refused(generator):
@@ -50,4 +63,4 @@ def test_what_cannot_be_steered_is_refused(generator):
                 live.change(**change)
         with pytest.raises(OmniMotionError, match="playhead"):
             live.advance(float("nan"))
-        assert live.advance(0).frames == 10
+        assert live.advance(0).frames == 7

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from omnimotion import models
-from omnimotion_core.clips import ClipRequest
+from omnimotion_core.clips import AFRESH, ClipRequest
 from omnimotion_denoiser import kernels
 from omnimotion_denoiser.conditions import Condition
 from omnimotion_denoiser.config import NetworkConfig
@@ -51,6 +51,11 @@ def test_a_clip_does_not_depend_on_its_batch():
     (alone,) = denoiser.sample([ClipRequest(60, (1,), short)])
     together = denoiser.sample([ClipRequest(60, (2,), long, alone[-10:]), ClipRequest(60, (1,), short)])
     assert np.abs(together[1] - alone).max() < 2e-3
+    turning = [ClipRequest(60, (seed,), long, alone[-10:], guided=("text", AFRESH)) for seed in (2, 3)]
+    mixed = denoiser.sample([turning[0], ClipRequest(60, (2,), long, alone[-10:]), turning[1]])
+    apart = [*denoiser.sample(turning[:1]), together[0], *denoiser.sample(turning[1:])]
+    assert np.abs(np.subtract(mixed, apart)).max() < 2e-3
+    assert np.abs(mixed[0] - mixed[1]).max() > 0.1
 
 
 def clips(device="cpu", dtype=torch.float32):

@@ -151,7 +151,7 @@ def test_steering_is_the_same_as_embedded_and_a_refused_change_ends_nothing(clie
             return holds_from, joined([*pieces, live.advance(4.0), live.advance(9.0)])
 
     (holds_from, remote), (_, embedded) = play(client), play(generator)
-    assert (holds_from, remote.frames) == (pytest.approx(40 / 30), 280)
+    assert (holds_from, remote.frames) == (pytest.approx(37 / 30), 277)
     assert built.apart(remote, embedded) < 1e-3
 
 
@@ -276,7 +276,7 @@ def test_one_process_serves_over_tls_runs_jobs_keeps_its_limits_and_stops_gracef
                 client.upload(folder / "key.pem")
             process.terminate()
             eventually(lambda: logged(folder / "server/serve.log", "stopping"))
-            assert live.advance(6).frames == 190
+            assert live.advance(6).frames == 187
         assert process.wait(60) == 0
 
 

@@ -73,8 +73,8 @@ class SamplingConfig(Section):
     """Above this level the text has little left to decide, and a step takes one pass instead of two."""
     reference_guidance: float = Field(2, ge=0)
     """In place of ``guidance``, for a clip with a user's reference, whose style would otherwise be overdone."""
-    history_from: float = -4
-    """Below this level a clip with a new prompt does not see its history, which would carry the old action on."""
+    history_from: float = -2
+    """Below this level only the first frames of a clip with a new prompt see its history."""
     steered_from: float = -1.0
     """Above this level, a prediction that misses its goals is corrected before the next step."""
     steering_steps: int = Field(3, ge=0, le=100)

@@ -100,9 +100,8 @@ class Denoiser:
             partial(self._corrections, requests) if any(it.goals and it.goals.binding for it in requests) else None
         )
         noisy = torch.from_numpy(noise).to(self._device)
-        turns = [it.history is not None and AFRESH in it.guided for it in requests]
-        afresh = torch.tensor(turns, device=self._device) if any(turns) else None
-        clips = sampler.sample(self._network, self._refine, noisy, conditions, guided, self.sampling, steering, afresh)
+        afresh = torch.tensor([it.history is not None and AFRESH in it.guided for it in requests], device=self._device)
+        clips = sampler.sample(self._network, self._refine, noisy, conditions, guided, self.sampling, afresh, steering)
         return [self._features(clip, request) for clip, request in zip(clips.cpu().numpy(), requests, strict=True)]
 
     def _history(self, request: ClipRequest) -> ndarray | None:

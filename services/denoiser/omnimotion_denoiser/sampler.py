@@ -6,16 +6,25 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from omnimotion_core.clips import HISTORY_FRAMES
 from omnimotion_denoiser.conditions import Condition
 from omnimotion_denoiser.config import SamplingConfig
-from omnimotion_denoiser.network import Network
+from omnimotion_denoiser.network import Context, Network
+
+_TURNING_FRAMES = 20
+"""After its history, a clip has so long to go over to a new prompt."""
 
 
-def _with_and_without(conditions: Mapping[str, Condition], guided: Mapping[str, Tensor]) -> dict[str, Condition]:
-    return {
-        name: Condition(it.features.repeat(2, 1, 1), torch.cat([it.given, it.given & ~guided[name][:, None]]))
-        for name, it in conditions.items()
-    }
+def _passes(conditions: Mapping[str, Condition], guided: Mapping[str, Tensor], afresh: Tensor) -> dict[str, Condition]:
+    """Every clip with and without what is guided, and then the same for those that begin afresh, with no history."""
+    passes = {}
+    for name, it in conditions.items():
+        given = torch.cat([it.given, it.given & ~guided[name][:, None]])
+        features, again = it.features.repeat(2, 1, 1), afresh.repeat(2)
+        passes[name] = Condition(
+            torch.cat([features, features[again]]), torch.cat([given, given[again] & (name != "history")])
+        )
+    return passes
 
 
 @torch.inference_mode()
@@ -26,24 +35,24 @@ def sample(
     conditions: Mapping[str, Condition],
     guided: Mapping[str, Tensor],
     config: SamplingConfig,
+    afresh: Tensor,
     corrections: Callable[[Tensor], Tensor] | None = None,
-    afresh: Tensor | None = None,
 ) -> Tensor:
     """Turn (clips, tokens, components) noise into (clips, frames, columns), by DPM-Solver++ of second order.
 
     Args:
         refine: The network's, or a faster way to call it.
         guided: For each condition, (clips,) bool: whether guidance heightens it.
+        afresh: (clips,) bool: those with a new prompt. While the action is being settled, only their first frames see
+            their history, which would carry the old action on.
         corrections: What a prediction lacks to meet its goals. The next step starts from there, and the network makes
             natural motion of it. The result is always the network's own.
-        afresh: (clips,) bool: those whose action is settled before they see their history.
     """
     clips, frames = len(noise), noise.shape[1] * network.config.frames_per_token
-    doubled = network.context(_with_and_without(conditions, guided), frames)
-    single, blind = doubled.first(clips), doubled
-    if afresh is not None:
-        hidden = Condition(conditions["history"].features, conditions["history"].given & ~afresh[:, None])
-        blind = network.context(_with_and_without({**conditions, "history": hidden}, guided), frames)
+    whole = network.context(_passes(conditions, guided, afresh), frames)
+    single, doubled, again = whole.first(clips), whole.first(2 * clips), afresh.repeat(2).nonzero()[:, 0]
+    times = torch.arange(0, frames, network.config.frames_per_token, device=noise.device)
+    turned = ((times - HISTORY_FRAMES) / _TURNING_FRAMES).clamp(0, 1)[:, None]
     levels = np.linspace(config.first_level, config.last_level, config.steps)
     signals = 1 / (1 + np.exp(-levels))
     styled = guided.get("reference", torch.zeros(clips, dtype=torch.bool, device=noise.device))
@@ -52,10 +61,18 @@ def sample(
 
     def predict(level: float) -> Tensor:
         if level > config.guided_until or config.guidance == 1:
-            return network.decode(refine(noisy, noisy.new_full((clips,), level), *single.tensors), single.jaw)
-        context = blind if level < config.history_from else doubled
-        both = refine(noisy.repeat(2, 1, 1), noisy.new_full((2 * clips,), level), *context.tensors)
-        return network.decode(heighten(both), None if context.jaw is None else heighten(context.jaw.float()))
+            return network.decode(refined(noisy, level, single), single.jaw)
+        if len(again) and level < config.history_from:
+            both, blind = refined(torch.cat([noisy, noisy, *[noisy[afresh]] * 2]), level, whole).tensor_split(
+                [2 * clips]
+            )
+            both = both.index_copy(0, again, torch.lerp(both[again], blind, turned))
+        else:
+            both = refined(noisy.repeat(2, 1, 1), level, doubled)
+        return network.decode(heighten(both), None if doubled.jaw is None else heighten(doubled.jaw.float()))
+
+    def refined(rows: Tensor, level: float, context: Context) -> Tensor:
+        return refine(rows, rows.new_full((len(rows),), level), *context.tensors)
 
     def heighten(both: Tensor) -> Tensor:
         return torch.lerp(both[clips:], both[:clips], scales)

@@ -24,7 +24,7 @@ _SETTLED_FRAMES = 2
 _ARMS_LENGTH = 0.35
 _FASTEST = 5 / FPS
 _cleaning = threading.Lock()
-"""A busy server's threads queue here. In the queue for Python's own lock, they would hold up the one that takes calls."""
+"""A busy server's threads queue here. Queuing for Python's own lock, they would hold up the one that takes calls."""
 Steps = Generator[ClipRequest | Motion, Any, None]
 """Yields requests, to be sent their clips, and the motion's frames as they become final."""
 
@@ -72,7 +72,8 @@ class Performance:
             history = past[-HISTORY_FRAMES:]
         frames = whole_tokens(piece.made_end - first)
         conditions |= self._heard(first, frames)
-        guided = ("text", *conditions, *([AFRESH] if number and not piece.continues else []))
+        goes_on = piece.continues if number else plan.carries_on
+        guided = ("text", *conditions, *([] if before is None or goes_on else [AFRESH]))
         if before is not None and piece.continues and self._remembers and self._reference is None:
             conditions["reference"] = self._encoders.reference(past[-CLIP_FRAMES:])
         request = ClipRequest(frames, (plan.seed, number), self._texts.get(piece.text), history, conditions, guided)

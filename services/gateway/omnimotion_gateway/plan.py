@@ -56,6 +56,8 @@ class Plan:
     start: Placement = field(default=ORIGIN, compare=False)
     edited: Motion | None = None
     """A motion whose length and body the result has."""
+    carries_on: bool = False
+    """The frames that it starts from were made for its first prompt."""
 
     @property
     def frames(self) -> int:

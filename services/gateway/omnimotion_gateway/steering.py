@@ -22,7 +22,7 @@ from omnimotion_gateway.pipeline import Pipeline
 from omnimotion_gateway.plan import Plan, Segment
 from omnimotion_proto.v1.request_pb2 import GenerateRequest
 
-LEAD_SECONDS = 0.3
+LEAD_SECONDS = 0.2
 CHANGEABLE = ("text", "music", "speech", "reference", "path", "targets")
 _LONGEST_STEP_SECONDS, _MOST_FPS = 10, 240
 """Together these keep a reply under 4 MiB."""
@@ -54,6 +54,8 @@ class Steering:
         self._seed = request.seed if request.HasField("seed") else secrets.randbelow(10**9)
         self._delivery, self._first = Delivery(Plan((Segment("", 2**62),), self._seed, fps=fps)), request
         self._orders, self._frame, self._changes = _Orders(), 0, 0
+        self._timeline: tuple[Segment, ...] = ()
+        self._began = 0
         self._sent: Motion | None = None
         self._ahead: list[Motion] = []
         self._coming: Future[Motion | None] | None = None
@@ -118,15 +120,20 @@ class Steering:
         timeline.append(Segment(last, self._frame + _HORIZON_FRAMES - start))
         if not (orders.prompts or plan.control.aims.size or plan.reference is not None):
             timeline = planning.following(music, speech, _HORIZON_FRAMES)
+        plan = replace(plan, timeline=tuple(timeline), carries_on=timeline[0].text == self._playing())
         seed = (self._seed + self._changes) % 2**64
-        return replace(
-            plan, timeline=tuple(timeline), seed=seed, music=music, speech=speech, raw=self._first.output.raw
-        )
+        return replace(plan, seed=seed, music=music, speech=speech, raw=self._first.output.raw)
+
+    def _playing(self) -> str | None:
+        """The prompt of the last frame that was given."""
+        ends = accumulate(segment.frames for segment in self._timeline)
+        into = self._frame - self._began
+        return next((it.text for it, end in zip(self._timeline, ends, strict=True) if 0 < into <= end), None)
 
     def _follow(self, orders: _Orders) -> None:
-        self._pieces: Iterator[Motion] = self._pipeline.stream(self._plan(orders))
+        self._pieces: Iterator[Motion] = self._pipeline.stream(plan := self._plan(orders))
         self._orders, self._ahead, self._coming, self._began = orders, [], None, self._frame
-        self._changes += 1
+        self._timeline, self._changes = plan.timeline, self._changes + 1
 
     def _begin_next(self) -> "Future[Motion | None]":
         def make(pieces: Iterator[Motion], call: calls.Call) -> Motion | None:
