@@ -151,3 +151,21 @@ def test_a_small_model_with_a_face_learns_a_real_take(shared, command, folder):
     assert error < 0.6 * spread
     assert report["figures"]["face_error"]["generated"]["mean"] < 0.6 * spread
     assert report["figures"]["jaw_correlation"]["generated"]["mean"] > 0.7
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_leaving_the_other_processes_ends_their_groups_threads(folder):
+    (folder / "leave.py").write_text("""
+import pathlib, torch
+from omnimotion_training.processes import joined
+
+def threads():
+    return [it for it in pathlib.Path("/proc/self/task").glob("*/comm") if "gloo" in it.read_text()]
+
+with joined(torch.device("cpu")):
+    torch.optim.AdamW([torch.nn.Parameter(torch.ones(3))])
+    assert threads()
+assert not threads()
+""")
+    launch = ["-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
+    subprocess.run([sys.executable, *launch, "leave.py"], check=True)
