@@ -166,7 +166,7 @@ def test_an_idle_stream_survives_eager_keep_alives(system):
     with grpc.insecure_channel(system.address, options) as channel:
         steer = channel.stream_stream("/omnimotion.v1.MotionService/Steer", None, wire.SteerResponse.FromString)
         replies = list(steer(messages(), metadata=[("authorization", f"Bearer {TOKEN}")]))
-    assert replies[1].frames.times[-1] == pytest.approx(1.3)
+    assert replies[1].frames.times[-1] == pytest.approx(1.2)
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ def submit(client, command, folder):
 
 
 def test_a_batch_of_200_survives_the_death_of_every_part(system, client, submit, command, folder):
-    job = submit({"text": "walk", "seconds": 10, "seed": seed, "output": {"format": "npz"}} for seed in range(200))
+    job = submit({"text": "walk", "seconds": 20, "seed": seed, "output": {"format": "npz"}} for seed in range(200))
 
     def done():
         return client.job(job).counts["done"]
@@ -38,7 +38,7 @@ def test_a_batch_of_200_survives_the_death_of_every_part(system, client, submit,
         print(f"{part}: results again {time.monotonic() - began:.1f} s after it was started")
     command("jobs", "wait", job)
     command("jobs", "fetch", job, "-o", "out")
-    assert [omnimotion.load(path).frames for path in (folder / "out").iterdir()] == [300] * 200
+    assert [omnimotion.load(path).frames for path in (folder / "out").iterdir()] == [600] * 200
     assert len({item.asset for item in client.items(job)}) == 200
 
 

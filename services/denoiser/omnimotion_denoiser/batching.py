@@ -15,6 +15,8 @@ from omnimotion_core.rpc import calls
 from omnimotion_denoiser import devices
 
 _MOST_WAITING = 256
+_MOST_APART = 4
+"""More cores than this always work together. Apart, they would wait for Python's lock instead."""
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,8 @@ class Batcher:
         self._denoiser, self.checkpoint, self._sizes = denoiser, denoiser.checkpoint, (live_batch, background_batch)
         self._queues: tuple[deque[_Waiting], deque[_Waiting]] = (deque(), deque())
         self._cores, self._idle_cores, self._making = cores, cores, 0
-        self._changed = threading.Condition()
-        for its in [cores] + [1] * cores * (cores > 1):
+        self._changed, self._apart = threading.Condition(), 1 < cores <= _MOST_APART
+        for its in [cores] + [1] * cores * self._apart:
             threading.Thread(target=self._work, args=[its], name="denoiser", daemon=True).start()
 
     def sample(self, requests: Sequence[ClipRequest], background: bool = False) -> list[ndarray]:
@@ -50,7 +52,7 @@ class Batcher:
 
     def _has_work_for(self, cores: int) -> bool:
         waiting = sum(map(len, self._queues))
-        wanted = 1 if waiting + self._making >= self._cores else self._cores
+        wanted = 1 if self._apart and waiting + self._making >= self._cores else self._cores
         return waiting > 0 and wanted == cores <= self._idle_cores
 
     def _work(self, cores: int) -> None:
