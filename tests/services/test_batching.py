@@ -61,3 +61,10 @@ def test_every_caller_gets_its_own_clips_however_they_come(cores):
     with ThreadPoolExecutor(6) as pool:
         assert all(pool.map(lengths, range(len(counts))))
     assert sum(map(len, denoiser.batches)) == counts.sum()
+
+
+def test_other_threads_keep_their_number_of_cores():
+    usual = torch.get_num_threads()
+    Batcher(Gated(), usual + 1)
+    with ThreadPoolExecutor(1) as pool:
+        assert (torch.get_num_threads(), pool.submit(torch.get_num_threads).result()) == (usual, usual)

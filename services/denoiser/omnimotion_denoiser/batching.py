@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import partial
 
 from numpy import ndarray
 
@@ -39,7 +40,7 @@ class Batcher:
         self._cores, self._idle_cores, self._making = cores, cores, 0
         self._changed, self._apart = threading.Condition(), 1 < cores <= _MOST_APART
         for its in [cores] + [1] * cores * self._apart:
-            threading.Thread(target=self._work, args=[its], name="denoiser", daemon=True).start()
+            devices.start_thread(partial(self._work, its), its)
 
     def sample(self, requests: Sequence[ClipRequest], background: bool = False) -> list[ndarray]:
         waiting, queue = [_Waiting(request, calls.current()) for request in requests], self._queues[background]
@@ -56,7 +57,6 @@ class Batcher:
         return waiting > 0 and wanted == cores <= self._idle_cores
 
     def _work(self, cores: int) -> None:
-        devices.use_cores(cores)
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._has_work_for(cores))

@@ -1,13 +1,12 @@
-"""Choose the device, and the number type that is fastest on it."""
+"""Choose the device, the number type that is fastest on it, and how many cores a thread uses."""
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import torch
 
 from omnimotion_core.errors import OmniMotionError
-
-_CORES = torch.get_num_threads()
 
 
 def choose_device(name: str | None = None) -> torch.device:
@@ -32,20 +31,31 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
 
 def cores_of(device: torch.device) -> int:
     """Among how many its work can be shared."""
-    return _CORES if device.type == "cpu" else 1
+    return torch.get_num_threads() if device.type == "cpu" else 1
 
 
-def use_cores(count: int) -> None:
-    """For torch's work on this thread, and on those that have yet to use torch."""
-    torch.get_num_threads()  # A thread's first use would otherwise undo it.
-    torch.set_num_threads(count)
+def start_thread(work: Callable[[], None], cores: int) -> None:
+    """One in which torch uses so many cores. It runs until the process ends."""
+    ready, usual = threading.Event(), torch.get_num_threads()
+
+    def run() -> None:
+        torch.get_num_threads()  # A thread's first use would otherwise undo the next line.
+        torch.set_num_threads(cores)
+        ready.set()
+        work()
+
+    threading.Thread(target=run, name="denoiser", daemon=True).start()
+    ready.wait()
+    # The count that was set last is also that of every new thread.
+    torch.set_num_threads(usual)
 
 
 @contextmanager
 def without_a_pool() -> Iterator[None]:
     """Run torch on this thread alone. Load a model for another thread so: with two pools, OpenMP often sleeps."""
-    use_cores(1)
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
     try:
         yield
     finally:
-        use_cores(_CORES)
+        torch.set_num_threads(threads)
