@@ -64,7 +64,7 @@ def packed(tracks: Tracks, first_frame: int, misses: Iterable[Miss]) -> Iterator
 
 
 def _add_floats(message: wire.Frames, field: int, values: ndarray) -> None:
-    """Ten times as fast as from a list. On the wire, a list of floats differs from its bytes only in its tag."""
+    """Far faster than from a list. On the wire, a list of floats differs from its bytes only in its tag."""
     as_bytes = BytesValue(value=values.astype("<f4").tobytes()).SerializeToString()
     message.MergeFromString(bytes([field << 3 | 2]) + as_bytes[1:])
 

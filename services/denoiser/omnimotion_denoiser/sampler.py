@@ -63,9 +63,8 @@ def sample(
         if level > config.guided_until or config.guidance == 1:
             return network.decode(refined(noisy, level, single), single.jaw)
         if len(again) and level < config.history_from:
-            both, blind = refined(torch.cat([noisy, noisy, *[noisy[afresh]] * 2]), level, whole).tensor_split(
-                [2 * clips]
-            )
+            rows = torch.cat([noisy, noisy, noisy[afresh], noisy[afresh]])
+            both, blind = refined(rows, level, whole).tensor_split([2 * clips])
             both = both.index_copy(0, again, torch.lerp(both[again], blind, turned))
         else:
             both = refined(noisy.repeat(2, 1, 1), level, doubled)
