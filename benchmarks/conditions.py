@@ -15,13 +15,14 @@ import numpy as np
 from scipy.io import wavfile
 
 import omnimotion
-from omnimotion_core.audio import MUSIC_SAMPLES, SPEECH_SAMPLES, Sound, loudness
-from omnimotion_core.motion import feet, signals
-from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion.motion import FPS, joined
-from omnimotion_core.motion.skeleton import PARTS, both
-from omnimotion_core.motion.transforms import to_origin
-from omnimotion_core.stores.datasets import Dataset
+from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_motion import feet, signals
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.audio import MUSIC_SAMPLES, SPEECH_SAMPLES, Sound, loudness
+from omnimotion_motion.motion import joined
+from omnimotion_motion.skeleton import PARTS, both
+from omnimotion_motion.timing import FPS
+from omnimotion_motion.transforms import to_origin
 from omnimotion_training.evaluation import actions, physics, rhythm
 from omnimotion_training.evaluation.checks import CHECKS
 from omnimotion_training.evaluation.extractors import Extractors

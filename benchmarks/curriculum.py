@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from omnimotion.generator import load_pipeline
-from omnimotion_core.stores.datasets import Dataset
+from omnimotion_backend.stores.datasets import Dataset
 from omnimotion_training.evaluation import audio_task, control_task, evaluator
 from omnimotion_training.evaluation.extractors import Extractors
 

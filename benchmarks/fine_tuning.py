@@ -15,9 +15,10 @@ from pathlib import Path
 import numpy as np
 
 import omnimotion
-from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion.skeleton import JOINT, both
-from omnimotion_core.stores.datasets import Dataset
+from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_characters import formats
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.skeleton import JOINT, both
 from omnimotion_training.evaluation.checks import CHECKS
 from omnimotion_training.evaluation.figure import LEFT, RIGHT, Figure, Y, Z
 
@@ -46,7 +47,7 @@ def write_takes(dataset, folder):
     lines, seconds = [], 0
     for take in dataset.takes("train"):
         if seconds < 60 * MINUTES and take.captions and any(it.text.lower() == "walk" for it in take.captions):
-            styled(dataset.motion(take)).save(folder / f"{take.key}.bvh")
+            formats.save(styled(dataset.motion(take)), folder / f"{take.key}.bvh")
             lines.append(json.dumps({"file": f"{take.key}.bvh", "text": CAPTION}))
             seconds += take.frames / 30
     (folder / "captions.jsonl").write_text("\n".join(lines))

@@ -8,7 +8,7 @@ import numpy as np
 from timing import milliseconds
 
 import omnimotion
-from omnimotion_core.motion.motion import joined
+from omnimotion_motion.motion import joined
 from omnimotion_training.evaluation import actions, physics
 from omnimotion_training.evaluation.checks import CHECKS
 from omnimotion_training.evaluation.figure import Figure

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from timing import COMMAND, with_peak
 
-from omnimotion_core.stores.datasets import Dataset
+from omnimotion_backend.stores.datasets import Dataset
 
 
 def omnimotion(*arguments):

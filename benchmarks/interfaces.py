@@ -12,7 +12,7 @@ import inputs
 from timing import PROMPTS, command, milliseconds, shown, system, table
 
 import omnimotion
-from omnimotion_gateway import requests
+from omnimotion_engine import requests
 from omnimotion_proto.v1.gateway_pb2 import SubmitJobRequest
 from omnimotion_proto.v1.jobs_pb2 import Batch, Captioning, Import
 

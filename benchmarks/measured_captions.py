@@ -8,10 +8,10 @@ import re
 import sys
 from collections import Counter
 
-from omnimotion_core.captions.measure import THEN, measure
-from omnimotion_core.motion.cleanup import plant_feet
-from omnimotion_core.motion.transforms import mirror
-from omnimotion_core.stores.datasets import Dataset
+from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_motion.captions.measure import THEN, measure
+from omnimotion_motion.cleanup import plant_feet
+from omnimotion_motion.transforms import mirror
 
 SIDES = {"left": "right", "right": "left"}
 SWAPS = {"mirrored": SIDES, "reversed": SIDES | {"forward": "backward", "backward": "forward"}}

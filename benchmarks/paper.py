@@ -14,7 +14,7 @@ from scipy.io import wavfile
 
 import omnimotion
 from omnimotion.cli import run
-from omnimotion_core.stores import checkpoints
+from omnimotion_engine import checkpoints
 from omnimotion_training.data import synthetic_audio
 
 CONFIG = """

@@ -10,7 +10,7 @@ from omnimotion_denoiser import kernels
 from omnimotion_denoiser.denoiser import Denoiser, load_network, read_checkpoint
 from omnimotion_encoders.learned import Encoders
 from omnimotion_encoders.text import TextEncoder
-from omnimotion_gateway.pipeline import Pipeline
+from omnimotion_engine.pipeline import Pipeline
 
 CPU = torch.device("cpu")
 PLAIN = {"steps": 50, "guided_until": 100}

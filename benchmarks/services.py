@@ -18,10 +18,10 @@ import torch
 from timing import COMMAND, PROMPTS, milliseconds, system
 
 import omnimotion
-from omnimotion_core.clips import ClipRequest
-from omnimotion_core.motion import features
-from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion.motion import joined
+from omnimotion_engine.clips import ClipRequest
+from omnimotion_motion import features
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.motion import joined
 from omnimotion_training.evaluation import physics
 
 CHANGES = [

@@ -9,8 +9,8 @@ import numpy as np
 import recipes
 import torch
 
-from omnimotion_core.stores.datasets import Dataset
-from omnimotion_gateway.plan import Plan, Segment
+from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_engine.plan import Plan, Segment
 from omnimotion_training.evaluation import metrics
 from omnimotion_training.evaluation.clips import clips_of
 from omnimotion_training.evaluation.extractors import Extractors

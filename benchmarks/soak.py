@@ -19,7 +19,7 @@ from interfaces import job
 from timing import PROMPTS, shown, system, table
 
 import omnimotion
-from omnimotion_gateway import requests
+from omnimotion_engine import requests
 from omnimotion_proto.v1.jobs_pb2 import Batch
 from omnimotion_proto.v1.request_pb2 import GenerateRequest
 

@@ -18,11 +18,11 @@ from rivals import RIVALS
 from timing import COMMAND, PROMPTS, hardware, milliseconds, output, shown, table, with_peak
 
 import omnimotion
-from omnimotion_core.clips import ClipRequest
-from omnimotion_core.motion.feature_sets import LAYOUTS
-from omnimotion_core.stores.checkpoints import Checkpoint, Statistics
 from omnimotion_denoiser.network import Network
-from omnimotion_gateway.plan import Plan, Segment
+from omnimotion_engine.checkpoints import Checkpoint, Statistics
+from omnimotion_engine.clips import ClipRequest
+from omnimotion_engine.plan import Plan, Segment
+from omnimotion_motion.feature_sets import LAYOUTS
 from omnimotion_training import config
 
 

@@ -10,7 +10,7 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from omnimotion_core.hardware import usable_cores
+from omnimotion_motion.hardware import usable_cores
 
 COMMAND = [sys.executable, "-P", "-m", "omnimotion"]
 PROMPTS = ["a person strolls to the window", "leap", "someone ducks, then throws a punch with the right hand"]

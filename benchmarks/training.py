@@ -14,7 +14,7 @@ from pathlib import Path
 import recipes
 
 from omnimotion import models
-from omnimotion_core.stores import checkpoints
+from omnimotion_engine import checkpoints
 from omnimotion_training import config
 from omnimotion_training.trainer import Trainer
 

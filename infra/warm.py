@@ -5,10 +5,10 @@ import sys
 import numpy as np
 
 from omnimotion import models
-from omnimotion_core.audio import MUSIC_SAMPLES
-from omnimotion_core.stores import checkpoints
 from omnimotion_encoders import music
 from omnimotion_encoders.text import open_text_encoder
+from omnimotion_engine import checkpoints
+from omnimotion_motion.audio import MUSIC_SAMPLES
 
 built_in = [checkpoints.load_record(folder, "denoiser").text_encoder for folder in models.built_in_models().values()]
 for name in {*built_in, *" ".join(sys.argv[1:]).split()}:

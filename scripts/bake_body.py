@@ -9,9 +9,9 @@ import anny
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_core.body import mesh
-from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion.skeleton import FINGERS, JOINT, JOINT_COUNT, REST
+from omnimotion_characters.body import mesh
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.skeleton import FINGERS, JOINT, JOINT_COUNT, REST
 
 TOPOLOGIES = {"full": "notoes", "coarse": "notoes_collapse10pc"}
 ADULT = {"age": 0.75, "gender": 0.1, "muscle": 0.55}

@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 from scipy.io import wavfile
 
-from omnimotion_core.audio import MUSIC_SAMPLES, Sound
-from omnimotion_core.motion import signals
-from omnimotion_core.motion.motion import FPS
-from omnimotion_core.stores.datasets import Dataset
+from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_motion import signals
+from omnimotion_motion.audio import MUSIC_SAMPLES, Sound
+from omnimotion_motion.timing import FPS
 from omnimotion_training.data.synthetic_audio import drums
 from omnimotion_training.evaluation.rhythm import kinetic_speed
 

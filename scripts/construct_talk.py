@@ -17,12 +17,14 @@ import numpy as np
 from construct_dance import lines
 from scipy.io import wavfile
 
-from omnimotion_core.audio import SPEECH_SAMPLES, Sound, loudness
-from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion import signals, transforms
-from omnimotion_core.motion.motion import FPS, Motion
-from omnimotion_core.motion.skeleton import JOINT, PARTS, RELAXED, both
-from omnimotion_core.stores.datasets import Dataset
+from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_characters import formats
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion import signals, transforms
+from omnimotion_motion.audio import SPEECH_SAMPLES, Sound, loudness
+from omnimotion_motion.motion import Motion
+from omnimotion_motion.skeleton import JOINT, PARTS, RELAXED, both
+from omnimotion_motion.timing import FPS
 
 TAKES, FRAMES = 240, 20 * FPS
 WIDEST_JAW = 0.4
@@ -152,7 +154,7 @@ def main(data, out):
         pool = recorded if random.random() < 0.35 else readings
         heard, opening = speech(pool[random.integers(len(pool))], base.frames, random)
         name = f"{posture}-{number:03}"
-        talking(base, heard, opening, gestures, fingers, random).save(out / f"{name}.npz")
+        formats.save(talking(base, heard, opening, gestures, fingers, random), out / f"{name}.npz")
         wavfile.write(out / "audio" / f"{name}.wav", SPEECH_SAMPLES * FPS, heard.ravel())
         captions += [{"file": f"{name}.npz", "text": text, "source": "constructed"} for text in CAPTIONS[posture]]
     (out / "captions.jsonl").write_text("".join(json.dumps(line) + "\n" for line in captions))

@@ -10,7 +10,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 
 import omnimotion
-from omnimotion_core.rendering.scene import Scene
+from omnimotion_characters.rendering.scene import Scene
 
 PROMPTS = ["a person walks in a circle", "kick with the left leg", "sit down", "do a cartwheel"]
 DOCS = Path(__file__).parents[1] / "docs"

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from omnimotion_core.motion import feet, kinematics
-from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion.motion import FPS, Motion
-from omnimotion_core.motion.skeleton import JOINT, JOINT_COUNT, RELAXED, REST, both
+from omnimotion import Motion
+from omnimotion_motion import feet, kinematics
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.skeleton import JOINT, JOINT_COUNT, RELAXED, REST, both
+from omnimotion_motion.timing import FPS
 
 _SIGNS = {"left": 1, "right": -1}
 

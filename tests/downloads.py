@@ -10,7 +10,7 @@ import joblib
 import numpy as np
 import torch
 
-from omnimotion_core.motion import quaternions as quat
+from omnimotion_motion import quaternions as quat
 
 WALK = built.lively()
 Y, Z, DOWN = foreign.smplx(WALK), foreign.smplx(WALK, quat.Z), foreign.smplx(WALK, -quat.Y)

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from omnimotion_core.motion import kinematics
-from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion.skeleton import JOINT, LIMB_BONES, NAMES, OFFSETS, PARENTS, both
+from omnimotion_motion import kinematics
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.skeleton import JOINT, LIMB_BONES, NAMES, OFFSETS, PARENTS, both
 
 _MIXAMO = {"pelvis": "Hips", "spine1": "Spine", "spine2": "Spine1", "spine3": "Spine2", "neck": "Neck", "head": "Head"}
 _MIXAMO |= {"collar": "Shoulder", "shoulder": "Arm", "elbow": "ForeArm", "wrist": "Hand"}

@@ -23,8 +23,8 @@ import omnimotion
 from omnimotion import models
 from omnimotion.cli import run
 from omnimotion.cluster import free_ports
-from omnimotion_core.settings import Settings
 from omnimotion_dataset import importer
+from omnimotion_motion.settings import Settings
 from omnimotion_training import config
 
 ROOT = Path(__file__).parents[1]

@@ -3,16 +3,17 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from omnimotion_core.errors import OmniMotionError
+from omnimotion_motion.errors import OmniMotionError
 
 if TYPE_CHECKING:
     from omnimotion.client import connect
     from omnimotion.generator import Generator
     from omnimotion.interface import MotionMaker
-    from omnimotion_core.formats import load, load_rig, save_clips
-    from omnimotion_core.formats.rigs import Rig
-    from omnimotion_core.motion.motion import JOINT_NAMES, Motion
-    from omnimotion_core.rendering.puppet import Puppet
+    from omnimotion.motions import Motion, load
+    from omnimotion_characters.formats import load_rig, save_clips
+    from omnimotion_characters.formats.rigs import Rig
+    from omnimotion_characters.rendering.puppet import Puppet
+    from omnimotion_motion.motion import JOINT_NAMES
 
 __all__ = [
     "JOINT_NAMES",
@@ -32,11 +33,12 @@ __all__ = [
 _MODULES = {
     "Generator": "omnimotion.generator",
     "MotionMaker": "omnimotion.interface",
-    "Puppet": "omnimotion_core.rendering.puppet",
-    "Rig": "omnimotion_core.formats.rigs",
+    "Puppet": "omnimotion_characters.rendering.puppet",
+    "Rig": "omnimotion_characters.formats.rigs",
     "connect": "omnimotion.client",
-    **dict.fromkeys(("JOINT_NAMES", "Motion"), "omnimotion_core.motion.motion"),
-    **dict.fromkeys(("load", "load_rig", "save_clips"), "omnimotion_core.formats"),
+    "JOINT_NAMES": "omnimotion_motion.motion",
+    **dict.fromkeys(("Motion", "load"), "omnimotion.motions"),
+    **dict.fromkeys(("load_rig", "save_clips"), "omnimotion_characters.formats"),
 }
 
 

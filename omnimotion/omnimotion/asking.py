@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.motion.motion import Motion
-from omnimotion_gateway import requests
-from omnimotion_gateway.assets import Assets
+from omnimotion_engine import requests
+from omnimotion_engine.assets import Assets
+from omnimotion_motion.errors import OmniMotionError
+from omnimotion_motion.motion import Motion
 from omnimotion_proto.v1.request_pb2 import GenerateRequest
 
 PathLike = str | os.PathLike[str]

@@ -7,16 +7,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from omnimotion import models
-from omnimotion_core.queue.worker import Attempt, Runner, Worker
-from omnimotion_core.settings import Settings
-from omnimotion_core.stores import checkpoints
-from omnimotion_core.stores.catalogue import Catalogue
-from omnimotion_core.stores.ledger import KINDS
-from omnimotion_gateway.pipeline import Pipeline
+from omnimotion_backend.queue.worker import Attempt, Runner, Worker
+from omnimotion_backend.stores.catalogue import Catalogue
+from omnimotion_backend.stores.ledger import KINDS
+from omnimotion_engine import checkpoints
+from omnimotion_engine.pipeline import Pipeline
+from omnimotion_motion.settings import Settings
 
 if TYPE_CHECKING:
-    from omnimotion_core.queue.sweeper import Ring
-    from omnimotion_core.rpc.server import Server
+    from omnimotion_backend.queue.sweeper import Ring
+    from omnimotion_backend.rpc.server import Server
 
 WORKER_SLOTS = 4
 _RUNNERS = {"import": "omnimotion_dataset.job", "captioning": "omnimotion_captioner.job"}
@@ -85,15 +85,15 @@ def bell() -> "Ring | None":
     """What wakes the workers, if there is a broker."""
     if not Settings().broker_url:
         return None
-    from omnimotion_core.queue.broker import Bell
+    from omnimotion_backend.queue.broker import Bell
 
     return Bell().ring
 
 
 def run_gateway(address: str, embedded: Embedded | None) -> None:
     """With no broker, it runs the jobs too."""
-    from omnimotion_core.queue.sweeper import Sweeper, in_process
-    from omnimotion_core.rpc import monitoring, server
+    from omnimotion_backend.queue.sweeper import Sweeper, in_process
+    from omnimotion_backend.rpc import monitoring, server
     from omnimotion_gateway import service
     from omnimotion_gateway.remote import Backend
 
@@ -115,7 +115,7 @@ def run_gateway(address: str, embedded: Embedded | None) -> None:
 
 
 def _warm(pipeline: Pipeline) -> None:
-    from omnimotion_gateway.plan import Plan, Segment
+    from omnimotion_engine.plan import Plan, Segment
 
     pipeline.run([Plan((Segment("walk", 150),), 0)])
     if "music" in pipeline.checkpoint.conditions:
@@ -126,14 +126,14 @@ def _warm_music(encoders: Any) -> None:
     """librosa, which the wide set of features needs, compiles itself on first use."""
     import numpy as np
 
-    from omnimotion_core.audio import MUSIC_SAMPLES
+    from omnimotion_motion.audio import MUSIC_SAMPLES
 
     encoders.music(np.random.default_rng(0).standard_normal((150, MUSIC_SAMPLES), np.float32))
 
 
 def inner_server(part: str, address: str, model: str | None, device: str | None) -> "Server":
-    from omnimotion_core.rpc.server import Server
-    from omnimotion_core.rpc.tensors import MOST_BYTES
+    from omnimotion_backend.rpc.server import Server
+    from omnimotion_backend.rpc.tensors import MOST_BYTES
     from omnimotion_encoders import service
     from omnimotion_gateway.remote import SERVICES
 

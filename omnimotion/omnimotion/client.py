@@ -11,15 +11,17 @@ from pathlib import Path
 from typing import Any, Self
 
 from omnimotion.interface import MotionMaker, OnProgress, Steerable
-from omnimotion_core import files
-from omnimotion_core.audio import Cue
-from omnimotion_core.errors import OmniMotionError, UnavailableError
-from omnimotion_core.motion.motion import FPS, Motion, joined
-from omnimotion_core.rpc import motions
-from omnimotion_core.rpc.channels import Stub
-from omnimotion_core.stores.objects import CHUNK_BYTES
-from omnimotion_gateway import requests, spatial
-from omnimotion_gateway.assets import Assets
+from omnimotion_backend.rpc import motions
+from omnimotion_backend.rpc.channels import Stub
+from omnimotion_backend.stores.objects import CHUNK_BYTES
+from omnimotion_characters import formats
+from omnimotion_engine import requests, spatial
+from omnimotion_engine.assets import Assets
+from omnimotion_motion import files
+from omnimotion_motion.audio import Cue
+from omnimotion_motion.errors import OmniMotionError, UnavailableError
+from omnimotion_motion.motion import Motion, joined
+from omnimotion_motion.timing import FPS
 from omnimotion_proto.v1 import gateway_pb2 as wire
 from omnimotion_proto.v1.jobs_pb2 import Item, Job
 from omnimotion_proto.v1.motion_pb2 import Header, Summary
@@ -65,7 +67,7 @@ class Client(MotionMaker):
         for holder, field in requests.file_fields(request):
             if (name := getattr(holder, field)) not in known and assets and name in assets.in_memory:
                 with tempfile.TemporaryDirectory() as folder:
-                    assets.in_memory[name].save(Path(folder, "motion.npz"))
+                    formats.save(assets.in_memory[name], Path(folder, "motion.npz"))
                     known[name] = self.upload(Path(folder, "motion.npz"))
             elif name not in known:
                 try:

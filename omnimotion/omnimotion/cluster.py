@@ -19,13 +19,13 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from omnimotion import models
-from omnimotion_core import files
-from omnimotion_core.errors import OmniMotionError, UnavailableError
-from omnimotion_core.rpc import addresses
-from omnimotion_core.settings import Settings
-from omnimotion_core.stores import checkpoints
-from omnimotion_core.stores.catalogue import Catalogue
-from omnimotion_core.stores.ledger import KINDS
+from omnimotion_backend.rpc import addresses
+from omnimotion_backend.stores.catalogue import Catalogue
+from omnimotion_backend.stores.ledger import KINDS
+from omnimotion_engine import checkpoints
+from omnimotion_motion import files
+from omnimotion_motion.errors import OmniMotionError, UnavailableError
+from omnimotion_motion.settings import Settings
 
 _STORES = ("redis", "minio", "postgres")
 _INNER = tuple(addresses.DEFAULTS)[1:]

@@ -6,13 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from omnimotion import models
 from omnimotion.asking import PathLike
 from omnimotion.interface import MotionMaker, OnProgress, Steerable
-from omnimotion_core.motion.motion import Motion
-from omnimotion_core.stores import checkpoints
 from omnimotion_encoders.text import open_text_encoder
-from omnimotion_gateway import planning
-from omnimotion_gateway.assets import Assets
-from omnimotion_gateway.pipeline import Pipeline
-from omnimotion_gateway.plan import Plan
+from omnimotion_engine import checkpoints, planning
+from omnimotion_engine.assets import Assets
+from omnimotion_engine.pipeline import Pipeline
+from omnimotion_engine.plan import Plan
+from omnimotion_motion.motion import Motion
 from omnimotion_proto.v1.request_pb2 import GenerateRequest
 
 
@@ -53,6 +52,6 @@ class Generator(MotionMaker):
         return self._pipeline.stream(planning.plan(request, assets))
 
     def _steered(self, request: GenerateRequest, assets: Assets) -> Steerable:
-        from omnimotion_gateway.steering import Steering
+        from omnimotion_engine.steering import Steering
 
         return Steering(self._pipeline, request, assets)

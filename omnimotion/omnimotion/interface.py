@@ -5,15 +5,16 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol, Self
 
 from omnimotion.asking import PathLike, Request, Text, make_request
-from omnimotion_core.motion.motion import Motion
-from omnimotion_gateway.assets import Assets
+from omnimotion.motions import Motion
+from omnimotion_engine.assets import Assets
+from omnimotion_motion import motion as plain
 from omnimotion_proto.v1.request_pb2 import GenerateRequest
 
 OnProgress = Callable[[float, float], None]
 
 
 class Steerable(Protocol):
-    def advance(self, playhead: float) -> Motion | None: ...
+    def advance(self, playhead: float) -> plain.Motion | None: ...
 
     def change(self, change: GenerateRequest, clear: Sequence[str]) -> float: ...
 
@@ -28,7 +29,8 @@ class Live:
 
     def advance(self, playhead: float) -> Motion | None:
         """Say which second is being shown, and get the new frames up to 0.2 seconds past it, if there are any."""
-        return self._steered.advance(playhead)
+        frames = self._steered.advance(playhead)
+        return None if frames is None else Motion.adopt(frames)
 
     def change(
         self, text: Text = None, *, request: Request = None, clear: Sequence[str] = (), **arguments: Any
@@ -55,10 +57,10 @@ class Live:
 
 class MotionMaker(ABC):
     @abstractmethod
-    def _whole(self, request: GenerateRequest, assets: Assets, on_progress: OnProgress) -> Motion: ...
+    def _whole(self, request: GenerateRequest, assets: Assets, on_progress: OnProgress) -> plain.Motion: ...
 
     @abstractmethod
-    def _pieces(self, request: GenerateRequest, assets: Assets) -> Iterator[Motion]: ...
+    def _pieces(self, request: GenerateRequest, assets: Assets) -> Iterator[plain.Motion]: ...
 
     @abstractmethod
     def _steered(self, request: GenerateRequest, assets: Assets) -> Steerable: ...
@@ -107,14 +109,16 @@ class MotionMaker(ABC):
         output: dict[str, Any] = {"loop": loop, "fps": fps, "in_place": in_place, "raw": raw}
         assets = Assets()
         asked = make_request(assets, text, request, seconds=seconds, seed=seed, between=between, **conditions, **output)
-        return self._whole(asked, assets, on_progress)
+        return Motion.adopt(self._whole(asked, assets, on_progress))
 
     def stream(self, text: Text = None, *, request: Request = None, **arguments: Any) -> Iterator[Motion]:
         """The motion that ``generate`` makes of the same arguments, in pieces of up to about 5 seconds.
 
         Pieces are made as they are asked for, so memory does not grow with the length.
         """
-        return self._pieces(make_request(assets := Assets(), text, request, **arguments), assets)
+        assets = Assets()
+        asked = make_request(assets, text, request, **arguments)
+        return map(Motion.adopt, self._pieces(asked, assets))
 
     def steer(self, text: Text = None, *, request: Request = None, **arguments: Any) -> Live:
         """Begin a motion with no end, from ``generate``'s arguments. Use it in a ``with`` block."""

@@ -45,7 +45,9 @@ def too_slow(*_):
 
 
 def main(name, seconds):
-    with atheris.instrument_imports(include=["omnimotion_core", "omnimotion_dataset", "omnimotion_gateway"]):
+    with atheris.instrument_imports(
+        include=["omnimotion_motion", "omnimotion_characters", "omnimotion_engine", "omnimotion_dataset"]
+    ):
         from fuzzing.parsers import PARSERS
 
         from omnimotion import OmniMotionError

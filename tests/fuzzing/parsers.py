@@ -23,17 +23,17 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from omnimotion import OmniMotionError
-from omnimotion_core import formats
-from omnimotion_core.formats.inputs import Input
-from omnimotion_core.motion.goals import Goals
-from omnimotion_core.retargeting.hints import Hints
-from omnimotion_core.rpc import tensors
+from omnimotion_backend.rpc import tensors
+from omnimotion_characters import formats
+from omnimotion_characters.formats.inputs import Input
+from omnimotion_characters.retargeting.hints import Hints
 from omnimotion_dataset import archives, sources
 from omnimotion_dataset.labels import Labels
 from omnimotion_dataset.source_labels import SourceLabels
 from omnimotion_dataset.tree import Entry, Tree
-from omnimotion_gateway import planning, requests
-from omnimotion_gateway.assets import Assets
+from omnimotion_engine import planning, requests
+from omnimotion_engine.assets import Assets
+from omnimotion_motion.goals import Goals
 from omnimotion_proto.v1.inference_pb2 import ClipGoals
 from omnimotion_proto.v1.request_pb2 import GenerateRequest
 

@@ -17,7 +17,7 @@ from infra.node import ADDRESSES, Image, Node
 from servers import eventually
 
 import omnimotion
-from omnimotion_core.stores.database import Database
+from omnimotion_backend.stores.database import Database
 from omnimotion_proto.v1.gateway_pb2 import DescribeModelRequest
 
 VALUES = {"tls": {"addresses": ADDRESSES}, "autoscaling": {"keda": True}}

@@ -19,7 +19,7 @@ from infra.chart import INFRA, NAMESPACE, RELEASE, helm, of_kind, pods, rendered
 from servers import eventually
 
 from omnimotion.cluster import free_ports
-from omnimotion_core.settings import Settings
+from omnimotion_motion.settings import Settings
 
 URLS = {"redis": "rediss://cache:6379", "postgresql": "postgresql://a:b@db/c", "minio": "https://a:b@s3/c"}
 RUN = {"name": "hero-v2", "datasets": ["mine", "cmu:0.5"]}

@@ -10,11 +10,11 @@ import pytest
 import sounds
 
 import omnimotion
-from omnimotion_core.audio import Sound, loudness
-from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion import transforms
-from omnimotion_core.motion.motion import joined
-from omnimotion_core.motion.skeleton import JOINT, PARTS
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion import transforms
+from omnimotion_motion.audio import Sound, loudness
+from omnimotion_motion.motion import joined
+from omnimotion_motion.skeleton import JOINT, PARTS
 from omnimotion_training.evaluation import physics, rhythm
 from omnimotion_training.evaluation.figure import Figure
 

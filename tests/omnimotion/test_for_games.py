@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 import omnimotion
-from omnimotion_core.formats import gltf_reader
-from omnimotion_core.formats.inputs import Input
-from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion.motion import joined
-from omnimotion_core.motion.skeleton import JOINT, both
-from omnimotion_core.retargeting.hints import Hints
+from omnimotion_characters.formats import gltf_reader
+from omnimotion_characters.formats.inputs import Input
+from omnimotion_characters.retargeting.hints import Hints
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.motion import joined
+from omnimotion_motion.skeleton import JOINT, both
 from omnimotion_training.evaluation import physics
 from omnimotion_training.evaluation.checks import CHECKS
 from omnimotion_training.evaluation.figure import Figure

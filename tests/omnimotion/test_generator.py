@@ -2,8 +2,8 @@ import built
 import numpy as np
 import pytest
 
-from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion.skeleton import JOINT, PARTS, RELAXED
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.skeleton import JOINT, PARTS, RELAXED
 from omnimotion_training.evaluation import physics
 from omnimotion_training.evaluation.checks import CHECKS
 from omnimotion_training.evaluation.figure import Figure

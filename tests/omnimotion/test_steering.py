@@ -3,9 +3,9 @@ import pytest
 import sounds
 
 from omnimotion import OmniMotionError
-from omnimotion_core.audio import Sound, loudness
-from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion.motion import joined
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.audio import Sound, loudness
+from omnimotion_motion.motion import joined
 from omnimotion_training.evaluation import rhythm
 from omnimotion_training.evaluation.checks import CHECKS
 from omnimotion_training.evaluation.figure import Figure

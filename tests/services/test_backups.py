@@ -13,9 +13,9 @@ import pytest
 import sqlalchemy as sql
 
 import omnimotion
-from omnimotion_core.stores import objects
-from omnimotion_core.stores.catalogue import Catalogue
-from omnimotion_core.stores.datasets import Dataset
+from omnimotion_backend.stores import objects
+from omnimotion_backend.stores.catalogue import Catalogue
+from omnimotion_backend.stores.datasets import Dataset
 
 STORED = Path(__file__).parents[1] / "stored"
 

@@ -6,8 +6,8 @@ import pytest
 import torch
 from servers import eventually
 
-from omnimotion_core.clips import ClipRequest
 from omnimotion_denoiser.batching import Batcher
+from omnimotion_engine.clips import ClipRequest
 
 
 class Gated:

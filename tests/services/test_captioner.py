@@ -11,8 +11,8 @@ import pytest
 from PIL import Image
 
 from omnimotion.cli import run
+from omnimotion_backend.stores.datasets import Dataset
 from omnimotion_captioner import measured, vision
-from omnimotion_core.stores.datasets import Dataset
 from omnimotion_training.data import examples, feature_cache
 
 PARTS = dict.fromkeys(["legs", "torso", "head", "left_arm", "right_arm"], "moves")

@@ -14,9 +14,9 @@ import pytest
 from PIL import Image
 
 from omnimotion.cli import run
-from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion.transforms import Placement, headings
-from omnimotion_core.stores.datasets import Dataset
+from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.transforms import Placement, headings
 from omnimotion_training.evaluation import physics
 
 

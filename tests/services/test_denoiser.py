@@ -3,13 +3,13 @@ import pytest
 import torch
 
 from omnimotion import models
-from omnimotion_core.clips import AFRESH, ClipRequest
 from omnimotion_denoiser import kernels
 from omnimotion_denoiser.conditions import Condition
 from omnimotion_denoiser.config import NetworkConfig
 from omnimotion_denoiser.denoiser import Denoiser, load_network, read_checkpoint
 from omnimotion_denoiser.network import Network
 from omnimotion_encoders.text import TextEncoder
+from omnimotion_engine.clips import AFRESH, ClipRequest
 
 
 def network(cached):

@@ -13,10 +13,10 @@ from servers import eventually
 from omnimotion import OmniMotionError, assembly
 from omnimotion.client import Client
 from omnimotion.cluster import free_ports
-from omnimotion_core.stores import objects
-from omnimotion_core.stores.catalogue import Catalogue
-from omnimotion_core.stores.datasets import Dataset
-from omnimotion_gateway import requests
+from omnimotion_backend.stores import objects
+from omnimotion_backend.stores.catalogue import Catalogue
+from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_engine import requests
 from omnimotion_gateway.service import MotionServicer
 from omnimotion_proto.v1.gateway_pb2 import SubmitJobRequest
 from omnimotion_proto.v1.jobs_pb2 import Batch, Import

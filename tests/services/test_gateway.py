@@ -19,15 +19,15 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoRe
 from servers import TOKEN, eventually, logged, running
 
 import omnimotion
-from omnimotion_core import formats
-from omnimotion_core.errors import ConflictError, OmniMotionError, OverLimitError
-from omnimotion_core.motion import kinematics
-from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion.motion import joined
-from omnimotion_core.motion.skeleton import both
-from omnimotion_core.rpc import tensors
-from omnimotion_gateway import requests
+from omnimotion_backend.rpc import tensors
+from omnimotion_characters import formats
+from omnimotion_engine import requests
 from omnimotion_gateway.remote import Backend
+from omnimotion_motion import kinematics
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.errors import ConflictError, OmniMotionError, OverLimitError
+from omnimotion_motion.motion import joined
+from omnimotion_motion.skeleton import both
 from omnimotion_proto.v1 import gateway_pb2 as wire
 from omnimotion_proto.v1 import inference_pb2 as inner
 

@@ -9,9 +9,9 @@ import pytest
 from servers import eventually
 
 import omnimotion
-from omnimotion_core.stores import objects
-from omnimotion_core.stores.catalogue import Catalogue
-from omnimotion_core.stores.datasets import Dataset
+from omnimotion_backend.stores import objects
+from omnimotion_backend.stores.catalogue import Catalogue
+from omnimotion_backend.stores.datasets import Dataset
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 import sounds
 
-from omnimotion_core.audio import MUSIC_SAMPLES, levelled
 from omnimotion_encoders import beats, music
+from omnimotion_motion.audio import MUSIC_SAMPLES, levelled
 
 
 def drums(bpm, seconds, first_beat=0.2):

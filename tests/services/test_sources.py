@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from downloads import CASES, write
 
-from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion.skeleton import JOINT, PARTS, RELAXED
-from omnimotion_core.stores.datasets import Dataset
+from omnimotion_backend.stores.datasets import Dataset
 from omnimotion_dataset import importer, sources
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.skeleton import JOINT, PARTS, RELAXED
 
 
 def test_every_source_has_a_case():

@@ -12,9 +12,9 @@ import torch
 
 import omnimotion
 from omnimotion import Generator
-from omnimotion_core.stores import checkpoints
 from omnimotion_denoiser.network import Network
-from omnimotion_gateway.planning import AUDIO_PROMPTS
+from omnimotion_engine import checkpoints
+from omnimotion_engine.planning import AUDIO_PROMPTS
 from omnimotion_training import config, curriculum, run_state
 from omnimotion_training.evaluation import rhythm
 from omnimotion_training.optimisation import Learner

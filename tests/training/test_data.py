@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from omnimotion_core.motion import features
-from omnimotion_core.motion.skeleton import both
-from omnimotion_core.motion.transforms import mirror
-from omnimotion_core.stores.takes import Caption, Take
+from omnimotion_backend.stores.takes import Caption, Take
+from omnimotion_motion import features
+from omnimotion_motion.skeleton import both
+from omnimotion_motion.transforms import mirror
 from omnimotion_training.data import spans
 from omnimotion_training.data.examples import examples_of
 from omnimotion_training.data.feature_cache import TakeFeatures

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy.linalg import sqrtm
 
-from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion.transforms import Placement
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.transforms import Placement
 from omnimotion_training.evaluation import actions, metrics, physics
 from omnimotion_training.evaluation.checks import CHECKS
 from omnimotion_training.evaluation.figure import Figure

@@ -9,7 +9,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from omnimotion import Generator
-from omnimotion_core.stores import checkpoints
+from omnimotion_engine import checkpoints
 from omnimotion_training.evaluation.checks import CHECKS
 from omnimotion_training.evaluation.figure import Figure
 

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from omnimotion_core.clips import CLIP_FRAMES
-from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.motion.feature_sets import FeatureSpace
-from omnimotion_core.stores.checkpoints import Checkpoint, Statistics
 from omnimotion_encoders.motion import PartEncoder
+from omnimotion_engine.checkpoints import Checkpoint, Statistics
+from omnimotion_engine.clips import CLIP_FRAMES
+from omnimotion_motion.errors import OmniMotionError
+from omnimotion_motion.feature_sets import FeatureSpace
 from omnimotion_training.config import TrainConfig
 from omnimotion_training.data.corpus import Corpus, statistics
 from omnimotion_training.model import Model

@@ -15,15 +15,15 @@ from pydantic import (
     model_validator,
 )
 
-from omnimotion_core import files
-from omnimotion_core.clips import CLIP_FRAMES, HISTORY_FRAMES, LONGEST_FRAMES
-from omnimotion_core.conditions import Section
-from omnimotion_core.errors import OmniMotionError, first_problem
-from omnimotion_core.motion.feature_sets import LAYOUTS, FeatureSet
-from omnimotion_core.motion.features import COLUMNS
-from omnimotion_core.settings import Settings
-from omnimotion_core.stores.checkpoints import Checkpoint
 from omnimotion_denoiser.config import NetworkConfig, SamplingConfig
+from omnimotion_engine.checkpoints import Checkpoint
+from omnimotion_engine.clips import CLIP_FRAMES, HISTORY_FRAMES, LONGEST_FRAMES
+from omnimotion_engine.conditions import Section
+from omnimotion_motion import files
+from omnimotion_motion.errors import OmniMotionError, first_problem
+from omnimotion_motion.feature_sets import LAYOUTS, FeatureSet
+from omnimotion_motion.features import COLUMNS
+from omnimotion_motion.settings import Settings
 
 _FOLDER = Path(__file__).with_name("configs")
 _Share = Annotated[float, Field(ge=0, le=1)]

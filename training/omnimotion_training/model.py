@@ -6,15 +6,15 @@ from pathlib import Path
 import torch
 from numpy import ndarray
 
-from omnimotion_core.clips import CLIP_FRAMES
-from omnimotion_core.motion.feature_sets import FeatureSpace
-from omnimotion_core.stores import weights
-from omnimotion_core.stores.checkpoints import Checkpoint
+from omnimotion_backend.stores import weights
 from omnimotion_denoiser.conditions import Condition
 from omnimotion_denoiser.config import NetworkConfig
 from omnimotion_denoiser.denoiser import read_checkpoint
 from omnimotion_denoiser.network import Network
 from omnimotion_encoders.learned import LearnedEncoders
+from omnimotion_engine.checkpoints import Checkpoint
+from omnimotion_engine.clips import CLIP_FRAMES
+from omnimotion_motion.feature_sets import FeatureSpace
 
 
 class Model(Network):

@@ -9,11 +9,11 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
-from omnimotion_core.clips import HISTORY_FRAMES
-from omnimotion_core.stores.checkpoints import Statistics
 from omnimotion_denoiser.conditions import Condition
 from omnimotion_denoiser.devices import fastest_dtype
 from omnimotion_denoiser.network import Network
+from omnimotion_engine.checkpoints import Statistics
+from omnimotion_engine.clips import HISTORY_FRAMES
 from omnimotion_training.config import LossConfig
 from omnimotion_training.data.corpus import Batch, captured_columns
 from omnimotion_training.model import Model

@@ -13,15 +13,15 @@ import numpy as np
 import torch
 from numpy import ndarray
 
-from omnimotion_core import audio
-from omnimotion_core.captions.wording import describe, random_fact, reword
-from omnimotion_core.clips import HISTORY_FRAMES, LONGEST_FRAMES, ClipRequest
-from omnimotion_core.motion.motion import FPS
-from omnimotion_core.stores.checkpoints import Checkpoint
 from omnimotion_denoiser.conditions import Condition
 from omnimotion_denoiser.denoiser import Denoiser
 from omnimotion_encoders.learned import Encoders
-from omnimotion_gateway.planning import AUDIO_PROMPTS
+from omnimotion_engine.checkpoints import Checkpoint
+from omnimotion_engine.clips import HISTORY_FRAMES, LONGEST_FRAMES, ClipRequest
+from omnimotion_engine.planning import AUDIO_PROMPTS
+from omnimotion_motion import audio
+from omnimotion_motion.captions.wording import describe, random_fact, reword
+from omnimotion_motion.timing import FPS
 from omnimotion_training import objective
 from omnimotion_training.config import TrainConfig
 from omnimotion_training.data import goal_patterns, synthetic_audio

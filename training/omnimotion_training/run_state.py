@@ -8,9 +8,9 @@ from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from omnimotion_core import files
-from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.stores.checkpoints import Statistics
+from omnimotion_engine.checkpoints import Statistics
+from omnimotion_motion import files
+from omnimotion_motion.errors import OmniMotionError
 from omnimotion_training.config import TrainConfig
 from omnimotion_training.curriculum import Period
 

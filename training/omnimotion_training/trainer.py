@@ -10,20 +10,21 @@ import torch
 from torch import Tensor
 from torch.utils.tensorboard import SummaryWriter
 
-from omnimotion_core import files
-from omnimotion_core.clips import CLIP_FRAMES
-from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.rendering import strip
-from omnimotion_core.stores import checkpoints, weights
-from omnimotion_core.stores.checkpoints import Checkpoint
-from omnimotion_core.stores.datasets import Dataset
-from omnimotion_core.stores.takes import Split
+from omnimotion_backend.stores import weights
+from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_backend.stores.takes import Split
+from omnimotion_characters.rendering import strip
 from omnimotion_denoiser.config import DenoiserConfig
 from omnimotion_denoiser.denoiser import Denoiser
 from omnimotion_denoiser.devices import without_a_pool
 from omnimotion_encoders.learned import Encoders
-from omnimotion_gateway.pipeline import Pipeline
-from omnimotion_gateway.plan import Plan, Segment
+from omnimotion_engine import checkpoints
+from omnimotion_engine.checkpoints import Checkpoint
+from omnimotion_engine.clips import CLIP_FRAMES
+from omnimotion_engine.pipeline import Pipeline
+from omnimotion_engine.plan import Plan, Segment
+from omnimotion_motion import files
+from omnimotion_motion.errors import OmniMotionError
 from omnimotion_training import curriculum, objective, run_state
 from omnimotion_training.beginning import begin
 from omnimotion_training.config import LossConfig, TrainConfig, for_text_width

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from omnimotion.cli import datasets, evaluation, jobs, motions, published, serving, stores, studio, training
-from omnimotion_core.errors import OmniMotionError
+from omnimotion_motion.errors import OmniMotionError
 
 _SERVER_MODULES = ("celery", "grpc_health", "grpc_reflection", "kombu", "minio", "prometheus_client", "psycopg")
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)

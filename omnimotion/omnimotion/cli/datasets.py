@@ -10,7 +10,7 @@ from typer import Argument, Option, Typer
 
 from omnimotion.cli import display
 from omnimotion.cli.options import Json, Mapping
-from omnimotion_core.errors import OmniMotionError
+from omnimotion_motion.errors import OmniMotionError
 
 app = Typer(help="Build training sets from motion capture.", rich_markup_mode=None)
 _Name = Annotated[str, Argument(metavar="NAME")]
@@ -54,8 +54,8 @@ def _tally(counts: dict[str, int]) -> str:
 @app.command()
 def caption(name: _Name, as_json: Json = False) -> None:
     """Write each clip a structured caption: by the vision model at OMNIMOTION_CAPTION_URL, or else by measuring."""
+    from omnimotion_backend.stores.datasets import Dataset
     from omnimotion_captioner import captioner
-    from omnimotion_core.stores.datasets import Dataset
 
     with display.Status() as status:
         report = captioner.caption(Dataset.existing(name), lambda it: status.count("clip", it.done, it.clips))
@@ -78,7 +78,7 @@ def stats(
     as_json: Json = False,
 ) -> None:
     """Show what a data set holds, and draw a contact sheet of it."""
-    from omnimotion_core.stores.datasets import Dataset
+    from omnimotion_backend.stores.datasets import Dataset
     from omnimotion_dataset import statistics
 
     dataset = Dataset.existing(name)
@@ -130,8 +130,8 @@ def stats(
 @app.command("list")
 def list_datasets(as_json: Json = False) -> None:
     """List the data sets."""
-    from omnimotion_core.motion.motion import FPS
-    from omnimotion_core.stores import datasets
+    from omnimotion_backend.stores import datasets
+    from omnimotion_motion.timing import FPS
 
     rows = [
         {
@@ -151,7 +151,7 @@ def list_datasets(as_json: Json = False) -> None:
 @app.command()
 def remove(name: _Name) -> None:
     """Delete a data set. The files that it was made from are left alone."""
-    from omnimotion_core.stores.datasets import Dataset
+    from omnimotion_backend.stores.datasets import Dataset
 
     Dataset.existing(name).remove()
     print(f"{name}: removed")
@@ -160,8 +160,8 @@ def remove(name: _Name) -> None:
 @app.command()
 def push(name: _Name) -> None:
     """Send a data set's changes to the object store."""
-    from omnimotion_core.stores import objects, shared_datasets
-    from omnimotion_core.stores.datasets import Dataset
+    from omnimotion_backend.stores import objects, shared_datasets
+    from omnimotion_backend.stores.datasets import Dataset
 
     print(f"{name}: sent {shared_datasets.push(objects.configured(), Dataset.existing(name)):,} files")
 
@@ -169,8 +169,8 @@ def push(name: _Name) -> None:
 @app.command()
 def pull(name: _Name) -> None:
     """Fetch a data set from the object store, to train or evaluate on it here."""
-    from omnimotion_core.stores import objects, shared_datasets
-    from omnimotion_core.stores.datasets import Dataset
+    from omnimotion_backend.stores import objects, shared_datasets
+    from omnimotion_backend.stores.datasets import Dataset
 
     fetched = shared_datasets.pull(objects.configured(), Dataset(name))
     print(f"{Dataset.existing(name).name}: fetched {fetched:,} files")

@@ -10,7 +10,7 @@ from typer import Option
 
 from omnimotion.cli import display
 from omnimotion.cli.options import Device, Json, Model
-from omnimotion_core.errors import OmniMotionError
+from omnimotion_motion.errors import OmniMotionError
 
 if TYPE_CHECKING:
     from omnimotion_training.evaluation.actions import Trial
@@ -41,7 +41,7 @@ def evaluate(
 ) -> None:
     """Score a model, beside real motion."""
     from omnimotion.generator import load_pipeline
-    from omnimotion_core.stores.datasets import Dataset
+    from omnimotion_backend.stores.datasets import Dataset
 
     chosen = [Dataset.existing(name) for name in dict.fromkeys(datasets or [])]
     if task == "actions":

@@ -13,7 +13,7 @@ from typer import Argument, Option, Typer
 
 from omnimotion.cli import display, motions
 from omnimotion.cli.options import Json, Mapping, Model, Server
-from omnimotion_core.errors import OmniMotionError
+from omnimotion_motion.errors import OmniMotionError
 
 if TYPE_CHECKING:
     from omnimotion.client import Client
@@ -38,7 +38,7 @@ class _Desk:
 def _desk(server: str | None, model: str | None = None) -> Iterator[_Desk]:
     """A gateway, or else the stores that the settings name, through the gateway's own code."""
     from omnimotion.client import Client, connect
-    from omnimotion_core.settings import Settings
+    from omnimotion_motion.settings import Settings
 
     if server := server or Settings().server:
         if model:
@@ -47,9 +47,9 @@ def _desk(server: str | None, model: str | None = None) -> Iterator[_Desk]:
             yield _Desk(client)
         return
     from omnimotion import assembly, models
-    from omnimotion_core.queue.sweeper import Sweeper, in_process
-    from omnimotion_core.stores.catalogue import Catalogue
-    from omnimotion_gateway.pipeline import Pipeline
+    from omnimotion_backend.queue.sweeper import Sweeper, in_process
+    from omnimotion_backend.stores.catalogue import Catalogue
+    from omnimotion_engine.pipeline import Pipeline
     from omnimotion_gateway.service import MotionServicer
 
     catalogue, served, ring = Catalogue(), assembly.for_jobs(model, None), assembly.bell()
@@ -99,7 +99,7 @@ def submit(
     server: Server = None,
 ) -> None:
     """Check a batch whole, queue it, and print its id. With no server and no broker, run it too."""
-    from omnimotion_gateway import requests
+    from omnimotion_engine import requests
     from omnimotion_proto.v1.jobs_pb2 import Batch
 
     lines, batch, uploaded = requests.read_batch(file), Batch(), dict[str, str]()
@@ -149,7 +149,7 @@ def caption(name: _Name, key: _Key = "", server: Server = None) -> None:
 
 
 def _facts(job: "Job") -> dict[str, Any]:
-    from omnimotion_core.stores.ledger import state_name
+    from omnimotion_backend.stores.ledger import state_name
 
     created = datetime.fromtimestamp(job.created).astimezone().isoformat(timespec="seconds")
     facts = {"id": job.id, "kind": job.kind, "state": state_name(job.state), "created": created}
@@ -157,8 +157,8 @@ def _facts(job: "Job") -> dict[str, Any]:
 
 
 def _item_facts(item: "Item") -> dict[str, Any]:
-    from omnimotion_core.rpc.motions import misses_of
-    from omnimotion_core.stores.ledger import state_name
+    from omnimotion_backend.rpc.motions import misses_of
+    from omnimotion_backend.stores.ledger import state_name
 
     facts = {"name": item.name, "state": state_name(item.state), "attempts": item.attempts, "error": item.error or None}
     made = {"seed": item.summary.seed, "worst_miss": next(map(str, misses_of(item.summary)), None)}
@@ -230,8 +230,9 @@ def fetch(
     server: Server = None,
 ) -> None:
     """Download the results that a job has, and fail unless that is all of them."""
-    from omnimotion_core import files, formats
-    from omnimotion_core.stores.objects import checked_path
+    from omnimotion_backend.stores.objects import checked_path
+    from omnimotion_characters import formats
+    from omnimotion_motion import files
 
     packed = output.suffix.lower() in formats.CLIP_HOLDERS and not output.is_dir()
     if rig and not packed:
@@ -254,6 +255,6 @@ def fetch(
 @app.command()
 def expire(days: Annotated[float, Option(metavar="N", min=0, max=1e5, help="How old they must be.")]) -> None:
     """Delete ended jobs with their results, and uploads that no job waits for. It needs the stores' settings."""
-    from omnimotion_core.stores.catalogue import Catalogue
+    from omnimotion_backend.stores.catalogue import Catalogue
 
     print("deleted {:,} jobs and {:,} uploads".format(*Catalogue().expire(days * 86400)))

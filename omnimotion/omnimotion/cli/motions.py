@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from omnimotion.cli.options import Device, Fps, Json, Mapping, Model, Server
-from omnimotion_core.errors import OmniMotionError
+from omnimotion_motion.errors import OmniMotionError
 
 if TYPE_CHECKING:
-    from omnimotion_core.formats.rigs import Rig
-    from omnimotion_core.motion.motion import Miss, Motion
+    from omnimotion_characters.formats.rigs import Rig
+    from omnimotion_motion.motion import Miss, Motion
     from omnimotion_proto.v1.motion_pb2 import Summary
     from omnimotion_proto.v1.request_pb2 import GenerateRequest
 
@@ -51,10 +51,10 @@ def generate(
 ) -> None:
     """Make an animation from text, music, speech, a reference clip and targets, in any mix."""
     from omnimotion.asking import make_request
-    from omnimotion_core import formats
-    from omnimotion_core.settings import Settings
-    from omnimotion_gateway import requests
-    from omnimotion_gateway.assets import Assets
+    from omnimotion_characters import formats
+    from omnimotion_engine import requests
+    from omnimotion_engine.assets import Assets
+    from omnimotion_motion.settings import Settings
 
     text = texts[0] if texts and len(texts) == 1 else texts or None
     conditions: dict[str, Any] = {"music": music, "speech": speech, "reference": reference, "edit": edit}
@@ -99,8 +99,9 @@ def _embedded(
     model: str | None, device: str | None, asked: "GenerateRequest", paths: list[Path], rig: "Rig | None"
 ) -> "_Made":
     from omnimotion.generator import load_pipeline
-    from omnimotion_gateway import planning
-    from omnimotion_gateway.assets import Assets
+    from omnimotion_characters import formats
+    from omnimotion_engine import planning
+    from omnimotion_engine.assets import Assets
 
     assets = Assets()
     assets.rigs |= {asked.output.rig: rig} if rig else {}
@@ -108,13 +109,13 @@ def _embedded(
     pipeline = load_pipeline(model, device, plan)
     for number, path in enumerate(paths):
         (motion,) = pipeline.run([replace(plan, seed=(plan.seed + number) % 2**64)])
-        motion.save(path, rig=rig)
+        formats.save(motion, path, rig=rig)
         yield _facts(motion), rig.misses(motion) if rig else motion.misses
 
 
 def _from_server(address: str, asked: "GenerateRequest", paths: list[Path]) -> "_Made":
     from omnimotion.client import connect
-    from omnimotion_core.rpc.motions import misses_of
+    from omnimotion_backend.rpc.motions import misses_of
 
     with connect(address) as client:
         asked = client.with_uploads(asked)
@@ -146,7 +147,7 @@ def convert(
     mapping: Mapping = None,
 ) -> None:
     """Convert a motion to another format, or to a preview."""
-    from omnimotion_core import formats
+    from omnimotion_characters import formats
 
     character = formats.load_rig(rig, mapping=rig_mapping) if rig else None
     formats.check_destination(output, character)
@@ -154,7 +155,7 @@ def convert(
         raise OmniMotionError(f"cannot write {output}: it is the input, which would be lost")
     recordings = formats.read(source, mapping)
     chosen = formats.choose(recordings, take)
-    chosen.motion.save(output, fps=fps, rig=character)
+    formats.save(chosen.motion, output, fps=fps, rig=character)
     others = f', take "{chosen.name}" (--take chooses among {formats.take_names(recordings)})'
     print(f"{output}: {chosen.motion.seconds:.2f} s{others if len(recordings) > 1 and take is None else ''}")
 
@@ -167,7 +168,7 @@ def pack(
     fps: Fps = None,
 ) -> None:
     """Write several motions as named clips of one file."""
-    from omnimotion_core import formats
+    from omnimotion_characters import formats
 
     character = formats.load_rig(rig, mapping=rig_mapping) if rig else None
     formats.check_destination(output, character)

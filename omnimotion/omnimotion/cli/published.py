@@ -7,7 +7,7 @@ from typer import Argument, Typer
 
 from omnimotion.cli import display
 from omnimotion.cli.options import Json
-from omnimotion_core.errors import OmniMotionError
+from omnimotion_motion.errors import OmniMotionError
 
 app = Typer(help="Publish models, and list them.", rich_markup_mode=None)
 
@@ -16,7 +16,7 @@ app = Typer(help="Publish models, and list them.", rich_markup_mode=None)
 def publish(folder: Annotated[str, Argument(metavar="DIR")], name: Annotated[str, Argument(metavar="NAME")]) -> None:
     """Put a checkpoint in the store, under a name that --model then takes. A published model never changes."""
     from omnimotion import models
-    from omnimotion_core.stores.catalogue import Catalogue
+    from omnimotion_backend.stores.catalogue import Catalogue
 
     if name in models.built_in_models():
         raise OmniMotionError(f'"{name}" is a built-in model; choose another name')
@@ -27,8 +27,8 @@ def publish(folder: Annotated[str, Argument(metavar="DIR")], name: Annotated[str
 def list_models(as_json: Json = False) -> None:
     """List the built-in and the published models."""
     from omnimotion import models
-    from omnimotion_core.stores import checkpoints
-    from omnimotion_core.stores.catalogue import Catalogue
+    from omnimotion_backend.stores.catalogue import Catalogue
+    from omnimotion_engine import checkpoints
 
     catalogue = Catalogue()
     found = {name: checkpoints.load_record(folder, "denoiser") for name, folder in models.built_in_models().items()}

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from omnimotion.cli.options import Device, Model
-from omnimotion_core.errors import OmniMotionError
+from omnimotion_motion.errors import OmniMotionError
 
 _Part = Literal["gateway", "text-encoder", "audio-encoder", "motion-encoder", "denoiser"]
 _Listen = Annotated[str | None, Option(metavar="HOST:PORT", help="By default 127.0.0.1, and the part's own port.")]
@@ -19,7 +19,7 @@ def serve(
     device: Device = None,
 ) -> None:
     """Serve motion over gRPC."""
-    from omnimotion_core.rpc import addresses, calls, server
+    from omnimotion_backend.rpc import addresses, calls, server
 
     server.check_exposure(listen := listen or addresses.DEFAULTS[part or "gateway"])
     if part == "gateway" and (model or device):
@@ -46,10 +46,10 @@ def worker(
 ) -> None:
     """Run jobs."""
     from omnimotion import assembly
-    from omnimotion_core.queue import broker
-    from omnimotion_core.rpc import calls
-    from omnimotion_core.stores.catalogue import Catalogue
-    from omnimotion_core.stores.ledger import KINDS
+    from omnimotion_backend.queue import broker
+    from omnimotion_backend.rpc import calls
+    from omnimotion_backend.stores.catalogue import Catalogue
+    from omnimotion_backend.stores.ledger import KINDS
 
     if unknown := {*(queues or ())} - {*KINDS}:
         raise OmniMotionError(f"--queue: there is no {min(unknown)!r}; there are {', '.join(KINDS)}")
@@ -60,7 +60,7 @@ def worker(
 def up(listen: _Listen = None, model: Model = None, device: Device = None) -> None:
     """Start the whole distributed system on this machine, with the Redis, MinIO and PostgreSQL on PATH."""
     from omnimotion.cluster import Cluster
-    from omnimotion_core.rpc import addresses, server
+    from omnimotion_backend.rpc import addresses, server
 
     server.check_exposure(listen := listen or addresses.DEFAULTS["gateway"])
     cluster = Cluster(listen, model, device)

@@ -13,8 +13,8 @@ _Folder = Annotated[Path, Argument(metavar="DIR")]
 def migrate(model: Model = None) -> None:
     """Bring the database up to date, and store a model for the jobs that will be pinned to it."""
     from omnimotion import models
-    from omnimotion_core.stores import checkpoints
-    from omnimotion_core.stores.catalogue import Catalogue
+    from omnimotion_backend.stores.catalogue import Catalogue
+    from omnimotion_engine import checkpoints
 
     catalogue, folder = Catalogue(), models.find(model)
     catalogue.models()
@@ -24,7 +24,7 @@ def migrate(model: Model = None) -> None:
 
 def backup(folder: _Folder) -> None:
     """Copy the database and the object store to a new folder. The services may go on running."""
-    from omnimotion_core.stores import backups
+    from omnimotion_backend.stores import backups
 
     record = backups.back_up(folder)
     print(f"{folder}: {record.jobs:,} jobs and {len(record.objects):,} objects")
@@ -32,7 +32,7 @@ def backup(folder: _Folder) -> None:
 
 def restore(folder: _Folder) -> None:
     """Copy a backup into empty stores."""
-    from omnimotion_core.stores import backups
+    from omnimotion_backend.stores import backups
 
     record = backups.restore(folder)
     print(f"restored {record.jobs:,} jobs and {len(record.objects):,} objects")

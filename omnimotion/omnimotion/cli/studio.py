@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from omnimotion.cli.options import Device, Model, Server
-from omnimotion_core.errors import OmniMotionError
+from omnimotion_motion.errors import OmniMotionError
 
 
 def studio(
@@ -19,8 +19,8 @@ def studio(
     browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
 ) -> None:
     """Open a page to look at motion and to steer it."""
-    from omnimotion_core.rpc import addresses
-    from omnimotion_core.settings import Settings
+    from omnimotion_backend.rpc import addresses
+    from omnimotion_motion.settings import Settings
 
     host, port = addresses.split(listen)
     if not (addresses.is_loopback(listen) or Settings().insecure):

@@ -9,7 +9,7 @@ from typer import Option
 
 from omnimotion.cli.display import Status
 from omnimotion.cli.options import Device
-from omnimotion_core.errors import OmniMotionError
+from omnimotion_motion.errors import OmniMotionError
 
 if TYPE_CHECKING:
     from omnimotion_training.optimisation import Progress
@@ -23,7 +23,7 @@ _Steps = Annotated[int | None, Option(metavar="N", min=1, help="Train for this m
 
 
 def _weights(datasets: list[str]) -> dict[str, float]:
-    from omnimotion_core.stores.datasets import Dataset
+    from omnimotion_backend.stores.datasets import Dataset
 
     weights: dict[str, float] = {}
     for entry in datasets:
@@ -57,7 +57,7 @@ def train(
 ) -> None:
     """Train a model. DIR holds a usable checkpoint from the first save on."""
     from omnimotion import models
-    from omnimotion_core.stores import checkpoints
+    from omnimotion_engine import checkpoints
     from omnimotion_training import config as recipes
 
     weights, model = _weights(datasets), models.find(start) if start else None

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.settings import Settings
-from omnimotion_core.stores.checkpoints import RECORD
+from omnimotion_engine.checkpoints import RECORD
+from omnimotion_motion.errors import OmniMotionError
+from omnimotion_motion.settings import Settings
 
 
 def built_in_models() -> dict[str, Path]:
@@ -22,7 +22,7 @@ def find(model: str | os.PathLike[str] | None) -> Path:
     if not path.exists():
         published = {}
         if (settings := Settings()).database_url or settings.sqlite_file.exists():
-            from omnimotion_core.stores.catalogue import Catalogue
+            from omnimotion_backend.stores.catalogue import Catalogue
 
             if model in (published := (catalogue := Catalogue()).models()):
                 return catalogue.model_folder(published[str(model)]["checkpoint"])

@@ -6,12 +6,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_backend.stores.takes import MEASURED, Description, Take
 from omnimotion_captioner import measured
-from omnimotion_core.motion.motion import FPS, Motion
-from omnimotion_core.motion.transforms import to_origin
-from omnimotion_core.settings import Settings
-from omnimotion_core.stores.datasets import Dataset
-from omnimotion_core.stores.takes import MEASURED, Description, Take
+from omnimotion_motion.motion import Motion
+from omnimotion_motion.settings import Settings
+from omnimotion_motion.timing import FPS
+from omnimotion_motion.transforms import to_origin
 
 if TYPE_CHECKING:
     from omnimotion_captioner.vision import VisionModel

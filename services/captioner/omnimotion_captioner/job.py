@@ -2,10 +2,10 @@
 
 import json
 
+from omnimotion_backend.queue.dataset_work import changing
+from omnimotion_backend.queue.worker import Attempt
+from omnimotion_backend.stores.datasets import Dataset
 from omnimotion_captioner import captioner
-from omnimotion_core.queue.dataset_work import changing
-from omnimotion_core.queue.worker import Attempt
-from omnimotion_core.stores.datasets import Dataset
 from omnimotion_proto.v1.jobs_pb2 import Captioning
 
 

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from omnimotion_core.captions.body import FORWARD, OUTWARDS, SIDEWAYS, UP, Body, Posture, side_of, swings, way_of
-from omnimotion_core.captions.measure import THEN, measure
-from omnimotion_core.captions.wording import describe
-from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion.motion import FPS, Motion
-from omnimotion_core.motion.skeleton import JOINT, SIDES
-from omnimotion_core.stores.takes import BodyParts, Outline, Phase
+from omnimotion_backend.stores.takes import BodyParts, Outline, Phase
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.captions.body import FORWARD, OUTWARDS, SIDEWAYS, UP, Body, Posture, side_of, swings, way_of
+from omnimotion_motion.captions.measure import THEN, measure
+from omnimotion_motion.captions.wording import describe
+from omnimotion_motion.motion import Motion
+from omnimotion_motion.skeleton import JOINT, SIDES
+from omnimotion_motion.timing import FPS
 
 _SUBJECT = "a person "
 _SHORTEST_GAP = FPS

@@ -13,12 +13,12 @@ import openai
 from PIL import Image
 from pydantic import ValidationError
 
-from omnimotion_core import files
-from omnimotion_core.errors import OmniMotionError, first_problem
-from omnimotion_core.motion.motion import Motion
-from omnimotion_core.rendering import strip
-from omnimotion_core.settings import Settings
-from omnimotion_core.stores.takes import BodyParts, Outline
+from omnimotion_backend.stores.takes import BodyParts, Outline
+from omnimotion_characters.rendering import strip
+from omnimotion_motion import files
+from omnimotion_motion.errors import OmniMotionError, first_problem
+from omnimotion_motion.motion import Motion
+from omnimotion_motion.settings import Settings
 
 ATTEMPTS = 5
 _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 0.5, 60

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import IO
 
-from omnimotion_core.errors import OmniMotionError
+from omnimotion_motion.errors import OmniMotionError
 
 _ENDINGS = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.xz", ".txz", ".tar.bz2")
 MAX_RATIO, ALWAYS_ALLOWED_BYTES = 100, 2**28

@@ -7,21 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from omnimotion_core import formats
-from omnimotion_core.captions.measure import measure
-from omnimotion_core.captions.wording import describe
-from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.formats import containers, smpl
-from omnimotion_core.formats.inputs import Input
-from omnimotion_core.motion.motion import FPS
-from omnimotion_core.motion.skeleton import JOINT_COUNT, PARTS
-from omnimotion_core.retargeting.animation import Recording
-from omnimotion_core.retargeting.hints import Hints
-from omnimotion_core.stores.datasets import Dataset
-from omnimotion_core.stores.takes import MEASURED, Caption, Link, Take
+from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_backend.stores.takes import MEASURED, Caption, Link, Take
+from omnimotion_characters import formats
+from omnimotion_characters.formats import containers, smpl
+from omnimotion_characters.formats.inputs import Input
+from omnimotion_characters.retargeting.animation import Recording
+from omnimotion_characters.retargeting.hints import Hints
 from omnimotion_dataset import duplicates
 from omnimotion_dataset.normalise import normalise
 from omnimotion_dataset.sources import Item, Source
+from omnimotion_motion.captions.measure import measure
+from omnimotion_motion.captions.wording import describe
+from omnimotion_motion.errors import OmniMotionError
+from omnimotion_motion.skeleton import JOINT_COUNT, PARTS
+from omnimotion_motion.timing import FPS
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from collections import defaultdict
 
 import numpy as np
 
-from omnimotion_core.motion import transforms
-from omnimotion_core.motion.motion import Motion
-from omnimotion_core.motion.skeleton import BODY_JOINT_COUNT, JOINT, both
-from omnimotion_core.stores.datasets import Dataset
+from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_motion import transforms
+from omnimotion_motion.motion import Motion
+from omnimotion_motion.skeleton import BODY_JOINT_COUNT, JOINT, both
 
 _JOINTS = [*both("ankle"), *both("wrist"), JOINT["head"]]
 _FINGERTIPS = both("index3")

@@ -6,11 +6,12 @@ import numpy as np
 from numpy import ndarray
 from scipy.ndimage import median_filter, uniform_filter1d
 
-from omnimotion_core.motion import feet, signals
-from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion.motion import FPS, Motion
-from omnimotion_core.motion.skeleton import BODY_JOINT_COUNT
-from omnimotion_core.stores.takes import Flag
+from omnimotion_backend.stores.takes import Flag
+from omnimotion_motion import feet, signals
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.motion import Motion
+from omnimotion_motion.skeleton import BODY_JOINT_COUNT
+from omnimotion_motion.timing import FPS
 
 _POP_METRES = 0.2
 _FLOATING_METRES = 0.08

@@ -12,20 +12,21 @@ from dataclasses import dataclass, field
 from multiprocessing import get_context, parent_process
 from pathlib import Path
 
-from omnimotion_core import files, formats
-from omnimotion_core.errors import OmniMotionError, WriteError
-from omnimotion_core.formats.inputs import NoMotionError
-from omnimotion_core.formats.limits import MAX_FILE_BYTES
-from omnimotion_core.hardware import usable_cores
-from omnimotion_core.motion.motion import FPS
-from omnimotion_core.retargeting.hints import Hints
-from omnimotion_core.stores.datasets import Dataset
-from omnimotion_core.stores.takes import Origin, Take
+from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_backend.stores.takes import Origin, Take
+from omnimotion_characters import formats
+from omnimotion_characters.formats.inputs import NoMotionError
+from omnimotion_characters.formats.limits import MAX_FILE_BYTES
+from omnimotion_characters.retargeting.hints import Hints
 from omnimotion_dataset import duplicates, sources
 from omnimotion_dataset.conversion import Job, convert, part_key
 from omnimotion_dataset.labelling import Labeller
 from omnimotion_dataset.sources import Item, Source
 from omnimotion_dataset.tree import Tree
+from omnimotion_motion import files
+from omnimotion_motion.errors import OmniMotionError, WriteError
+from omnimotion_motion.hardware import usable_cores
+from omnimotion_motion.timing import FPS
 
 _MOST_WORKERS = 16
 _GENERAL_ENDINGS = (".json", ".xml", ".npy", ".npz", ".pkl", ".p")

@@ -5,11 +5,11 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from omnimotion_core import files
-from omnimotion_core.queue.dataset_work import changing
-from omnimotion_core.queue.worker import Attempt
-from omnimotion_core.stores import objects
+from omnimotion_backend.queue.dataset_work import changing
+from omnimotion_backend.queue.worker import Attempt
+from omnimotion_backend.stores import objects
 from omnimotion_dataset import importer
+from omnimotion_motion import files
 from omnimotion_proto.v1.jobs_pb2 import Import
 
 

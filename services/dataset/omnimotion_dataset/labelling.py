@@ -5,14 +5,14 @@ import re
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
 
-from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.motion.motion import FPS
-from omnimotion_core.stores.datasets import Dataset
-from omnimotion_core.stores.takes import Caption, Link, Split, Take
+from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_backend.stores.takes import Caption, Link, Split, Take
 from omnimotion_dataset.labels import Labels
 from omnimotion_dataset.source_labels import SourceLabels, words_of
 from omnimotion_dataset.sources import Item, Source, filled
 from omnimotion_dataset.tree import Entry, Tree, walk
+from omnimotion_motion.errors import OmniMotionError
+from omnimotion_motion.timing import FPS
 
 _AUDIO = (".wav", ".flac", ".ogg", ".opus", ".m4a", ".mp3", ".aac", ".aif", ".aiff", ".webm")
 """Best first."""

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
-from omnimotion_core.errors import OmniMotionError, first_problem
-from omnimotion_core.stores.takes import Caption, Split
+from omnimotion_backend.stores.takes import Caption, Split
 from omnimotion_dataset.tree import Tree
+from omnimotion_motion.errors import OmniMotionError, first_problem
 
 _Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 

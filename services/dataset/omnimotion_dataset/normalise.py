@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion import signals, transforms
-from omnimotion_core.motion.cleanup import plant_feet
-from omnimotion_core.motion.motion import FPS, Motion
-from omnimotion_core.motion.skeleton import BODY_JOINT_COUNT, JOINT, PARTS, RELAXED, both
-from omnimotion_core.retargeting.animation import Recording, similarity
-from omnimotion_core.retargeting.placing import on_the_floor
-from omnimotion_core.stores.takes import Flag
+from omnimotion_backend.stores.takes import Flag
+from omnimotion_characters.retargeting.animation import Recording, similarity
+from omnimotion_characters.retargeting.placing import on_the_floor
 from omnimotion_dataset import faults
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion import signals, transforms
+from omnimotion_motion.cleanup import plant_feet
+from omnimotion_motion.motion import Motion
+from omnimotion_motion.skeleton import BODY_JOINT_COUNT, JOINT, PARTS, RELAXED, both
+from omnimotion_motion.timing import FPS
 
 _FROZEN_DEGREES = 1.0
 _JITTER = 0.75

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.retargeting.hints import Hints
-from omnimotion_core.stores.takes import Caption
+from omnimotion_backend.stores.takes import Caption
+from omnimotion_characters.retargeting.hints import Hints
 from omnimotion_dataset.sources import Placing, Source, Texts, filled
 from omnimotion_dataset.tree import Entry, Tree
+from omnimotion_motion.errors import OmniMotionError
 
 _WHOLE = (0.0, float("inf"))
 _PLACINGS: dict[str, Placing] = {"train": "train", "val": "val", "test": "test", "additional": "ignore"}

@@ -10,11 +10,11 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from omnimotion_core import formats
-from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.retargeting.hints import Hints, nearest
-from omnimotion_core.stores.takes import LinkKind, Split
+from omnimotion_backend.stores.takes import LinkKind, Split
+from omnimotion_characters import formats
+from omnimotion_characters.retargeting.hints import Hints, nearest
 from omnimotion_dataset.tree import Entry, Tree
+from omnimotion_motion.errors import OmniMotionError
 
 Placing = Split | Literal["ignore"]
 

@@ -8,12 +8,12 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 from pydantic import BaseModel
 
-from omnimotion_core import files
-from omnimotion_core.captions.wording import gerund, third_person
-from omnimotion_core.motion.motion import FPS
-from omnimotion_core.rendering import strip
-from omnimotion_core.stores.datasets import Dataset
-from omnimotion_core.stores.takes import Origin
+from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_backend.stores.takes import Origin
+from omnimotion_characters.rendering import strip
+from omnimotion_motion import files
+from omnimotion_motion.captions.wording import gerund, third_person
+from omnimotion_motion.timing import FPS
 
 _TOP_VERBS = 10
 _SHEET_TAKES, _SHEET_COLUMNS, _SHEET_HEIGHT = 24, 3, 150

@@ -9,10 +9,10 @@ from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
-from omnimotion_core import files
-from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.formats.limits import MAX_FILE_BYTES
+from omnimotion_characters.formats.limits import MAX_FILE_BYTES
 from omnimotion_dataset import archives
+from omnimotion_motion import files
+from omnimotion_motion.errors import OmniMotionError
 
 _DEEPEST_ARCHIVE = 2
 

@@ -10,10 +10,10 @@ from functools import partial
 
 from numpy import ndarray
 
-from omnimotion_core.clips import ClipRequest, Denoising
-from omnimotion_core.errors import AbandonedError, OverLimitError
-from omnimotion_core.rpc import calls
+from omnimotion_backend.rpc import calls
 from omnimotion_denoiser import devices
+from omnimotion_engine.clips import ClipRequest, Denoising
+from omnimotion_motion.errors import AbandonedError, OverLimitError
 
 _MOST_WAITING = 256
 _MOST_APART = 4

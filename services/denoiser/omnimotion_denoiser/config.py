@@ -2,10 +2,10 @@
 
 from pydantic import Field, PositiveInt, model_validator
 
-from omnimotion_core.clips import CLIP_FRAMES, HISTORY_FRAMES
-from omnimotion_core.conditions import ConditionConfig, Section
-from omnimotion_core.motion.feature_sets import LAYOUTS, FeatureSet
-from omnimotion_core.motion.features import PART_COLUMNS
+from omnimotion_engine.clips import CLIP_FRAMES, HISTORY_FRAMES
+from omnimotion_engine.conditions import ConditionConfig, Section
+from omnimotion_motion.feature_sets import LAYOUTS, FeatureSet
+from omnimotion_motion.features import PART_COLUMNS
 
 
 class NetworkConfig(Section):

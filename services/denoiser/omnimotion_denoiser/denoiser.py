@@ -10,17 +10,18 @@ from numpy import ndarray
 from pydantic import ValidationError
 from torch import Tensor
 
-from omnimotion_core.clips import AFRESH, HISTORY_FRAMES, ClipRequest, seam_shares, whole_tokens
-from omnimotion_core.errors import first_problem
-from omnimotion_core.motion import features, reaching
-from omnimotion_core.motion.skeleton import BODY_JOINT_COUNT
-from omnimotion_core.stores import checkpoints, weights
-from omnimotion_core.stores.checkpoints import Checkpoint
+from omnimotion_backend.stores import weights
 from omnimotion_denoiser import kernels, sampler
 from omnimotion_denoiser.conditions import Condition
 from omnimotion_denoiser.config import DenoiserConfig, NetworkConfig, SamplingConfig
 from omnimotion_denoiser.devices import fastest_dtype
 from omnimotion_denoiser.network import Network
+from omnimotion_engine import checkpoints
+from omnimotion_engine.checkpoints import Checkpoint
+from omnimotion_engine.clips import AFRESH, HISTORY_FRAMES, ClipRequest, seam_shares, whole_tokens
+from omnimotion_motion import features, reaching
+from omnimotion_motion.errors import first_problem
+from omnimotion_motion.skeleton import BODY_JOINT_COUNT
 
 _FURTHEST_METRES = 0.4
 _BATCH = 32

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import torch
 
-from omnimotion_core.errors import OmniMotionError
+from omnimotion_motion.errors import OmniMotionError
 
 
 def choose_device(name: str | None = None) -> torch.device:

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from omnimotion_core.conditions import ConditionConfig
 from omnimotion_denoiser.blocks import Block, rotary, sinusoids, zeroed
 from omnimotion_denoiser.conditions import AlignedProjection, Condition, PlainProjection, PrefixProjection
 from omnimotion_denoiser.config import NetworkConfig
 from omnimotion_denoiser.parts import PartCodec
+from omnimotion_engine.conditions import ConditionConfig
 
 _CLOCK_WIDTH = 32
 _TIMED = ("history", "control", "music", "speech")

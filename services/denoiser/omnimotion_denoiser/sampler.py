@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from omnimotion_core.clips import HISTORY_FRAMES
 from omnimotion_denoiser.conditions import Condition
 from omnimotion_denoiser.config import SamplingConfig
 from omnimotion_denoiser.network import Context, Network
+from omnimotion_engine.clips import HISTORY_FRAMES
 
 _TURNING_FRAMES = 20
 """After its history, a clip has so long to go over to a new prompt."""

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from omnimotion_core.clips import HISTORY_FRAMES, LONGEST_FRAMES, ClipRequest
-from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.motion import features
-from omnimotion_core.rpc.tensors import packed, unpacked, unpacked_goals
+from omnimotion_backend.rpc.tensors import packed, unpacked, unpacked_goals
 from omnimotion_denoiser.batching import Batcher
 from omnimotion_denoiser.config import DenoiserConfig
+from omnimotion_engine.clips import HISTORY_FRAMES, LONGEST_FRAMES, ClipRequest
+from omnimotion_motion import features
+from omnimotion_motion.errors import OmniMotionError
 from omnimotion_proto.v1 import inference_pb2 as wire
 
 _MOST_ROWS, _MOST_SEEDS = 512, 8

@@ -12,8 +12,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
-from omnimotion_core.audio import MUSIC_SAMPLES
-from omnimotion_core.motion.motion import FPS
+from omnimotion_motion.audio import MUSIC_SAMPLES
+from omnimotion_motion.timing import FPS
 
 HOPS = 2
 """To a frame of motion."""

@@ -7,12 +7,12 @@ So a frame knows where it is bound without having to find a lone token, even if 
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion import signals
-from omnimotion_core.motion.goals import Goals
-from omnimotion_core.motion.motion import FPS
-from omnimotion_core.motion.skeleton import BODY_JOINT_COUNT, JOINT_COUNT, REST, both, nearest_among
 from omnimotion_encoders.motion import TRANSLATION
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion import signals
+from omnimotion_motion.goals import Goals
+from omnimotion_motion.skeleton import BODY_JOINT_COUNT, JOINT_COUNT, REST, both, nearest_among
+from omnimotion_motion.timing import FPS
 
 _FADE_FRAMES = 12
 _METRES = 0.25

@@ -8,15 +8,16 @@ import torch
 from numpy import ndarray
 from torch import Tensor, nn
 
-from omnimotion_core.clips import CLIP_FRAMES
-from omnimotion_core.conditions import ConditionConfig
-from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.motion.feature_sets import FeatureSpace
-from omnimotion_core.motion.goals import Goals
-from omnimotion_core.stores import checkpoints, weights
+from omnimotion_backend.stores import weights
 from omnimotion_encoders import control, music
 from omnimotion_encoders.motion import PART_COUNT, TRANSLATION, PartEncoder
 from omnimotion_encoders.speech import FilterEncoder, ResidualEncoder
+from omnimotion_engine import checkpoints
+from omnimotion_engine.clips import CLIP_FRAMES
+from omnimotion_engine.conditions import ConditionConfig
+from omnimotion_motion.errors import OmniMotionError
+from omnimotion_motion.feature_sets import FeatureSpace
+from omnimotion_motion.goals import Goals
 
 
 class LearnedEncoders(nn.ModuleDict):

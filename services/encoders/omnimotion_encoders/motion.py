@@ -6,8 +6,8 @@ from numpy import ndarray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from omnimotion_core.motion import signals
-from omnimotion_core.motion.skeleton import JOINT, PARTS, SIDES, joints
+from omnimotion_motion import signals
+from omnimotion_motion.skeleton import JOINT, PARTS, SIDES, joints
 
 TRANSLATION = -1
 """Stands for a joint, in columns that tell where the whole body goes."""

@@ -4,10 +4,10 @@ import numpy as np
 from numpy import ndarray
 from scipy.ndimage import uniform_filter1d
 
-from omnimotion_core.audio import MUSIC_SAMPLES, loudness
-from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.motion.motion import FPS
 from omnimotion_encoders.beats import HOPS, RATE, WINDOW, analysed, found
+from omnimotion_motion.audio import MUSIC_SAMPLES, loudness
+from omnimotion_motion.errors import OmniMotionError
+from omnimotion_motion.timing import FPS
 
 RHYTHM_WIDTH, USUAL_WIDTH = 10, 35
 

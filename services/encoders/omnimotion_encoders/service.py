@@ -1,12 +1,11 @@
 """The three encoders as gRPC services."""
 
-from omnimotion_core import audio
-from omnimotion_core.clips import LONGEST_FRAMES, Encoding, TextEncoding
-from omnimotion_core.errors import OmniMotionError, OverLimitError
-from omnimotion_core.motion import features
-from omnimotion_core.motion.motion import FPS
-from omnimotion_core.rpc.tensors import packed, unpacked, unpacked_goals
-from omnimotion_core.stores.checkpoints import Checkpoint
+from omnimotion_backend.rpc.tensors import packed, unpacked, unpacked_goals
+from omnimotion_engine.checkpoints import Checkpoint
+from omnimotion_engine.clips import LONGEST_FRAMES, Encoding, TextEncoding
+from omnimotion_motion import audio, features
+from omnimotion_motion.errors import OmniMotionError, OverLimitError
+from omnimotion_motion.timing import FPS
 from omnimotion_proto.v1 import inference_pb2 as wire
 
 _MOST_TEXTS, _MOST_CHARACTERS = 100, 20_000

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from omnimotion_core.audio import SPEECH_SAMPLES
+from omnimotion_motion.audio import SPEECH_SAMPLES
 
 _BANDS, _HOPS = 24, 2
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from numpy import ndarray
 
-from omnimotion_core.errors import OmniMotionError
+from omnimotion_motion.errors import OmniMotionError
 
 _BATCH = 32
 

@@ -9,10 +9,10 @@ from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, t
 from numpy import ndarray
 from tokenizers import Tokenizer
 
-from omnimotion_core.clips import TextEncoding
-from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.hardware import usable_cores
-from omnimotion_core.settings import Settings
+from omnimotion_engine.clips import TextEncoding
+from omnimotion_motion.errors import OmniMotionError
+from omnimotion_motion.hardware import usable_cores
+from omnimotion_motion.settings import Settings
 
 _MAX_TOKENS = 512
 _BATCH = 64

@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 
 from numpy import ndarray
 
-from omnimotion_core.clips import ClipRequest, Denoising
-from omnimotion_core.errors import ConflictError, OverLimitError, UnavailableError
-from omnimotion_core.queue.worker import Attempt
-from omnimotion_core.rpc import motions, tensors
-from omnimotion_core.stores import objects
-from omnimotion_gateway import planning
-from omnimotion_gateway.pipeline import Pipeline
+from omnimotion_backend.queue.worker import Attempt
+from omnimotion_backend.rpc import motions, tensors
+from omnimotion_backend.stores import objects
+from omnimotion_engine import planning
+from omnimotion_engine.clips import ClipRequest, Denoising
+from omnimotion_engine.pipeline import Pipeline
 from omnimotion_gateway.stored_assets import StoredAssets, written
+from omnimotion_motion.errors import ConflictError, OverLimitError, UnavailableError
 from omnimotion_proto.v1.inference_pb2 import Tensor
 from omnimotion_proto.v1.motion_pb2 import Summary
 from omnimotion_proto.v1.request_pb2 import GenerateRequest

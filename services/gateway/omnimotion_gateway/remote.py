@@ -5,15 +5,15 @@ from typing import Any
 
 from numpy import ndarray
 
-from omnimotion_core.clips import ClipRequest
-from omnimotion_core.errors import ConflictError
-from omnimotion_core.motion.goals import Goals
-from omnimotion_core.rpc import addresses, calls
-from omnimotion_core.rpc.channels import Stub
-from omnimotion_core.rpc.tensors import MOST_BYTES, packed, packed_goals, packed_request, unpacked
-from omnimotion_core.settings import Settings
-from omnimotion_core.stores.checkpoints import Checkpoint
-from omnimotion_gateway.pipeline import Pipeline
+from omnimotion_backend.rpc import addresses, calls
+from omnimotion_backend.rpc.channels import Stub
+from omnimotion_backend.rpc.tensors import MOST_BYTES, packed, packed_goals, packed_request, unpacked
+from omnimotion_engine.checkpoints import Checkpoint
+from omnimotion_engine.clips import ClipRequest
+from omnimotion_engine.pipeline import Pipeline
+from omnimotion_motion.errors import ConflictError
+from omnimotion_motion.goals import Goals
+from omnimotion_motion.settings import Settings
 from omnimotion_proto.v1 import inference_pb2 as wire
 
 SERVICES = {

@@ -6,17 +6,18 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from itertools import chain
 
-from omnimotion_core.errors import OmniMotionError, OverLimitError, UnavailableError
-from omnimotion_core.motion.motion import Miss
-from omnimotion_core.rpc import calls, motions
-from omnimotion_core.settings import Settings
-from omnimotion_core.stores import ledger
-from omnimotion_core.stores.catalogue import Catalogue
-from omnimotion_core.stores.objects import CHUNK_BYTES
-from omnimotion_gateway import planning, requests, rigged_stream, submission
-from omnimotion_gateway.pipeline import Pipeline
-from omnimotion_gateway.steering import Steering
+from omnimotion_backend.rpc import calls, motions
+from omnimotion_backend.stores import ledger
+from omnimotion_backend.stores.catalogue import Catalogue
+from omnimotion_backend.stores.objects import CHUNK_BYTES
+from omnimotion_engine import planning, requests, rigged_stream
+from omnimotion_engine.pipeline import Pipeline
+from omnimotion_engine.steering import Steering
+from omnimotion_gateway import submission
 from omnimotion_gateway.stored_assets import StoredAssets, ending_of, written
+from omnimotion_motion.errors import OmniMotionError, OverLimitError, UnavailableError
+from omnimotion_motion.motion import Miss
+from omnimotion_motion.settings import Settings
 from omnimotion_proto.v1 import gateway_pb2 as wire
 from omnimotion_proto.v1.request_pb2 import GenerateRequest
 

@@ -3,14 +3,14 @@
 import tempfile
 from pathlib import Path
 
-from omnimotion_core import formats
-from omnimotion_core.audio import Sound
-from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.formats.inputs import Input
-from omnimotion_core.formats.rigs import Rig
-from omnimotion_core.motion.motion import Motion
-from omnimotion_core.stores.catalogue import Catalogue
-from omnimotion_gateway.assets import Assets
+from omnimotion_backend.stores.catalogue import Catalogue
+from omnimotion_characters import formats
+from omnimotion_characters.formats.inputs import Input
+from omnimotion_characters.formats.rigs import Rig
+from omnimotion_engine.assets import Assets
+from omnimotion_motion.audio import Sound
+from omnimotion_motion.errors import OmniMotionError
+from omnimotion_motion.motion import Motion
 from omnimotion_proto.v1.request_pb2 import Output
 
 
@@ -48,7 +48,7 @@ def written(motion: Motion, name: str, rig: Rig | None) -> bytes:
     """The file of this name that holds a motion."""
     with tempfile.TemporaryDirectory() as folder:
         try:
-            motion.save(Path(folder, name), rig=rig)
+            formats.save(motion, Path(folder, name), rig=rig)
         except OmniMotionError as error:
             raise OmniMotionError(str(error).replace(str(Path(folder, name)), name)) from error
         return Path(folder, name).read_bytes()

@@ -4,16 +4,16 @@ import hashlib
 from collections.abc import Callable
 from pathlib import Path
 
-from omnimotion_core.errors import NotFoundError, OmniMotionError, OverLimitError, UnavailableError
-from omnimotion_core.rpc import calls
-from omnimotion_core.settings import Settings
-from omnimotion_core.stores import objects, shared_datasets
-from omnimotion_core.stores.catalogue import Catalogue
-from omnimotion_core.stores.checkpoints import Checkpoint
-from omnimotion_core.stores.datasets import Dataset
-from omnimotion_core.stores.ledger import NewItem
-from omnimotion_gateway import planning, requests
+from omnimotion_backend.rpc import calls
+from omnimotion_backend.stores import objects, shared_datasets
+from omnimotion_backend.stores.catalogue import Catalogue
+from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_backend.stores.ledger import NewItem
+from omnimotion_engine import planning, requests
+from omnimotion_engine.checkpoints import Checkpoint
 from omnimotion_gateway.stored_assets import StoredAssets, ending_of
+from omnimotion_motion.errors import NotFoundError, OmniMotionError, OverLimitError, UnavailableError
+from omnimotion_motion.settings import Settings
 from omnimotion_proto.v1.gateway_pb2 import SubmitJobRequest
 from omnimotion_proto.v1.jobs_pb2 import Batch, Import
 from omnimotion_proto.v1.request_pb2 import GenerateRequest

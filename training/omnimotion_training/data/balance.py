@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_core.captions.measure import THEN
-from omnimotion_core.captions.wording import mirror_words
-from omnimotion_core.clips import CLIP_FRAMES
+from omnimotion_engine.clips import CLIP_FRAMES
+from omnimotion_motion.captions.measure import THEN
+from omnimotion_motion.captions.wording import mirror_words
 from omnimotion_training.config import FinishConfig
 from omnimotion_training.data.examples import Example
 from omnimotion_training.data.text_cache import TextCache

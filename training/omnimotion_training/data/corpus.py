@@ -14,16 +14,16 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
-from omnimotion_core.captions.wording import describe, mirror_words, reword
-from omnimotion_core.clips import CLIP_FRAMES, HISTORY_FRAMES
-from omnimotion_core.conditions import ConditionConfig
-from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.motion.feature_sets import FeatureSpace
-from omnimotion_core.motion.features import FIRST_COLUMNS, restart_track
-from omnimotion_core.stores.checkpoints import Statistics
-from omnimotion_core.stores.datasets import Dataset
-from omnimotion_core.stores.takes import Split
+from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_backend.stores.takes import Split
 from omnimotion_denoiser.conditions import Condition
+from omnimotion_engine.checkpoints import Statistics
+from omnimotion_engine.clips import CLIP_FRAMES, HISTORY_FRAMES
+from omnimotion_engine.conditions import ConditionConfig
+from omnimotion_motion.captions.wording import describe, mirror_words, reword
+from omnimotion_motion.errors import OmniMotionError
+from omnimotion_motion.feature_sets import FeatureSpace
+from omnimotion_motion.features import FIRST_COLUMNS, restart_track
 from omnimotion_training.config import DataConfig, FinishConfig
 from omnimotion_training.data import feature_cache, goal_patterns, pairs, references, spans
 from omnimotion_training.data.balance import Balance

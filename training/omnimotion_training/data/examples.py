@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 from numpy import ndarray
 
-from omnimotion_core.captions.measure import THEN
-from omnimotion_core.captions.wording import gist, mirror_words
-from omnimotion_core.motion.features import COLUMNS
-from omnimotion_core.motion.motion import FPS
-from omnimotion_core.motion.skeleton import JOINT, SIDES
-from omnimotion_core.stores.takes import MEASURED, Caption
+from omnimotion_backend.stores.takes import MEASURED, Caption
+from omnimotion_motion.captions.measure import THEN
+from omnimotion_motion.captions.wording import gist, mirror_words
+from omnimotion_motion.features import COLUMNS
+from omnimotion_motion.skeleton import JOINT, SIDES
+from omnimotion_motion.timing import FPS
 from omnimotion_training.data.feature_cache import TakeFeatures
 from omnimotion_training.data.spans import Span, Timeline, analyse
 

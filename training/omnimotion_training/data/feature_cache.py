@@ -8,13 +8,12 @@ from itertools import accumulate
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_core import files
-from omnimotion_core.hardware import usable_cores
-from omnimotion_core.motion import features, transforms
-from omnimotion_core.motion.cleanup import plant_feet
-from omnimotion_core.motion.skeleton import JOINT_COUNT, MIRROR
-from omnimotion_core.stores.datasets import Dataset
-from omnimotion_core.stores.takes import Split, Take
+from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_backend.stores.takes import Split, Take
+from omnimotion_motion import features, files, transforms
+from omnimotion_motion.cleanup import plant_feet
+from omnimotion_motion.hardware import usable_cores
+from omnimotion_motion.skeleton import JOINT_COUNT, MIRROR
 
 _VERSION = 1
 

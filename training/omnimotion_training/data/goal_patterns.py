@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_core.motion import features
-from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion.features import COLUMN_JOINTS, COLUMNS
-from omnimotion_core.motion.goals import Goals
-from omnimotion_core.motion.skeleton import BODY_JOINT_COUNT, JOINT, PARTS, both
-from omnimotion_core.motion.transforms import GROUND
+from omnimotion_motion import features
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.features import COLUMN_JOINTS, COLUMNS
+from omnimotion_motion.goals import Goals
+from omnimotion_motion.skeleton import BODY_JOINT_COUNT, JOINT, PARTS, both
+from omnimotion_motion.transforms import GROUND
 
 _APPEAL = np.ones(BODY_JOINT_COUNT)
 _APPEAL[both("wrist")] = 14

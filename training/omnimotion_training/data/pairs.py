@@ -11,14 +11,14 @@ from pathlib import Path
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_core import audio, files
-from omnimotion_core.clips import LONGEST_FRAMES
-from omnimotion_core.conditions import ConditionConfig
-from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.hardware import usable_cores
-from omnimotion_core.stores.datasets import Dataset
-from omnimotion_core.stores.takes import Origin, Take
+from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_backend.stores.takes import Origin, Take
 from omnimotion_encoders import music
+from omnimotion_engine.clips import LONGEST_FRAMES
+from omnimotion_engine.conditions import ConditionConfig
+from omnimotion_motion import audio, files
+from omnimotion_motion.errors import OmniMotionError
+from omnimotion_motion.hardware import usable_cores
 from omnimotion_training.data import spans
 from omnimotion_training.data.examples import Example
 from omnimotion_training.data.feature_cache import TakeFeatures

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_core.clips import CLIP_FRAMES
-from omnimotion_core.motion.features import COLUMNS
+from omnimotion_engine.clips import CLIP_FRAMES
+from omnimotion_motion.features import COLUMNS
 from omnimotion_training.data import spans
 from omnimotion_training.data.examples import Example
 from omnimotion_training.data.feature_cache import TakeFeatures

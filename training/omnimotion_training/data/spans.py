@@ -12,12 +12,12 @@ import torch
 from numpy import ndarray
 from scipy.spatial.distance import cdist
 
-from omnimotion_core.captions.wording import mirror_words
-from omnimotion_core.clips import CLIP_FRAMES
-from omnimotion_core.motion import signals
-from omnimotion_core.motion.features import COLUMN_JOINTS, COLUMNS, RATES
-from omnimotion_core.motion.motion import FPS
-from omnimotion_core.motion.skeleton import PARTS
+from omnimotion_engine.clips import CLIP_FRAMES
+from omnimotion_motion import signals
+from omnimotion_motion.captions.wording import mirror_words
+from omnimotion_motion.features import COLUMN_JOINTS, COLUMNS, RATES
+from omnimotion_motion.skeleton import PARTS
+from omnimotion_motion.timing import FPS
 from omnimotion_training.data.feature_cache import TakeFeatures
 
 _CALM = 0.22

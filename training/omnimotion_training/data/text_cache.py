@@ -8,10 +8,10 @@ from functools import cached_property
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_core import files
-from omnimotion_core.clips import TextEncoding
-from omnimotion_core.settings import Settings
 from omnimotion_encoders.text import open_text_encoder
+from omnimotion_engine.clips import TextEncoding
+from omnimotion_motion import files
+from omnimotion_motion.settings import Settings
 
 _CHUNK = 4096
 

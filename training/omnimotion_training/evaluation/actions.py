@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from omnimotion_core.clips import CLIP_FRAMES
-from omnimotion_core.motion.motion import Motion
-from omnimotion_core.stores.takes import Split
-from omnimotion_gateway.pipeline import Pipeline
-from omnimotion_gateway.plan import Plan, Segment
+from omnimotion_backend.stores.takes import Split
+from omnimotion_engine.clips import CLIP_FRAMES
+from omnimotion_engine.pipeline import Pipeline
+from omnimotion_engine.plan import Plan, Segment
+from omnimotion_motion.motion import Motion
 from omnimotion_training.evaluation.checks import CHECKS
 from omnimotion_training.evaluation.figure import Figure
 

@@ -8,19 +8,20 @@ import numpy as np
 from numpy import ndarray
 from scipy.signal import find_peaks
 
-from omnimotion_core.audio import Cue, Sound, loudness
-from omnimotion_core.clips import CLIP_FRAMES
-from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion import signals
-from omnimotion_core.motion.motion import FPS, Motion
-from omnimotion_core.motion.skeleton import JOINT, PARTS
-from omnimotion_core.stores.datasets import Dataset
-from omnimotion_core.stores.takes import Split
+from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_backend.stores.takes import Split
 from omnimotion_encoders import music
-from omnimotion_gateway.pipeline import Pipeline
-from omnimotion_gateway.plan import Plan, Segment
-from omnimotion_gateway.planning import AUDIO_PROMPTS
+from omnimotion_engine.clips import CLIP_FRAMES
+from omnimotion_engine.pipeline import Pipeline
+from omnimotion_engine.plan import Plan, Segment
+from omnimotion_engine.planning import AUDIO_PROMPTS
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion import signals
+from omnimotion_motion.audio import Cue, Sound, loudness
+from omnimotion_motion.errors import OmniMotionError
+from omnimotion_motion.motion import Motion
+from omnimotion_motion.skeleton import JOINT, PARTS
+from omnimotion_motion.timing import FPS
 from omnimotion_training.data import pairs
 from omnimotion_training.evaluation import metrics, rhythm
 from omnimotion_training.evaluation.clips import Clip, kinds_for

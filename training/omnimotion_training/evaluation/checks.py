@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from omnimotion_core.motion.motion import FPS
+from omnimotion_motion.timing import FPS
 from omnimotion_training.evaluation.figure import LEFT, RIGHT, Figure, X, Y, Z, gain, peaks
 
 Verdict = bool | np.bool_

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 from numpy import ndarray
 
-from omnimotion_core.clips import CLIP_FRAMES
-from omnimotion_core.motion.motion import FPS, Motion
-from omnimotion_core.motion.transforms import to_origin
-from omnimotion_core.stores.datasets import Dataset
-from omnimotion_core.stores.takes import Split, Take
-from omnimotion_gateway.pipeline import Pipeline
-from omnimotion_gateway.planning import style_of
+from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_backend.stores.takes import Split, Take
+from omnimotion_engine.clips import CLIP_FRAMES
+from omnimotion_engine.pipeline import Pipeline
+from omnimotion_engine.planning import style_of
+from omnimotion_motion.motion import Motion
+from omnimotion_motion.timing import FPS
+from omnimotion_motion.transforms import to_origin
 
 _SHORTEST_FRAMES, _LENGTH_STEP = 20, 10
 

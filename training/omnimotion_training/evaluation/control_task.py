@@ -8,20 +8,21 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_core.clips import ClipRequest, Denoising
-from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.motion import features
-from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion.goals import Goals
-from omnimotion_core.motion.motion import FPS, Motion
-from omnimotion_core.motion.skeleton import BODY_JOINT_COUNT, NAMES, joints
-from omnimotion_core.stores.datasets import Dataset
-from omnimotion_core.stores.takes import Split
-from omnimotion_gateway import planning, requests
-from omnimotion_gateway.assets import Assets
-from omnimotion_gateway.finishing import clean_up
-from omnimotion_gateway.pipeline import Pipeline
-from omnimotion_gateway.plan import Plan
+from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_backend.stores.takes import Split
+from omnimotion_engine import planning, requests
+from omnimotion_engine.assets import Assets
+from omnimotion_engine.clips import ClipRequest, Denoising
+from omnimotion_engine.finishing import clean_up
+from omnimotion_engine.pipeline import Pipeline
+from omnimotion_engine.plan import Plan
+from omnimotion_motion import features
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.errors import OmniMotionError
+from omnimotion_motion.goals import Goals
+from omnimotion_motion.motion import Motion
+from omnimotion_motion.skeleton import BODY_JOINT_COUNT, NAMES, joints
+from omnimotion_motion.timing import FPS
 from omnimotion_training.evaluation import metrics, physics
 from omnimotion_training.evaluation.clips import clips_of, kinds_for
 from omnimotion_training.evaluation.extractors import Extractors

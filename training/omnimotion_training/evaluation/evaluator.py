@@ -8,14 +8,14 @@ import numpy as np
 from numpy import ndarray
 from pydantic import BaseModel
 
-from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.motion.features import PART_COLUMNS, encode
-from omnimotion_core.motion.motion import Motion
-from omnimotion_core.stores.datasets import Dataset
-from omnimotion_core.stores.takes import Split
-from omnimotion_gateway.finishing import clean_up
-from omnimotion_gateway.pipeline import Pipeline
-from omnimotion_gateway.plan import Plan, Segment
+from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_backend.stores.takes import Split
+from omnimotion_engine.finishing import clean_up
+from omnimotion_engine.pipeline import Pipeline
+from omnimotion_engine.plan import Plan, Segment
+from omnimotion_motion.errors import OmniMotionError
+from omnimotion_motion.features import PART_COLUMNS, encode
+from omnimotion_motion.motion import Motion
 from omnimotion_training.data import feature_cache
 from omnimotion_training.evaluation import metrics, novelty, physics
 from omnimotion_training.evaluation.clips import clips_of, kinds_for

@@ -8,13 +8,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from omnimotion_core import files
-from omnimotion_core.clips import CLIP_FRAMES
-from omnimotion_core.errors import OmniMotionError
-from omnimotion_core.motion.features import LAYOUT
-from omnimotion_core.stores import checkpoints, weights
-from omnimotion_core.stores.checkpoints import Checkpoint, Statistics
+from omnimotion_backend.stores import weights
 from omnimotion_denoiser.conditions import Condition
+from omnimotion_engine import checkpoints
+from omnimotion_engine.checkpoints import Checkpoint, Statistics
+from omnimotion_engine.clips import CLIP_FRAMES
+from omnimotion_motion import files
+from omnimotion_motion.errors import OmniMotionError
+from omnimotion_motion.features import LAYOUT
 from omnimotion_training import config as recipes
 from omnimotion_training import objective
 from omnimotion_training.data.corpus import Batch, Corpus, statistics

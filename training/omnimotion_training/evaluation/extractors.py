@@ -10,13 +10,14 @@ from pydantic import Field, ValidationError
 from torch import Tensor, nn
 from torch.nn import functional
 
-from omnimotion_core.conditions import Section
-from omnimotion_core.errors import first_problem
-from omnimotion_core.motion.features import COLUMNS, PART_COLUMNS, encode
-from omnimotion_core.motion.motion import Motion
-from omnimotion_core.stores import checkpoints, weights
+from omnimotion_backend.stores import weights
 from omnimotion_denoiser.blocks import Block, rotary
 from omnimotion_denoiser.conditions import Condition
+from omnimotion_engine import checkpoints
+from omnimotion_engine.conditions import Section
+from omnimotion_motion.errors import first_problem
+from omnimotion_motion.features import COLUMNS, PART_COLUMNS, encode
+from omnimotion_motion.motion import Motion
 from omnimotion_training.data.text_cache import TextCache
 from omnimotion_training.objective import standardised
 

@@ -8,8 +8,9 @@ from numpy import ndarray
 from scipy.ndimage import uniform_filter1d
 from scipy.signal import find_peaks
 
-from omnimotion_core.motion.motion import FPS, Motion
-from omnimotion_core.motion.skeleton import JOINT, REST, both
+from omnimotion_motion.motion import Motion
+from omnimotion_motion.skeleton import JOINT, REST, both
+from omnimotion_motion.timing import FPS
 
 LEFT, RIGHT = 0, 1
 X, Y, Z = 0, 1, 2

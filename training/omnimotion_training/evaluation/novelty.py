@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from numpy import ndarray
 
-from omnimotion_core.motion.features import COLUMNS
-from omnimotion_core.motion.skeleton import JOINT, both
+from omnimotion_motion.features import COLUMNS
+from omnimotion_motion.skeleton import JOINT, both
 from omnimotion_training.data.feature_cache import TakeFeatures
 
 _JOINTS = [JOINT["head"], *both("knee"), *both("ankle"), *both("elbow"), *both("wrist")]

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_core.motion import feet
-from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion.motion import Motion
-from omnimotion_core.motion.skeleton import BODY_JOINT_COUNT, both
+from omnimotion_motion import feet
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.motion import Motion
+from omnimotion_motion.skeleton import BODY_JOINT_COUNT, both
 from omnimotion_training.evaluation.figure import Figure, Z
 
 FLOOR_HEIGHT = 0.025

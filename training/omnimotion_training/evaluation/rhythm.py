@@ -4,10 +4,11 @@ import numpy as np
 from numpy import ndarray
 from scipy.signal import argrelmin
 
-from omnimotion_core.motion import quaternions as quat
-from omnimotion_core.motion import signals
-from omnimotion_core.motion.motion import FPS, Motion
-from omnimotion_core.motion.skeleton import BODY_JOINT_COUNT, JOINT
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion import signals
+from omnimotion_motion.motion import Motion
+from omnimotion_motion.skeleton import BODY_JOINT_COUNT, JOINT
+from omnimotion_motion.timing import FPS
 
 _TOLERANCE_FRAMES = 1.5
 """50 ms: AIST++'s three frames at 60 a second."""

@@ -1,0 +1,1 @@
+"""RPC plumbing, the job queue, the database and the object store."""

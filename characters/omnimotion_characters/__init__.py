@@ -1,0 +1,1 @@
+"""Other people's skeletons and files: formats, retargeting, skins and rendering."""

@@ -1,0 +1,173 @@
+"""Read and write motion files, by their names' endings."""
+
+import importlib
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path, PurePath
+
+import numpy as np
+
+from omnimotion_characters.body.smplx_body import body_for
+from omnimotion_characters.formats.inputs import Input
+from omnimotion_characters.formats.limits import check_timing
+from omnimotion_characters.formats.rigs import Rig
+from omnimotion_characters.formats.tracks import own_tracks
+from omnimotion_characters.retargeting.animation import Recording
+from omnimotion_characters.retargeting.hints import Hints
+from omnimotion_motion import files
+from omnimotion_motion.errors import OmniMotionError
+from omnimotion_motion.motion import Motion
+from omnimotion_motion.transforms import resample
+
+# Modules load on first use, so that writing one format does not pay for the libraries of the others.
+READERS = {
+    ".bvh": "formats.bvh_reader",
+    ".fbx": "formats.fbx_reader",
+    **dict.fromkeys((".glb", ".gltf", ".vrm", ".vrma"), "formats.gltf_reader"),
+    **dict.fromkeys((".npz", ".npy", ".pkl", ".p", ".smpl", ".json"), "formats.smpl"),
+    ".xml": "formats.mmm",
+}
+_SKELETAL = {
+    **dict.fromkeys((".glb", ".vrm"), "formats.glb"),
+    ".fbx": "formats.fbx_writer",
+    ".bvh": "formats.bvh_writer",
+}
+"""The formats that can hold any skeleton, whose writers take ``Tracks``."""
+WRITERS = {**_SKELETAL, ".npz": "formats.npz", ".mp4": "rendering.video", ".png": "rendering.strip"}
+CLIP_HOLDERS = (".glb", ".vrm", ".fbx")
+_RIGS = {ending: READERS[ending] for ending in (".glb", ".gltf", ".vrm", ".fbx", ".bvh")}
+_Path = str | os.PathLike[str]
+
+
+def _module_name(table: dict[str, str], name: str, verb: str) -> str:
+    ending = PurePath(name).suffix.lower()
+    if ending not in table:
+        kind = f'unknown file type "{ending}"' if ending else "the name has no file type"
+        raise OmniMotionError(f"cannot {verb} {name}: {kind}; use {', '.join(table)}")
+    return f"omnimotion_characters.{table[ending]}"
+
+
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Start any error with the name of the file that it is about."""
+    try:
+        # Degenerate files make NaNs on the way to being refused.
+        with np.errstate(all="ignore"):
+            yield
+    except OmniMotionError as error:
+        raise type(error)(f"{name}{',' if str(error).startswith('line ') else ':'} {error}") from error
+
+
+def parse(file: Input) -> list[Recording]:
+    """Every take and person in a file, retargeted to SMPL-X."""
+    reader = importlib.import_module(_module_name(READERS, file.name, "read"))
+    with blaming(file.name):
+        file.check_present()
+        recordings: list[Recording] = reader.read(file)
+        if not all(
+            np.isfinite(it.motion.local_rotations).all() and np.isfinite(it.from_file).all() for it in recordings
+        ):
+            raise OmniMotionError("its skeleton is degenerate: it cannot be posed")
+    return recordings
+
+
+def read(path: _Path, mapping: _Path | None = None) -> list[Recording]:
+    _module_name(READERS, str(path), "read")
+    return parse(Input.read(Path(path), Hints() if mapping is None else Hints.read(Path(mapping))))
+
+
+def choose(recordings: list[Recording], take: str | int | None) -> Recording:
+    """A recording by its name or its number from 1, or else the longest."""
+    if take is None:
+        return max(recordings, key=lambda recording: recording.motion.seconds)
+    numbered = {str(number): recording for number, recording in enumerate(recordings, 1)}
+    if chosen := (numbered | {it.name.casefold(): it for it in reversed(recordings)}).get(str(take).casefold()):
+        return chosen
+    raise OmniMotionError(f'there is no take "{take}"; there are {take_names(recordings)}')
+
+
+def take_names(recordings: list[Recording]) -> str:
+    names = [recording.name or str(number) for number, recording in enumerate(recordings[:20], 1)]
+    return ", ".join(names) + f" and {len(recordings) - 20:,} more" * (len(recordings) > 20)
+
+
+def load(path: _Path, *, take: str | int | None = None, mapping: _Path | None = None) -> Motion:
+    """One take of a motion file: by default the longest."""
+    return choose(read(path, mapping), take).motion
+
+
+def load_rig(path: _Path, *, mapping: _Path | None = None) -> Rig:
+    """Read a character's skeleton, to save many motions onto it without reading it again."""
+    _module_name(_RIGS, str(path), "use as a rig")
+    return parse_rig(Input.read(Path(path), Hints() if mapping is None else Hints.read(Path(mapping))))
+
+
+def parse_rig(file: Input) -> Rig:
+    reader = importlib.import_module(_module_name(_RIGS, file.name, "use as a rig"))
+    with blaming(file.name):
+        file.check_present()
+        return Rig(file, *reader.read_rig(file))
+
+
+def check_format(path: Path, rig: Rig | None) -> None:
+    _module_name(WRITERS, str(path), "write")
+    if rig and path.suffix.lower() not in _SKELETAL:
+        raise OmniMotionError(f"cannot write {path} with a rig; use {', '.join(_SKELETAL)}")
+    if path.suffix.lower() == ".vrm" and not (rig and rig.file.name.lower().endswith(".vrm")):
+        raise OmniMotionError(f"cannot write {path}: a .vrm is written only with a VRM as the rig")
+
+
+def check_destination(path: Path, rig: Rig | None = None) -> None:
+    """Refuse, before any work is done, a path that ``save_clips`` would refuse."""
+    check_format(path, rig)
+    if rig and path.exists() and Path(rig.file.name).exists() and path.samefile(rig.file.name):
+        raise OmniMotionError(f"cannot write {path}: it is the rig itself")
+    files.check_writable(path)
+
+
+def save(
+    motion: Motion,
+    path: _Path,
+    *,
+    fps: float | None = None,
+    rig: Rig | _Path | None = None,
+    on_progress: Callable[[float], None] | None = None,
+) -> None:
+    """Write a motion as a clip with its file's name."""
+    save_clips({PurePath(path).stem: motion}, path, fps=fps, rig=rig, on_progress=on_progress)
+
+
+def save_clips(
+    clips: Mapping[str, Motion],
+    path: _Path,
+    *,
+    fps: float | None = None,
+    rig: Rig | _Path | None = None,
+    on_progress: Callable[[float], None] | None = None,
+) -> None:
+    """Write motions as named clips of one GLB, VRM or FBX file, whole or not at all."""
+    path, rig = Path(path), rig if rig is None or isinstance(rig, Rig) else load_rig(rig)
+    check_destination(path, rig)
+    if not clips or (len(clips) > 1 and path.suffix.lower() not in CLIP_HOLDERS):
+        cause = f"only {', '.join(CLIP_HOLDERS)} hold several clips" if clips else "there are no clips"
+        raise OmniMotionError(f"cannot write {path}: {cause}")
+    writer, ready = importlib.import_module(_module_name(WRITERS, str(path), "write")), {}
+    for name, motion in clips.items():
+        if not (np.isfinite(motion.local_rotations).all() and np.isfinite(motion.root_position).all()):
+            raise OmniMotionError(f"cannot write {path}: the motion holds values that are not numbers")
+        check_timing(motion.frames, motion.fps)
+        if fps is not None:
+            check_timing(motion.frames * max(fps / motion.fps, 1), fps)
+        ready[name] = motion if fps is None else resample(motion, fps)
+    first = next(iter(ready.values()))
+    with files.replacing(path) as scratch:
+        if path.suffix.lower() == ".mp4":
+            writer.write(first, scratch, on_progress)
+        elif path.suffix.lower() not in _SKELETAL:
+            writer.write(first, scratch)
+        elif rig:
+            writer.write([rig.tracks(motion, name) for name, motion in ready.items()], scratch)
+        else:
+            body = body_for(first) if path.suffix.lower() == ".glb" else None
+            writer.write([own_tracks(motion, name, body) for name, motion in ready.items()], scratch)

@@ -1,0 +1,26 @@
+"""How large a motion file may be."""
+
+from omnimotion_motion.errors import OmniMotionError
+
+MAX_FILE_BYTES = 2**30
+MAX_FRAMES = 500_000
+MAX_JOINTS = 2_000
+MAX_JOINT_FRAMES = 50_000_000
+MIN_FPS, MAX_FPS = 1, 1_000
+
+
+def check_fps(fps: float) -> None:
+    if not MIN_FPS <= fps <= MAX_FPS:
+        raise OmniMotionError(f"fps: must be from {MIN_FPS} to {MAX_FPS:,}, not {fps:g}")
+
+
+def check_timing(frames: float, fps: float, joints: int = 1) -> None:
+    check_fps(fps)
+    if not frames >= 1:
+        raise OmniMotionError("it has no frames")
+    if frames > MAX_FRAMES:
+        raise OmniMotionError(f"{frames:,.0f} frames is over the limit of {MAX_FRAMES:,}")
+    if joints > MAX_JOINTS:
+        raise OmniMotionError(f"{joints:,} joints is over the limit of {MAX_JOINTS:,}")
+    if frames * joints > MAX_JOINT_FRAMES:
+        raise OmniMotionError(f"{frames:,.0f} frames of {joints} joints is over the limit of {MAX_JOINT_FRAMES:,} keys")

@@ -1,0 +1,28 @@
+"""Write SMPL-X parameters under the names that AMASS and BEAT2 use."""
+
+from pathlib import Path
+
+import numpy as np
+
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.motion import Motion
+from omnimotion_motion.skeleton import MODEL_PELVIS
+
+FORMAT_VERSION = 1
+
+
+def write(motion: Motion, path: Path) -> None:
+    with path.open("wb") as file:
+        np.savez_compressed(
+            file,
+            poses=quat.to_axis_angle(motion.local_rotations).reshape(motion.frames, -1),
+            trans=motion.root_position - MODEL_PELVIS,
+            expressions=motion.expressions,
+            betas=motion.betas,
+            gender=motion.gender,
+            mocap_frame_rate=float(motion.fps),
+            surface_model_type="smplx",
+            contacts=motion.contacts,
+            captured=motion.captured,
+            omnimotion_format=FORMAT_VERSION,
+        )

@@ -1,0 +1,45 @@
+"""An H.264 preview, with the motion's audio."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
+from pathlib import Path
+
+import av
+from PIL import Image
+
+from omnimotion_characters.rendering.scene import Scene
+from omnimotion_motion import audio
+from omnimotion_motion.motion import Motion
+
+_SIZE, _RATE = 512, 48000
+
+
+def write(motion: Motion, path: Path, on_progress: Callable[[float], None] | None) -> None:
+    scene = Scene(motion, lag_seconds=0.4)
+    with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
+        rate = Fraction(motion.fps).limit_denominator(1001)
+        stream = container.add_stream("libx264", rate, {"preset": "veryfast", "crf": "21"})
+        stream.width, stream.height, stream.pix_fmt = _SIZE, _SIZE, "yuv420p"
+        sound = container.add_stream("aac", _RATE, layout="stereo") if motion.audio else None
+        samples = audio.mixed(motion.audio, motion.seconds, _RATE) if sound else None
+
+        def encode(frame: int, picture: Image.Image) -> None:
+            container.mux(stream.encode(av.VideoFrame.from_image(picture)))
+            if sound and samples is not None:
+                first, end = (round(it * _RATE / motion.fps) for it in (frame, frame + 1))
+                heard = av.AudioFrame.from_ndarray(samples[:, first:end].copy(), "fltp", "stereo")
+                heard.sample_rate, heard.pts = _RATE, first
+                container.mux(sound.encode(heard))
+
+        # A frame is encoded while the next is drawn.
+        with ThreadPoolExecutor(1) as pool:
+            encoding = pool.submit(encode, 0, scene.draw(0, _SIZE, _SIZE))
+            for frame in range(1, motion.frames):
+                if on_progress:
+                    on_progress(frame / motion.frames)
+                picture = scene.draw(frame, _SIZE, _SIZE)
+                encoding.result()
+                encoding = pool.submit(encode, frame, picture)
+            encoding.result()
+        container.mux([*stream.encode(), *(sound.encode() if sound else ())])

@@ -1,0 +1,88 @@
+"""Fit our skeleton to bare joint positions, by inverse kinematics in closed form."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy import ndarray
+
+from omnimotion_characters.retargeting.alignment import HINGES
+from omnimotion_characters.retargeting.anatomy import left_handed
+from omnimotion_characters.retargeting.animation import Recording, leg_length, similarity
+from omnimotion_characters.retargeting.hints import Hints
+from omnimotion_characters.retargeting.missing_joints import fill_in
+from omnimotion_characters.retargeting.placing import on_the_floor
+from omnimotion_characters.retargeting.up_axis import up_axis
+from omnimotion_motion import kinematics, signals
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.motion import Motion
+from omnimotion_motion.skeleton import FINGERS, JOINT, JOINT_COUNT, LIMB_BONES, OFFSETS, PARENTS, REST, SIDES, both
+from omnimotion_motion.timing import FPS
+
+_HIPS, _SHOULDERS = both("hip"), both("shoulder")
+_SMPL_NECK = np.array([0, 0.089, 0.05])
+_SPINE1, _CHEST, _NECK, _HEAD = (JOINT[name] for name in ("spine1", "spine3", "neck", "head"))
+
+
+def fit(positions: ndarray, known: set[int], like_smpl: bool, hints: Hints) -> Recording:
+    """Pose our skeleton so that its bones point as those between the (frames, 55, 3) positions do.
+
+    Args:
+        known: The joints that have positions.
+        like_smpl: They lie in the body where ours do, so the short bones of the back and feet can be trusted too.
+    """
+    fps, flip = hints.fps or FPS, np.array([-1 if left_handed(positions, known) else 1, 1, 1])
+    up = up_axis(positions * flip, quat.Y, trusted=False) if hints.up_axis is None else hints.up_axis
+    from_file = similarity(quat.between(up, quat.Y), leg_length(REST) / leg_length(positions)) * [*flip, 1]
+    at = positions @ from_file[:3, :3].T
+    world, posed = quat.identity(len(at), JOINT_COUNT), {0, _CHEST, _HEAD}
+
+    def turned(line: list[int], start: list[int], end: list[int]) -> ndarray:
+        """The rotation that takes the line between two joints, and a direction across it, from rest to each frame."""
+        frames = [
+            quat.frame(it[:, line[0]] - it[:, line[1]], it[:, end].mean(1) - it[:, start].mean(1))
+            for it in (at, REST[None])
+        ]
+        return quat.multiply(frames[0], quat.inverse(frames[1]))
+
+    def aim(joint: int, end: int, start: ndarray, bone: ndarray | None = None) -> None:
+        """Swing a bone from a rotation until it points at its end."""
+        bone = REST[end] - REST[joint] if bone is None else bone
+        world[:, joint] = quat.multiply(quat.between(quat.rotate(start, bone), at[:, end] - at[:, joint]), start)
+        posed.add(joint)
+
+    world[:, 0] = turned(_HIPS, _HIPS, [_SPINE1] if like_smpl else _SHOULDERS)
+    world[:, _CHEST] = turned(both("collar"), [_CHEST], [_NECK]) if like_smpl else turned(_SHOULDERS, _HIPS, _SHOULDERS)
+    world[:, _HEAD] = world[:, _CHEST]
+    if like_smpl:
+        # The older SMPL has its head joint lower and further forward than SMPL-X has.
+        older = np.median(quat.length(at[:, _HEAD] - at[:, _NECK])) < 0.13
+        aim(_NECK, _HEAD, world[:, _CHEST], _SMPL_NECK if older else None)
+        world[:, _HEAD] = world[:, _NECK]
+        for collar, shoulder in zip(both("collar"), _SHOULDERS, strict=True):
+            aim(collar, shoulder, world[:, _CHEST])
+    for upper, hinge in HINGES.items():
+        lower, end = LIMB_BONES[upper], LIMB_BONES[LIMB_BONES[upper]]
+        aim(upper, lower, world[:, 0 if upper in _HIPS else _CHEST])
+        world[:, upper] = _rolled(world[:, upper], quat.unit(OFFSETS[lower]), hinge, at[:, end] - at[:, lower], fps)
+        aim(lower, end, world[:, upper])
+    for side in SIDES:
+        ankle, ball, wrist = (JOINT[f"{side}_{name}"] for name in ("ankle", "foot", "wrist"))
+        if like_smpl:
+            aim(ankle, ball, world[:, PARENTS[ankle]])
+        knuckles = [JOINT[f"{side}_{finger}1"] for finger in ("index", "pinky")]
+        if like_smpl and set(knuckles) <= known:
+            world[:, wrist] = turned(knuckles, [wrist], knuckles)
+            posed.add(wrist)
+            for joint in (JOINT[f"{side}_{finger}{bone}"] for finger in FINGERS for bone in (1, 2)):
+                aim(joint, joint + 1, world[:, PARENTS[joint]])
+    fill_in(world, posed)
+    root = at[:, _HIPS].mean(1) - quat.rotate(world[:, 0], OFFSETS[_HIPS].mean(0))
+    motion = Motion.of(quat.unit(kinematics.to_local(world)), root, fps)
+    return on_the_floor(replace(motion, captured=np.isin(np.arange(JOINT_COUNT), list(posed - {_HEAD}))), from_file)
+
+
+def _rolled(upper: ndarray, bone: ndarray, hinge: ndarray, lower: ndarray, fps: float) -> ndarray:
+    """Roll an upper bone so that its limb bends about the hinge. A straight limb says nothing, and is not rolled."""
+    bends = quat.cross(bone, quat.unit(quat.rotate(quat.inverse(upper), lower)))
+    seen = signals.smooth(bends * quat.length(bends)[:, None] ** 2, 0.04 * fps) + 0.08 * hinge
+    return quat.multiply(upper, quat.about(bone, np.arctan2(quat.cross(hinge, seen) @ bone, seen @ hinge)))

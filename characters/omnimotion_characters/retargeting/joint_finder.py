@@ -1,0 +1,173 @@
+"""Find our joints in another skeleton.
+
+Names give only the landmarks that every family agrees on: hands, feet, head, fingers. The joints between them are told
+from the hierarchy and the bones' lengths, because ``LeftShoulder`` is a collar in one family and an arm in another.
+"""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+
+from numpy import ndarray
+
+from omnimotion_characters.retargeting import shape_finder
+from omnimotion_characters.retargeting.animation import Skeleton
+from omnimotion_characters.retargeting.hints import nearest
+from omnimotion_characters.retargeting.loose_limbs import reconnected
+from omnimotion_characters.retargeting.shape_finder import Shape
+from omnimotion_motion.errors import OmniMotionError
+from omnimotion_motion.skeleton import FINGERS, SIDES
+
+_SIDE_WORDS = {"left": "left", "l": "left", "lft": "left", "right": "right", "r": "right", "rgt": "right"}
+_JOINED_SIDE = re.compile(r"(left|right|l|r)(?=hand|wrist|foot|ankle|toe|thumb|eye|elbow|knee|radius|tibia)")
+_HELPER = re.compile(
+    r"\b(ik|pole|target|ctrl|socket|prop|weapon|twist|roll|steps|nub|end|control|ctl|mch|org|fk|effector|dummy|attach)\b"
+)
+_PATTERNS = {  # A role that is not here is looked for by its own name.
+    "wrist": "hand|wrist",
+    "elbow": "elbow|fore ?arm|lo(w|wer)? ?arm|radius",
+    "ankle": "foot|ankle",
+    "knee": "knee|lo(w|wer)? ?leg|calf|shin|tibia",
+    "foot": "toe|ball|foot",
+    "jaw": r"jaw\b",
+    "eye_smplhf": r"eye( smplhf)?$",
+    "middle": r"mid(dle)?\b",
+    "ring": r"\bring(?! pinky)",
+    "pinky": "pinky|pinkie|little",
+}
+_NEEDED = ("pelvis", "head", "hip", "knee", "ankle", "shoulder", "elbow", "wrist")
+_LIMBS = {"wrist": ("shoulder", "elbow", 1.1), "ankle": ("hip", "knee", 1.0)}
+"""By its end: a limb's upper and middle joints, and the usual ratio of their bones."""
+
+
+@lru_cache(maxsize=4096)
+def _parse(name: str) -> tuple[str | None, str]:
+    """A joint's side, and the other words of its name."""
+    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name.rpartition(":")[2])]
+    words = [part for word in words for part in (_JOINED_SIDE.split(word, 1) if _JOINED_SIDE.match(word) else [word])]
+    side = next((_SIDE_WORDS[word] for word in words if word in _SIDE_WORDS), None)
+    return side, " ".join(word for word in words if word and word not in _SIDE_WORDS)
+
+
+def _named(skeleton: Skeleton, role: str, among: list[int], side: str | None = None) -> list[int]:
+    parsed = ((joint, *_parse(skeleton.names[joint])) for joint in among)
+    return [
+        joint
+        for joint, its_side, words in parsed
+        if side in (None, its_side)
+        and re.search(_PATTERNS.get(role, role), words)
+        and not _HELPER.search(words)
+        and skeleton.names[joint][:2] != "__"
+    ]
+
+
+def _fork(first: list[int], second: list[int]) -> int:
+    """How many joints two ancestries share."""
+    return len(set(first) & set(second))
+
+
+def find_joints(skeleton: Skeleton, positions: ndarray, mapped: Mapping[str, str | None]) -> dict[str, int]:
+    """Map our joints' names to the skeleton's joints. Optional ones that it lacks are left out.
+
+    Args:
+        positions: (frames, joints, 3), a few frames of its motion.
+        mapped: What a mapping file says, which overrules everything else.
+    """
+    for name, theirs in mapped.items():
+        if theirs is not None and theirs not in skeleton.names:
+            raise OmniMotionError(
+                f'the mapping gives "{theirs}" for {name}, but there is no such joint{nearest(theirs, skeleton.names)}'
+            )
+    given = skeleton.roles | {name: skeleton.names.index(theirs) for name, theirs in mapped.items() if theirs}
+    trunk = _named(skeleton, "hip|pelvis|spine|body|torso", list(range(len(skeleton.names))))
+    skeleton = reconnected(skeleton, positions, [joint for joint in trunk if not _parse(skeleton.names[joint])[0]])
+    shape = Shape(skeleton, positions)
+    found = _landmarks(shape, given)
+    lines = {name: skeleton.ancestry(joint) for name, joint in found.items()}
+
+    for end, (upper, middle, ratio) in _LIMBS.items():
+        shared = _fork(lines[f"left_{end}"], lines[f"right_{end}"])
+        for side in SIDES:
+            chain = lines[f"{side}_{end}"][shared:]
+            named = (
+                [given[f"{side}_{middle}"]] if f"{side}_{middle}" in given else _named(skeleton, middle, chain[1:-1])
+            )
+            limb = shape.limb(chain, ratio, to_end=True, middle=next(iter(named), None))
+            if limb is None:
+                raise OmniMotionError(
+                    f'not a humanoid skeleton: found no {middle} above "{skeleton.names[found[f"{side}_{end}"]]}"'
+                )
+            found[f"{side}_{upper}"], found[f"{side}_{middle}"] = limb[:2]
+            if end == "wrist" and chain[0] != limb[0]:
+                found[f"{side}_collar"] = chain[0]
+
+    legs = lines["left_ankle"][: _fork(lines["left_ankle"], lines["right_ankle"])]
+    if not legs or not _fork(legs, lines["head"]):
+        raise OmniMotionError("not a humanoid skeleton: its legs and its head do not hang from one root")
+    # 3ds Max hangs the thighs from the first spine joint.
+    on_spine = len(legs) > 1 and _named(skeleton, "spine", legs[-1:]) and _named(skeleton, "pelvis", legs[-2:-1])
+    legs = legs[:-1] if on_spine else legs
+    found["pelvis"] = legs[-1]
+    found |= _spine(skeleton, lines, _fork(lines["head"], legs))
+
+    in_head = skeleton.below(found["head"])
+    optional = {"jaw": _named(skeleton, "jaw", in_head)}
+    for side in SIDES:
+        optional[f"{side}_eye_smplhf"] = _named(skeleton, "eye_smplhf", in_head, side)
+        optional[f"{side}_foot"] = _named(skeleton, "foot", skeleton.below(found[f"{side}_ankle"]))
+        found |= _fingers(shape, found[f"{side}_wrist"], side) or shape_finder.fingers(
+            shape, found[f"{side}_wrist"], side
+        )
+    found |= {name: candidates[0] for name, candidates in optional.items() if candidates} | given
+    if needed := [name for name, theirs in mapped.items() if theirs is None and name.endswith(_NEEDED)]:
+        raise OmniMotionError(f"the mapping leaves out {needed[0]}, which every humanoid must have")
+    return {name: joint for name, joint in found.items() if mapped.get(name, name) is not None}
+
+
+def _landmarks(shape: Shape, given: dict[str, int]) -> dict[str, int]:
+    """The head, wrists and ankles: as given, else by name, else by shape."""
+    skeleton = shape.skeleton
+    # A rig's controls may be named for feet and hands, but they do not hang at the end of a limb.
+    deep = [joint for joint in range(len(skeleton.names)) if len(skeleton.ancestry(joint)) > 2]
+    named = {f"{side}_{end}": _named(skeleton, end, deep, side) for side in SIDES for end in _LIMBS}
+    named["head"] = _named(skeleton, "head", deep)
+    found = {name: given.get(name, next(iter(candidates), -1)) for name, candidates in named.items()}
+    if min(found.values()) < 0:
+        missing = [name for name, joint in found.items() if joint < 0]
+        return shape_finder.landmarks(shape, missing) | {name: it for name, it in found.items() if it >= 0}
+    return found
+
+
+def _spine(skeleton: Skeleton, lines: dict[str, list[int]], first: int) -> dict[str, int]:
+    to_head = lines["head"]
+    chest = _fork(lines["left_wrist"], to_head)
+    necks = _named(skeleton, "neck", to_head[first:-1]) or to_head[chest:-1]
+    found = {"neck": necks[0]} if necks else {}
+    back = to_head[first : min(chest, to_head.index(necks[0]) if necks else len(to_head) - 1)]
+    if back:
+        found["spine3"] = back[-1]
+    if len(back) > 1:
+        found["spine1" if len(back) > 2 else "spine2"] = back[0]
+    if len(back) > 2:
+        found["spine2"] = back[len(back) // 2]
+    return found
+
+
+def _fingers(shape: Shape, wrist: int, side: str) -> dict[str, int]:
+    skeleton = shape.skeleton
+    in_hand = skeleton.below(wrist)
+    found: dict[str, int] = {}
+    # Numbered fingers start from the thumb: at 0 in 3ds Max, at 1 in MakeHuman.
+    first = 1 if any("finger 5" in _parse(skeleton.names[joint])[1] for joint in in_hand) else 0
+    for number, finger in enumerate(FINGERS, first):
+        named = _named(skeleton, finger, in_hand) or _named(skeleton, f"finger {number}", in_hand)
+        if not named:
+            continue
+        chain = [joint for joint in named if named[0] in skeleton.ancestry(joint)]
+        if finger != "thumb" and len(chain) > 3:
+            # A fourth joint is a tip, or a metacarpal: a first bone that starts nearer the wrist than it is long.
+            from_wrist, bone = shape.distance(wrist, chain[0]), shape.distance(*chain[:2])
+            chain = chain[1:] if from_wrist < bone * 1.2 else chain
+        if len(chain) > 1:
+            found |= {f"{side}_{finger}{number}": joint for number, joint in enumerate(chain[:3], 1)}
+    return found

@@ -1,0 +1,141 @@
+"""Put our motion on another skeleton: retargeting, run backwards."""
+
+from typing import Literal
+
+import numpy as np
+from numpy import ndarray
+
+from omnimotion_characters.retargeting import alignment, anatomy, inferred_pose, rest_pose
+from omnimotion_characters.retargeting.animation import Poses, Skeleton, leg_length
+from omnimotion_characters.retargeting.hints import Hints
+from omnimotion_characters.retargeting.joint_finder import find_joints
+from omnimotion_characters.retargeting.placing import SAMPLED_FRAMES
+from omnimotion_characters.retargeting.up_axis import nearest_axis, up_axis
+from omnimotion_motion import aims, cleanup, kinematics, reaching, signals, transforms
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.errors import OmniMotionError
+from omnimotion_motion.goals import Goals
+from omnimotion_motion.motion import Miss, Motion
+from omnimotion_motion.skeleton import JOINT, JOINT_COUNT, OFFSETS, PARENTS, REST, both, nearest_among, offsets
+from omnimotion_motion.timing import FPS
+from omnimotion_motion.transforms import GROUND
+
+_HIPS, _ANKLES, _BALLS = both("hip"), both("ankle"), both("foot")
+_IN_PLACE_METRES_A_SECOND = 0.2
+_FURTHEST = 0.5
+"""How far, in our metres, a limb of other proportions is moved to reach a target."""
+Planting = Literal["whole", "legs", "none"]
+"""With ``legs`` the body keeps its course, so the pieces of a stream can be planted apart."""
+
+
+class Humanoid:
+    """A skeleton, measured once.
+
+    Args:
+        placed: One frame of it at rest in its scene, whose axes and units the results have.
+        example: Some motion of its own, which tells its joints' axes if its rest pose does not.
+        up: Its scene's up axis, if the format has one.
+    """
+
+    def __init__(
+        self, skeleton: Skeleton, placed: Poses, example: Poses | None, up: ndarray | None, hints: Hints
+    ) -> None:
+        moving = placed if example is None else example[:: -(-len(example.positions) // SAMPLED_FRAMES)]
+        named = find_joints(skeleton, np.concatenate([placed.positions, moving.positions[::8]]), hints.joints)
+        self.found = {JOINT[name]: joint for name, joint in named.items()}
+        """Our joints, each with the skeleton's."""
+        found, calibration = set(self.found), rest_pose.calibrate(skeleton.rest.in_our_order(self.found))
+        placed, moving = placed.in_our_order(self.found), moving.in_our_order(self.found)
+        anatomy.check_human(moving.positions, stands_at_rest=calibration is not None)
+        if hints.up_axis is not None or up is None:
+            guess = calibration.up if calibration and calibration.up is not None else quat.Y
+            up = up_axis(moving.positions, guess, trusted=True) if hints.up_axis is None else hints.up_axis
+        if calibration is None and example is None:
+            raise OmniMotionError(
+                "it does not stand at rest, and has no motion to tell how it would; export it in a T- or an A-pose"
+            )
+        self.up, self.scale = up, leg_length(placed.positions) / leg_length(REST)
+        """``scale`` is how many of its units stand for one of our metres."""
+        stands = calibration is not None and abs(np.subtract(*placed.positions[0, _HIPS]) @ up) < 0.05 * self.scale
+        left = np.subtract(*placed.positions[0, _HIPS]) if stands else quat.rotate(quat.between(quat.Y, up), quat.X)
+        self.to_scene = quat.frame(nearest_axis(left - up * (left @ up)), up)
+        calibration = calibration or inferred_pose.infer(moving, found, up)
+
+        rest = calibration.rest * leg_length(REST) / leg_length(calibration.rest)
+        aligned = alignment.to_rest_pose(rest, found)
+        self._to_joints = quat.inverse(quat.multiply(calibration.axes, aligned))
+        self._drivers = [nearest_among(joint, found) for joint in range(JOINT_COUNT)]
+        self._rest = _in_our_pose(rest, aligned, self._drivers)
+
+    def pose(self, motion: Motion, planting: Planting = "whole") -> Poses:
+        """Its joints in its scene, in our order, with the feet planted and the goals met at its own proportions."""
+        if motion.fps == FPS or planting == "none":
+            rotations, root = self._planted(motion, planting)
+        else:
+            # Planting is tuned for one rate, so its corrections are found there and carried over.
+            at_usual = transforms.resample(motion, FPS)
+            rotations, root = self._planted(at_usual, planting)
+            times = np.minimum(np.arange(motion.frames) * FPS / motion.fps, at_usual.frames)
+            planted = transforms.at_frames(at_usual.posed(kinematics.to_local(rotations), root), times)
+            rotations, root = kinematics.to_world(planted.local_rotations), planted.root_position
+        positions = quat.rotate(self.to_scene, kinematics.positions(rotations, root, offsets(self._rest))) * self.scale
+        return Poses(quat.multiply(self.to_scene, quat.multiply(rotations, self._to_joints)), positions)
+
+    def misses(self, motion: Motion, size: float) -> tuple[Miss, ...]:
+        if motion.aims is None or not len(motion.aims):
+            return motion.misses
+        motion = transforms.resample(motion, FPS)
+        rotations, root = self._planted(motion, "whole")
+        pose = rotations, kinematics.positions(rotations, root, offsets(self._rest))
+        return aims.misses(motion.aims, 0, pose, transforms.headings(motion), size)  # type: ignore[arg-type]
+
+    def _met(self, motion: Motion, goals: Goals, rotations: ndarray, root: ndarray) -> tuple[ndarray, ndarray]:
+        """The feet are planted between two rounds of reaching, as in the clean-up of our own body."""
+        for planting in (True, False):
+            own = reaching.reached(
+                motion.posed(kinematics.to_local(rotations), root), goals, 8, _FURTHEST, offsets(self._rest)
+            )
+            rotations, root = kinematics.to_world(own.local_rotations), own.root_position
+            if planting:
+                rotations, root = cleanup.planted(rotations, root, FPS, self._rest, cleanup.Pins.of(goals, 1))
+        return rotations, root
+
+    def _planted(self, motion: Motion, planting: Planting) -> tuple[ndarray, ndarray]:
+        rotations = kinematics.to_world(motion.local_rotations)[:, self._drivers]
+        to_hips = OFFSETS[_HIPS].mean(0) - offsets(self._rest)[_HIPS].mean(0)
+        taller = (self._rest[_HIPS] - REST[_HIPS]).mean(0) * quat.Y
+        start = motion.root_position + quat.rotate(rotations[:, 0], to_hips) + taller
+        if planting == "none":
+            return rotations, start
+        if motion.aims is not None and len(motion.aims):
+            return self._met(motion, aims.goals_of(motion.aims, 0, motion.frames), rotations, start)
+        if planting == "legs":
+            pins = cleanup.Pins(np.ones(motion.frames, bool), np.zeros((motion.frames, 2), bool))
+            return cleanup.planted(rotations, start, FPS, self._rest, pins)
+        rotations, root = cleanup.planted(rotations, start, FPS, self._rest)
+        # Planting makes a walk that was meant to stay in place travel.
+        drift = signals.smooth((root - start) * GROUND, 0.4 * FPS)
+        return rotations, root - drift * (quat.length(signals.steps(drift)).mean() * FPS > _IN_PLACE_METRES_A_SECOND)
+
+
+def _in_our_pose(rest: ndarray, aligned: ndarray, drivers: list[int]) -> ndarray:
+    """Its joints when it takes our rest pose and stands on the floor. One that it lacks is at its parent."""
+    posed = np.zeros((JOINT_COUNT, 3), np.float32)
+    for joint, parent in enumerate(PARENTS[1:], 1):
+        above = drivers[parent]
+        posed[joint] = posed[parent]
+        if drivers[joint] == joint:
+            posed[joint] += quat.rotate(quat.inverse(aligned[above]), rest[joint] - rest[above])
+        elif joint in _BALLS:
+            posed[joint] += OFFSETS[joint]
+    # A rig is usually modelled standing on the floor, but a BVH's rest pose hangs from the origin.
+    ankle_height = float(rest[_ANKLES, 1].mean())
+    over_balls = float((posed[_ANKLES, 1] - posed[_BALLS, 1]).mean())
+    ankle_height = (
+        ankle_height
+        if max(over_balls - 0.02, 0.02) < ankle_height < 0.45
+        else max(over_balls, 0.04) + REST[_BALLS, 1].mean()
+    )
+    posed[:, 1] += ankle_height - posed[_ANKLES, 1].mean()
+    posed[_BALLS, 1] = np.where([drivers[ball] == ball for ball in _BALLS], posed[_BALLS, 1], REST[_BALLS, 1])
+    return posed

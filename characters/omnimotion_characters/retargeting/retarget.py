@@ -1,0 +1,92 @@
+"""Put another skeleton's motion on ours."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy import ndarray
+
+from omnimotion_characters.retargeting import alignment, anatomy, fitting, inferred_pose, rest_pose
+from omnimotion_characters.retargeting.animation import Animation, Poses, Recording, leg_length, similarity
+from omnimotion_characters.retargeting.hints import Hints
+from omnimotion_characters.retargeting.joint_finder import find_joints
+from omnimotion_characters.retargeting.missing_joints import fill_in
+from omnimotion_characters.retargeting.placing import SAMPLED_FRAMES, on_the_floor
+from omnimotion_characters.retargeting.rest_pose import Calibration
+from omnimotion_characters.retargeting.up_axis import up_axis
+from omnimotion_motion import feet, kinematics
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.motion import Motion
+from omnimotion_motion.skeleton import JOINT, JOINT_COUNT, LIMB_BONES, NAMES, OFFSETS, REST, both
+
+_STARTS, _ENDS = list(LIMB_BONES), list(LIMB_BONES.values())
+_SQUARE_ENOUGH = 0.8
+
+
+def retarget(animation: Animation, hints: Hints) -> Recording:
+    """Give our skeleton the source's limb directions, at our size, Y up and standing on the floor."""
+    if not hints.joints and hints.up in (None, "y") and (native := _as_native(animation)):
+        return native
+    every = -(-len(animation.poses.positions) // SAMPLED_FRAMES)
+    named = find_joints(animation.skeleton, animation.poses.positions[:: 8 * every], hints.joints)
+    found = {JOINT[name]: joint for name, joint in named.items()}
+    poses, rest = animation.poses.in_our_order(found), animation.skeleton.rest.in_our_order(found)
+    flip = np.array([-1 if anatomy.left_handed(poses.positions[::every], set(found)) else 1, 1, 1], np.float32)
+    if flip[0] < 0:
+        poses, rest = poses.mirrored(), rest.mirrored()
+    calibration = rest_pose.calibrate(rest)
+    anatomy.check_human(poses.positions[::every], stands_at_rest=calibration is not None)
+    if added := rest_pose.added_frames(poses, animation.fps):
+        calibration, poses = calibration or rest_pose.calibrate(poses[:1]), poses[added:]
+    up = hints.up_axis
+    if up is None:
+        declared = animation.up if animation.up is not None else calibration.up if calibration else None
+        up = up_axis(
+            poses.positions[::every], quat.Y if declared is None else declared, trusted=calibration is not None
+        )
+    calibration = calibration or inferred_pose.infer(poses[::every], set(found), up)
+
+    scale, upright = leg_length(REST) / leg_length(poses.positions[::every]), quat.between(up, quat.Y)
+    world = _posed(poses, calibration, set(found), upright)
+    if anatomy.squareness(world[::every], quat.rotate(upright, poses.positions[::every])) < _SQUARE_ENOUGH:
+        # Rotations that were solved from positions alone can twist any way, so only the positions are believed.
+        known = hints.model_copy(update={"up": tuple(up.tolist()), "fps": animation.fps})
+        fitted = fitting.fit(poses.positions, set(found), False, known)
+        return replace(fitted, from_file=fitted.from_file * [*flip, 1])
+    hips = quat.rotate(upright, poses.positions[:, both("hip")].mean(1))
+    root = hips * scale - quat.rotate(world[:, 0], OFFSETS[both("hip")].mean(0))
+    motion = Motion.of(quat.unit(kinematics.to_local(world)), root, animation.fps)
+    motion = replace(motion, captured=np.isin(np.arange(JOINT_COUNT), list(found)))
+    return on_the_floor(motion, similarity(upright, scale) * [*flip, 1])
+
+
+def _as_native(animation: Animation) -> Recording | None:
+    """The motion unchanged, if it is on our own skeleton, in some unit, and in our space."""
+    skeleton = animation.skeleton
+    if not set(NAMES) <= set(skeleton.names):
+        return None
+    order = [skeleton.names.index(name) for name in NAMES]
+    rest, positions = skeleton.rest.positions[0, order], animation.poses.positions[:, order]
+    scale = leg_length(REST) / max(leg_length(rest), 1e-9)
+    if not np.abs((rest - rest[0]) * scale - (REST - REST[0])).max() < 1e-3:
+        return None
+    if positions[..., 1].min(1).max() * scale < -0.3 or up_axis(positions, quat.Y, trusted=True)[1] < 1:
+        return None
+    world = quat.multiply(animation.poses.rotations[:, order], quat.inverse(skeleton.rest.rotations[:, order]))
+    motion = Motion.of(kinematics.to_local(world), positions[:, 0] * scale, animation.fps)
+    return Recording(feet.with_contacts(motion), similarity(quat.IDENTITY, scale))
+
+
+def _posed(poses: Poses, calibration: Calibration, found: set[int], upright: ndarray) -> ndarray:
+    """Our joints' world rotations: (frames, 55, 4)."""
+    ours = sorted(found)
+    rest = calibration.rest * leg_length(REST) / leg_length(calibration.rest)
+    world = quat.identity(len(poses.rotations), JOINT_COUNT)
+    world[:, ours] = quat.multiply(poses.rotations[:, ours], calibration.axes[ours])
+    # Helper joints and sliding joints move a limb's end without turning its start.
+    bones = quat.rotate(world[:, _STARTS], rest[_ENDS] - rest[_STARTS])
+    aim = quat.between(bones, poses.positions[:, _ENDS] - poses.positions[:, _STARTS])
+    world[:, _STARTS] = quat.multiply(aim, world[:, _STARTS])
+    world[:, ours] = quat.multiply(upright, quat.multiply(world[:, ours], alignment.to_rest_pose(rest, found)[ours]))
+    alignment.untwist(world, found, sure=calibration.up is not None)
+    fill_in(world, found)
+    return world

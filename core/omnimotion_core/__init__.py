@@ -1,1 +1,0 @@
-"""What every OmniMotion service shares."""

@@ -1,1 +1,0 @@
-"""The skeleton, the motion type, and the geometry done on them."""

@@ -1,0 +1,1 @@
+"""From requests to motions: plans, the clip loop, goals, loops, steering, and the models' contracts."""

@@ -1,0 +1,60 @@
+"""The motions and sounds that a request names."""
+
+from pathlib import Path
+
+from omnimotion_characters import formats
+from omnimotion_characters.formats.rigs import Rig
+from omnimotion_motion.audio import Sound
+from omnimotion_motion.errors import OmniMotionError
+from omnimotion_motion.motion import Motion
+
+
+class Assets:
+    """Opens each file once, however often it is named."""
+
+    def __init__(self) -> None:
+        self.in_memory: dict[str, Motion] = {}
+        self._motions: dict[str, Motion] = {}
+        self.rigs: dict[str, Rig] = {}
+        self._sounds: dict[str, Sound] = {}
+
+    def name_for(self, motion: Motion, name: str | None = None) -> str:
+        """What a request may call a motion that is in memory."""
+        name = name or f"<motion {id(motion)}>"
+        self.in_memory[name] = motion
+        return name
+
+    def motion(self, name: str, where: str) -> Motion:
+        if name not in self.in_memory and name not in self._motions:
+            self._motions[name] = self._open_motion(name, where)
+        return self.in_memory.get(name) or self._motions[name]
+
+    def sound(self, name: str, where: str) -> Sound:
+        if name not in self._sounds:
+            self._sounds[name] = self._open_sound(name, where)
+        return self._sounds[name]
+
+    def rig(self, name: str) -> Rig:
+        if name not in self.rigs:
+            self.rigs[name] = self._open_rig(name)
+        return self.rigs[name]
+
+    def _open_rig(self, name: str) -> Rig:
+        return formats.load_rig(_path(name, "output.rig"))
+
+    def forget_files(self) -> None:
+        """A file may have changed, and a long-lived motion should not hoard every line that it has spoken."""
+        self._sounds.clear()
+        self._motions = dict(list(self._motions.items())[-1:])
+
+    def _open_motion(self, name: str, where: str) -> Motion:
+        return formats.load(_path(name, where))
+
+    def _open_sound(self, name: str, where: str) -> Sound:
+        return Sound.read(_path(name, where))
+
+
+def _path(name: str, where: str) -> Path:
+    if not name or "\0" in name:
+        raise OmniMotionError(f"{where}: must name a file")
+    return Path(name)

@@ -1,0 +1,133 @@
+"""Checkpoints: a folder with ``model.json`` and the safetensors file that it names."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import safetensors.numpy
+from numpy import ndarray
+from pydantic import BaseModel, FiniteFloat, StringConstraints, ValidationError, model_validator
+from safetensors import SafetensorError
+
+from omnimotion_motion import files
+from omnimotion_motion.errors import OmniMotionError, first_problem
+from omnimotion_motion.feature_sets import LAYOUTS, FeatureSet, FeatureSpace
+
+FORMAT_VERSION = 2
+RECORD = "model.json"
+_MAX_RECORD_BYTES, _MAX_WEIGHT_BYTES = 2**24, 2**35
+Kind = Literal["denoiser", "extractors"]
+
+
+class Statistics(BaseModel):
+    """A network sees ``(features - mean) / scale``."""
+
+    mean: list[FiniteFloat]
+    scale: list[FiniteFloat]
+
+    def space(self, features: FeatureSet) -> FeatureSpace:
+        return FeatureSpace(features, np.array(self.mean, np.float32), np.array(self.scale, np.float32))
+
+
+class Checkpoint(BaseModel):
+    format_version: int = FORMAT_VERSION
+    kind: Kind
+    text_encoder: str
+    conditions: list[str] = ["text", "history"]
+    """Those that it was trained for. Its config may name more."""
+    features: FeatureSet = "compact"
+    feature_layout: dict[str, int]
+    config: dict[str, Any]
+    training: dict[str, Any]
+    """How it was made: data sets, steps and validation figures."""
+    statistics: Statistics
+    weights_sha256: Annotated[str, StringConstraints(pattern="^[0-9a-f]{64}$")] = "0" * 64
+
+    @model_validator(mode="after")
+    def _check_columns(self) -> "Checkpoint":
+        width = len(self.statistics.mean)
+        if list(self.feature_layout.items()) != list(LAYOUTS[self.features].widths(width).items()):
+            raise ValueError("its feature layout is not one that this release knows")
+        if len(self.statistics.scale) != width or min(self.statistics.scale, default=0) <= 0:
+            raise ValueError("its statistics do not give each column a scale above zero")
+        return self
+
+    @property
+    def id(self) -> str:
+        """Tells it from any other, by its weights and its settings."""
+        return hashlib.sha256(json.dumps([self.weights_sha256, self.config], sort_keys=True).encode()).hexdigest()[:32]
+
+    @property
+    def terms(self) -> dict[str, str]:
+        """Of each data set that it, or a model that it began from, learned from."""
+        terms: dict[str, str] = {}
+        run: dict[str, Any] | None = self.training
+        while run:
+            terms = dict.fromkeys(run.get("datasets", ()), "not recorded") | run.get("terms", {}) | terms
+            run = run.get("started_from")
+        return terms
+
+    @property
+    def space(self) -> FeatureSpace:
+        return self.statistics.space(self.features)
+
+    @property
+    def parts(self) -> list[str]:
+        """The body parts that it moves."""
+        blocks = LAYOUTS[self.features].blocks
+        return list(dict.fromkeys(block.part for block in blocks if block.name in self.feature_layout))
+
+    @property
+    def weights_file(self) -> str:
+        return f"weights-{self.weights_sha256[:12]}.safetensors"
+
+
+class _Version(BaseModel):
+    format_version: int
+
+
+def save(folder: Path, checkpoint: Checkpoint, weights: dict[str, ndarray]) -> None:
+    """Weights are named by their content and the record is replaced last, so a kill leaves a whole checkpoint."""
+    content = safetensors.numpy.save(weights)
+    checkpoint = checkpoint.model_copy(update={"weights_sha256": hashlib.sha256(content).hexdigest()})
+    files.make_folder(folder)
+    files.write_bytes(folder / checkpoint.weights_file, content)
+    files.write_bytes(folder / RECORD, checkpoint.model_dump_json(indent=1).encode() + b"\n")
+    for path in folder.glob(f"weights-{'[0-9a-f]' * 12}.safetensors"):
+        if path.name != checkpoint.weights_file:
+            path.unlink()
+
+
+def damaged(folder: Path, cause: str) -> OmniMotionError:
+    return OmniMotionError(f"the checkpoint in {folder} is damaged: {cause}")
+
+
+def load_record(folder: Path, kind: Kind) -> Checkpoint:
+    if not (folder / RECORD).is_file():
+        raise OmniMotionError(f"{folder} is not a checkpoint: it holds no {RECORD}")
+    record = files.read_bytes(folder / RECORD, _MAX_RECORD_BYTES).decode("utf-8-sig", errors="replace")
+    try:
+        if _Version.model_validate_json(record).format_version > FORMAT_VERSION:
+            raise OmniMotionError(f"the checkpoint in {folder} was written by a newer OmniMotion; upgrade to open it")
+        checkpoint = Checkpoint.model_validate_json(record)
+    except ValidationError as error:
+        raise damaged(folder, f"{RECORD}: {first_problem(error)}") from error
+    if checkpoint.kind != kind:
+        names = {"denoiser": "a motion model", "extractors": "evaluation extractors"}
+        raise OmniMotionError(f"{folder} holds {names[checkpoint.kind]}, not {names[kind]}")
+    return checkpoint
+
+
+def load(folder: Path, kind: Kind) -> tuple[Checkpoint, dict[str, ndarray]]:
+    checkpoint = load_record(folder, kind)
+    if not (folder / checkpoint.weights_file).is_file():
+        raise damaged(folder, f"{checkpoint.weights_file} is missing")
+    content = files.read_bytes(folder / checkpoint.weights_file, _MAX_WEIGHT_BYTES)
+    if hashlib.sha256(content).hexdigest() != checkpoint.weights_sha256:
+        raise damaged(folder, f"{checkpoint.weights_file} does not match its checksum")
+    try:
+        return checkpoint, safetensors.numpy.load(content)
+    except SafetensorError as error:
+        raise damaged(folder, f"{checkpoint.weights_file}: {error}") from error

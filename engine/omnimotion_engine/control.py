@@ -1,0 +1,155 @@
+"""A plan's path, targets and kept spans, and the goals that they set for a stretch of frames."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from numpy import ndarray
+
+from omnimotion_motion import features, transforms
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.aims import AIM, between, goals_of, misses
+from omnimotion_motion.goals import Goals
+from omnimotion_motion.motion import Miss, Motion
+from omnimotion_motion.skeleton import JOINT
+from omnimotion_motion.timing import FPS
+from omnimotion_motion.transforms import GROUND, Placement
+
+_FASTEST = 7 / FPS
+_SPAN, _HIGHEST = 1.2, 2.6
+"""How far from the pelvis over the ground, and how high, a joint is ever asked to go, in metres."""
+
+
+@dataclass(frozen=True, eq=False)
+class Kept:
+    frame: int
+    frames: int
+    source: Motion
+    """At its own frame rate, and where its file has it."""
+    start: float
+    """The second of the source that ``frame`` shows."""
+    joints: list[int]
+    group: object
+    """Spans of one group keep their places relative to each other."""
+
+    def shown(self, seconds: ndarray) -> Motion:
+        """Its poses at these times of the motion."""
+        times = ((seconds - self.frame / FPS + self.start) * self.source.fps).round(4).clip(0, self.source.frames - 1)
+        first, last = max(int(times.min()) - 1, 0), int(times.max()) + 3
+        if (times == times.round()).all():
+            return self.source[times.astype(int)]
+        return transforms.at_frames(self.source[first:last], times - first)
+
+    def posed(self, first: int, end: int) -> Motion:
+        return replace(self.shown(np.arange(first, end) / FPS), fps=FPS)
+
+
+@dataclass(frozen=True, eq=False)
+class Control:
+    aims: ndarray = field(default_factory=lambda: np.zeros(0, AIM))
+    """In order of time."""
+    kept: tuple[Kept, ...] = ()
+    anchors: Mapping[object, Placement] = field(default_factory=dict)
+    """Where each group of kept spans is put. One that is missing stands wherever the motion gets to."""
+
+    def __bool__(self) -> bool:
+        return bool(len(self.aims) or self.kept)
+
+    @cached_property
+    def onsets(self) -> ndarray:
+        """The frames at which a goal comes that the frame before gives no hint of."""
+        tracks = self.aims["joint"] * 10**7 + self.aims["frame"]
+        sudden = ~(np.isin(tracks - 1, tracks) | np.isin(tracks - 2, tracks))
+        return np.union1d(self.aims["frame"][sudden], [span.frame for span in self.kept]).astype(int)
+
+    def _overlapping(self, first: int, end: int) -> Iterator[tuple[Kept, int, int]]:
+        for span in self.kept:
+            if (begins := max(span.frame, first)) < (ends := min(span.frame + span.frames, end)):
+                yield span, begins, ends
+
+    def goals(self, first: int, end: int) -> Goals:
+        """In world space."""
+        goals = goals_of(self.aims, first, end)
+        for span, begins, ends in self._overlapping(first, end):
+            motion, frames, joints = span.posed(begins, ends), slice(begins - first, ends - first), span.joints
+            columns = np.flatnonzero(np.isin(features.COLUMN_JOINTS, joints))
+            goals.features[frames, columns] = features.encode(motion)[:, columns]
+            if 0 in joints and span.group in self.anchors:
+                motion = self.anchors[span.group].apply(motion)
+                goals.positions[frames, 0], goals.headings[frames] = motion.root_position, transforms.headings(motion)
+            elif 0 in joints:
+                joints = joints[1:]
+            goals.poses[frames, joints] = motion.local_rotations[:, joints]
+        return goals
+
+    def anchored(self, motion: Motion, first: int) -> "Control":
+        """With the groups that a motion from frame ``first`` comes to put where it has got to."""
+        anchors = dict(self.anchors)
+        for span, begins, ends in self._overlapping(first, first + motion.frames):
+            if 0 in span.joints and span.group not in anchors:
+                away = transforms.placement_at(span.posed(begins, ends), 0).inverse()
+                anchors[span.group] = transforms.placement_at(motion, begins - first).after(away)
+        return replace(self, anchors=anchors)
+
+    def floats(self, first: int, end: int) -> bool:
+        """Some kept span in these frames has no place yet."""
+        return any(0 in it.joints and it.group not in self.anchors for it, _, _ in self._overlapping(first, end))
+
+    def next_place(self, frame: int) -> tuple[int, ndarray, bool] | None:
+        """The first place to get to from this frame on, when, and whether it is the pelvis's."""
+        later = self.aims[np.searchsorted(self.aims["frame"], frame) :]
+        later = later[~np.isnan(later["position"][:, 0])][:1]
+        places = [(int(aim["frame"]), aim["position"], aim["joint"] == 0) for aim in later]
+        for span, begins, _ in self._overlapping(frame, 10**9):
+            if 0 in span.joints and span.group in self.anchors:
+                places.append(
+                    (begins, self.anchors[span.group].apply(span.posed(begins, begins + 1)).root_position[0], True)
+                )
+                break
+        if not places:
+            return None
+        when, place, of_pelvis = min(places, key=lambda it: it[0])
+        return when, np.nan_to_num(place) * GROUND, bool(of_pelvis)
+
+    def misses(self, motion: Motion, first: int) -> tuple[Miss, ...]:
+        if not len(between(self.aims, first, first + motion.frames)):
+            return ()
+        return misses(self.aims, first, motion.world_pose(), transforms.headings(motion))
+
+    def restored(self, motion: Motion, seconds: ndarray) -> Motion:
+        """A motion of any frame rate with the kept spans as their sources have them."""
+        rotations, root, expressions = (
+            it.copy() for it in (motion.local_rotations, motion.root_position, motion.expressions)
+        )
+        for span in self.kept:
+            frames = (seconds * FPS - span.frame).round(4)
+            inside = np.flatnonzero((frames >= 0) & (frames < span.frames if span.frames > 1 else frames == 0))
+            if not len(inside):
+                continue
+            shown = span.shown(seconds[inside])
+            if 0 in span.joints:
+                shown = self.anchors[span.group].apply(shown)
+                root[inside] = shown.root_position
+            if JOINT["jaw"] in span.joints:
+                expressions[inside] = shown.expressions
+            rotations[inside[:, None], span.joints] = shown.local_rotations[:, span.joints]
+        return replace(motion, local_rotations=rotations, root_position=root, expressions=expressions)
+
+
+def within_reach(goals: Goals, settled: int) -> Goals:
+    """Goals in a clip's own frame, drawn in to where a body could get. The rest of the way is reported as a miss."""
+    positions, placed, last, here = goals.positions.copy(), goals.placed, 0, np.zeros(3, np.float32)
+    positions[..., 1] = np.where(goals.kept[:, :1], positions[..., 1], positions[..., 1].clip(0, _HIGHEST))
+    for frame in np.flatnonzero(placed.any(1)).tolist():
+        its = positions[frame]
+        centre = np.nan_to_num(its[0] if placed[frame, 0] else its[placed[frame]].mean(0)) * GROUND
+        slack = _FASTEST * (frame - last) + (0 if placed[frame, 0] else _SPAN)
+        if (distance := quat.length(centre - here)) > slack and frame >= settled and not goals.kept[frame, 0]:
+            pulled = here + (centre - here) * slack / distance
+            its += pulled - centre
+            centre = pulled
+        spread = np.nan_to_num(its - centre) * GROUND
+        its -= spread * np.maximum(1 - _SPAN / (quat.length(spread)[:, None] + 1e-9), 0)
+        last, here = frame, centre
+    return replace(goals, positions=positions)

@@ -1,0 +1,89 @@
+"""Make a motion whose last frame leads into its first: it is made to end with the frames that it begins with."""
+
+from collections.abc import Callable, Generator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from omnimotion_engine.clips import HISTORY_FRAMES, ClipRequest
+from omnimotion_engine.control import Kept
+from omnimotion_engine.performance import Steps
+from omnimotion_engine.plan import Plan
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion import signals, transforms
+from omnimotion_motion.motion import Motion, joined
+from omnimotion_motion.skeleton import JOINT_COUNT
+from omnimotion_motion.timing import FPS
+from omnimotion_motion.transforms import GROUND, ORIGIN, Placement, placement_at
+
+_TRAVELLING = 0.3
+"""Metres a second."""
+_STRAY_METRES, _STRAY_RADIANS = 0.5, 1.2
+"""A motion that gets no further, or turns no more, is made to come back."""
+
+
+def _whole(steps: Steps) -> Generator[ClipRequest, Any, Motion]:
+    pieces, answer = list[Motion](), None
+    while True:
+        try:
+            step = steps.send(answer)
+        except StopIteration:
+            return joined(pieces)
+        if isinstance(step, Motion):
+            pieces.append(step)
+        answer = None if isinstance(step, Motion) else (yield step)
+
+
+def looped(plan: Plan, perform: Callable[[Plan], Steps]) -> Steps:
+    plain = replace(plan, loop=False, in_place=False, fps=FPS)
+    sketch = yield from _whole(perform(plain))
+    speeds = signals.smooth(quat.length(signals.steps(sketch.root_position * GROUND)) * FPS, 5)
+    # A gait is joined in its stride. Any other action begins at its beginning.
+    middle = max(sketch.frames // 2 - HISTORY_FRAMES, 0)
+    steady = len(plan.timeline) == 1 and not plan.control and np.median(speeds[middle:]) > _TRAVELLING
+    first = middle if steady and speeds[middle] > _TRAVELLING else 0
+    opening = sketch[first : first + HISTORY_FRAMES]
+    opening = plan.start.after(placement_at(sketch, first).inverse()).apply(opening) if first else opening
+    lap = _lap(sketch[first:], plan.frames, plan.start, plan.control.aims.size > 0, plan.in_place)
+    ends = [Kept(at, HISTORY_FRAMES, opening, 0, list(range(JOINT_COUNT)), at) for at in (0, plan.frames)]
+    control = replace(plan.control, kept=tuple(ends), anchors={0: ORIGIN, plan.frames: lap})
+    timeline = (*plan.timeline[:-1], replace(plan.timeline[-1], frames=plan.timeline[-1].frames + HISTORY_FRAMES))
+    motion = (yield from _whole(perform(replace(plain, timeline=timeline, control=control))))[: plan.frames]
+
+    # Filters must see the laps before and after. The rate is met with a whole number of frames to a lap.
+    laps = joined([lap.inverse().apply(motion), motion, lap.apply(motion)])
+    if plan.in_place:
+        laps = transforms.in_place(laps)
+        laps = Placement(0, (motion.root_position[0] - laps.root_position[plan.frames]) * GROUND).apply(laps)
+    count = plan.delivered_frames
+    result = transforms.at_frames(laps, plan.frames + np.arange(count) * plan.frames / count)
+    yield replace(result, fps=plan.fps, misses=motion.misses)
+
+
+def _lap(sketch: Motion, frames: int, start: Placement, bound: bool, in_place: bool) -> Placement:
+    """What takes a lap's first frames to the next lap's, if it goes on for so many frames as a sketch does.
+
+    One that is ``bound`` by goals ends where the sketch does. One that plays ``in_place`` cannot add up turns.
+    """
+    if bound:
+        return placement_at(sketch, -1).after(placement_at(sketch, 0).inverse())
+    steps = signals.steps(transforms.to_origin(sketch)[0].root_position * GROUND)
+    rounds = frames / sketch.frames
+    turn = float(np.diff(transforms.headings(sketch)[[0, -1]])[0]) * rounds
+    whole_turns = 2 * np.pi * round(turn / 2 / np.pi)
+    returns = in_place or abs(turn - whole_turns) < _STRAY_RADIANS
+    if returns and not whole_turns:
+        turn, shift = 0.0, steps.sum(0) * rounds
+    else:
+        turn = whole_turns if returns else turn
+        # Its steps, each as the body faces, laid along an even turn.
+        own = quat.rotate(quat.about(quat.Y, -(headings := transforms.headings(sketch)) + headings[0]), steps).mean(0)
+        shift = quat.rotate(quat.about(quat.Y, np.arange(frames) * turn / frames), own).sum(0)
+    if quat.length(shift) < _STRAY_METRES:
+        shift = shift * 0
+    elif not turn:
+        # A game's cycle goes straight along one of the body's own axes, if it nearly does.
+        along = shift * (np.abs(shift) == np.abs(shift).max())
+        shift = along if quat.length(along) > 0.9 * quat.length(shift) else shift
+    return start.after(Placement(turn, shift)).after(start.inverse())

@@ -1,0 +1,105 @@
+"""What to make, and the clips that it takes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy import ndarray
+
+from omnimotion_engine.checkpoints import Checkpoint
+from omnimotion_engine.clips import CLIP_FRAMES, HISTORY_FRAMES, LONGEST_FRAMES
+from omnimotion_engine.control import Control
+from omnimotion_motion.audio import Cue
+from omnimotion_motion.errors import OmniMotionError
+from omnimotion_motion.motion import Motion
+from omnimotion_motion.skeleton import PARTS
+from omnimotion_motion.timing import FPS
+from omnimotion_motion.transforms import ORIGIN, Placement
+
+_NOTICE_FRAMES = 30
+"""A body needs about this long to get ready for a goal."""
+_PART_JOINTS = {"hands": {*PARTS["left_hand"], *PARTS["right_hand"]}, "jaw": {*PARTS["face"]}}
+
+
+@dataclass(frozen=True)
+class Segment:
+    text: str
+    """Empty if other conditions say what the body does."""
+    frames: int
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One clip's share of a motion."""
+
+    text: str
+    start: int
+    end: int
+    made_end: int
+    """The clip runs on to here, and what is past ``end`` is thrown away."""
+    continues: bool
+    """The clip before it had the same prompt."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    timeline: tuple[Segment, ...]
+    seed: int
+    raw: bool = False
+    in_place: bool = False
+    fps: float = FPS
+    loop: bool = False
+    reference: ndarray | None = None
+    """A clip's features."""
+    music: tuple[Cue, ...] = ()
+    speech: tuple[Cue, ...] = ()
+    control: Control = field(default_factory=Control, compare=False)
+    start: Placement = field(default=ORIGIN, compare=False)
+    edited: Motion | None = None
+    """A motion whose length and body the result has."""
+    carries_on: bool = False
+    """The frames that it starts from were made for its first prompt."""
+
+    @property
+    def frames(self) -> int:
+        return sum(segment.frames for segment in self.timeline)
+
+    @property
+    def delivered_frames(self) -> int:
+        """At its own frame rate."""
+        return max(round((self.edited.seconds if self.edited else self.frames / FPS) * self.fps), 1)
+
+    def check(self, model: Checkpoint) -> None:
+        """Refuse a condition or a body part that a model was not trained for."""
+        aims, kept = self.control.aims, [span for span in self.control.kept if span.frame >= 0]
+        asked = {
+            "reference": self.reference is not None,
+            "control": len(aims) or kept or self.loop,
+            "music": self.music,
+            "speech": self.speech,
+        }
+        joints = {*aims["joint"].tolist(), *(joint for it in kept if 0 not in it.joints for joint in it.joints)}
+        lacking = [name for name, its in asked.items() if its and name not in model.conditions]
+        lacking += [part for part, its in _PART_JOINTS.items() if its & joints and part not in model.parts]
+        if lacking:
+            name = "control (path, targets, keep, edit and loop)" if lacking[0] == "control" else lacking[0]
+            raise OmniMotionError(f"this model was not trained for {name}; train --from it to add that")
+
+    def pieces(self) -> Iterator[Piece]:
+        """The timeline in pieces that each fit a clip, after the history that it begins with."""
+        start, text, onsets = 0, None, self.control.onsets
+        follows_on = any(span.frame < 0 for span in self.control.kept)
+        for segment in self.timeline:
+            last = start + segment.frames
+            while start < last:
+                furthest = start + LONGEST_FRAMES - HISTORY_FRAMES * bool(start or follows_on)
+                end = last if last <= furthest else start + CLIP_FRAMES
+                # A clip must see a goal that comes just after it.
+                soon = onsets[slice(*np.searchsorted(onsets, [end, end + _NOTICE_FRAMES]))]
+                if len(soon) and soon[-1] >= furthest:
+                    end = furthest - _NOTICE_FRAMES
+                    soon = onsets[slice(*np.searchsorted(onsets, [end, furthest]))]
+                # What is left over from a long prompt is the start of a whole clip, not the action again in a hurry.
+                made_end = furthest if text == segment.text else max([end, *(soon + 1).tolist()])
+                yield Piece(segment.text, start, end, made_end, text == segment.text)
+                start, text = end, segment.text

@@ -1,0 +1,169 @@
+"""Check a request's values, open what it names, and settle what it leaves open."""
+
+import math
+import re
+import secrets
+import unicodedata
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+import numpy as np
+from numpy import ndarray
+
+from omnimotion_characters import formats
+from omnimotion_characters.formats.limits import check_fps, check_timing
+from omnimotion_engine import spatial
+from omnimotion_engine.assets import Assets
+from omnimotion_engine.clips import CLIP_FRAMES
+from omnimotion_engine.plan import Plan, Segment
+from omnimotion_engine.requests import shown
+from omnimotion_motion import features, feet, signals, transforms
+from omnimotion_motion.audio import Cue
+from omnimotion_motion.cleanup import plant_feet
+from omnimotion_motion.errors import OmniMotionError
+from omnimotion_motion.motion import Motion
+from omnimotion_motion.timing import FPS
+from omnimotion_proto.v1.request_pb2 import AudioCue, GenerateRequest
+
+DEFAULT_SECONDS = 5
+MIN_SECONDS, MAX_SECONDS = 0.5, 3600
+MAX_TEXT_CHARACTERS = 1000
+MAX_ENTRIES = {"timeline": 1000, "music": 1000, "speech": 1000, "keep": 1000, "path": 200_000, "targets": 200_000}
+AUDIO_PROMPTS = {"speech": "a person stands and talks", "music": "a person dances"}
+_WAITING = "a person stands still"
+_SHORTEST_WAIT_FRAMES = 45
+
+
+def plan(request: GenerateRequest, assets: Assets | None = None) -> Plan:
+    assets, output = assets or Assets(), request.output
+    if request.HasField("text") and request.timeline:
+        raise OmniMotionError("give either text or a timeline, not both")
+    for name, most in MAX_ENTRIES.items():
+        if (count := len(getattr(request, name))) > most:
+            raise OmniMotionError(f"{name}: {count:,} entries is over the limit of {most:,}")
+    if output.HasField("format") and f".{output.format.lower().lstrip('.')}" not in formats.WRITERS:
+        known = ", ".join(ending[1:] for ending in formats.WRITERS)
+        raise OmniMotionError(f"output.format: unknown file type {shown(output.format)}; use {known}")
+    texts = [_prompt(entry.text, f"timeline[{number}].text") for number, entry in enumerate(request.timeline)]
+    guides = (
+        request.path or request.targets or request.keep or request.HasField("edit") or request.HasField("reference")
+    )
+    if not texts and (request.HasField("text") or not (guides or request.music or request.speech)):
+        texts = [_prompt(request.text, "text")]
+    if request.loop and (request.keep or request.HasField("edit") or request.start.HasField("motion")):
+        raise OmniMotionError("loop: it makes its own first and last frames, so give no keep, edit or start.motion")
+    edited = assets.motion(request.edit.motion, "edit.motion") if request.HasField("edit") else None
+    fps = output.fps if output.HasField("fps") else edited.fps if edited else FPS
+    check_fps(fps)
+    music, speech = cues(request.music, "music", assets), cues(request.speech, "speech", assets)
+    if edited and (request.HasField("seconds") or len(texts) > 1 or any(it.seconds for it in request.timeline)):
+        raise OmniMotionError("edit: the result is as long as the motion, so give one prompt and no seconds")
+    natural = (
+        math.ceil(edited.seconds * FPS - 1e-6) / FPS
+        if edited
+        else max((end / FPS for _, end in _spans(music, speech)), default=None)
+    )
+    # Ends are rounded rather than lengths, so that rounding does not add up along a timeline.
+    ends = [0, *(round(end * FPS) for end in accumulate(_lengths(request, natural, spatial.last_second(request))))]
+    check_timing(ends[-1] * max(fps / FPS, 1), fps)
+    for kind, its in (("music", music), ("speech", speech)):
+        for number, cue in enumerate(its):
+            spatial.frame_at(cue.at, ends[-1] - 1, f"{kind}[{number}].at")
+    timeline = [Segment(text, end - start) for text, (start, end) in zip(texts or [""], pairwise(ends), strict=True)]
+    rig = assets.rig(output.rig) if output.rig and (request.path or request.targets or request.start.position) else None
+    control, start = spatial.control(request, assets, ends[-1], rig)
+    if edited:
+        timeline = spatial.around_edit(control, timeline[0])
+    return Plan(
+        timeline=tuple(timeline if texts or guides else following(music, speech, ends[-1])),
+        seed=request.seed if request.HasField("seed") else secrets.randbelow(10**9),
+        raw=output.raw,
+        in_place=output.in_place,
+        fps=fps,
+        loop=request.loop,
+        reference=style_of(assets.motion(request.reference, "reference")) if request.HasField("reference") else None,
+        music=music,
+        speech=speech,
+        control=control,
+        start=start,
+        edited=edited,
+    )
+
+
+def style_of(motion: Motion) -> ndarray:
+    """The features of a motion's liveliest clip, prepared as a data set's are. Takes often begin with a wait."""
+    motion = transforms.resample(motion, FPS)
+    values = features.encode(motion)
+    activity = np.abs(signals.steps(values[:, features.COLUMNS["positions"]])).mean(1)
+    first = int(np.convolve(np.minimum(activity, 0.02), np.ones(min(CLIP_FRAMES, len(values))), "valid").argmax())
+    return features.encode(plant_feet(feet.grounded(motion)[first : first + CLIP_FRAMES]))
+
+
+def cues(entries: Sequence[AudioCue], kind: str, assets: Assets) -> tuple[Cue, ...]:
+    return tuple(
+        Cue(
+            assets.sound(it.audio, f"{kind}[{number}].audio"),
+            spatial.frame_at(it.at, None, f"{kind}[{number}].at") / FPS,
+        )
+        for number, it in enumerate(entries)
+    )
+
+
+def _spans(music: Sequence[Cue], speech: Sequence[Cue]) -> list[tuple[int, int]]:
+    lengths = [(cue, len(cue.sound.music)) for cue in music] + [(cue, len(cue.sound.speech)) for cue in speech]
+    return [(max(round(cue.at * FPS), 0), max(round(cue.at * FPS) + frames, 0)) for cue, frames in lengths]
+
+
+def following(music: Sequence[Cue], speech: Sequence[Cue], frames: int) -> list[Segment]:
+    """With audio and no words, the body dances while there is music, talks while there is speech, and else waits."""
+    doing = np.zeros(frames, int)
+    for level, spans in enumerate((_spans((), speech), _spans(music, ())), 1):
+        for first, end in spans:
+            doing[first:end] = level
+    for first, end in signals.runs(doing == 0):
+        if end - first < _SHORTEST_WAIT_FRAMES:
+            doing[first:end] = doing[first - 1] if first else doing[end]
+    changes = [0]
+    for change in np.flatnonzero(np.diff(doing)) + 1:
+        if min(change - changes[-1], frames - change) >= MIN_SECONDS * FPS:
+            changes.append(int(change))
+    prompts = (_WAITING, *AUDIO_PROMPTS.values())
+    return [Segment(prompts[doing[first:end].max()], end - first) for first, end in pairwise([*changes, frames])]
+
+
+def _prompt(text: str, where: str) -> str:
+    if len(text) > MAX_TEXT_CHARACTERS:
+        raise OmniMotionError(f"{where}: {len(text):,} characters is over the limit of {MAX_TEXT_CHARACTERS:,}")
+    # Clips are often named as in walk_forward or WalkForward.
+    words = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])|_", " ", unicodedata.normalize("NFKC", text))
+    if not any(character.isalpha() for character in words):
+        cause = "has no words" if words.strip() else "is empty"
+        raise OmniMotionError(f'{where}: the prompt {cause}; describe a movement, such as "a person waves"')
+    return " ".join(words.split())
+
+
+def _seconds(seconds: float, where: str) -> float:
+    if not MIN_SECONDS <= seconds <= MAX_SECONDS:
+        raise OmniMotionError(f"{where}: must be from {MIN_SECONDS} to {MAX_SECONDS:,}, not {seconds:g}")
+    return seconds
+
+
+def _lengths(request: GenerateRequest, natural: float | None, needed: float) -> list[float]:
+    """Each prompt's seconds. If every one has its own and the request has a total too, they are scaled to it.
+
+    Args:
+        natural: How long its audio is, which is the default.
+        needed: The time of its last goal, to which a default is stretched.
+    """
+    given = [
+        _seconds(entry.seconds, f"timeline[{number}].seconds") if entry.HasField("seconds") else None
+        for number, entry in enumerate(request.timeline)
+    ] or [None]
+    fixed, unset = sum(seconds or 0 for seconds in given), given.count(None)
+    default = fixed + unset * DEFAULT_SECONDS if natural is None else max(natural, fixed + unset * MIN_SECONDS)
+    default = max(default, min(needed, MAX_SECONDS)) if unset else fixed
+    total = _seconds(request.seconds if request.HasField("seconds") else default, "seconds")
+    lengths = [(total - fixed) / unset if it is None else it * (1 if unset else total / fixed) for it in given]
+    if min(lengths) < MIN_SECONDS - 1e-9:
+        raise OmniMotionError(f"seconds: {total:g} leaves a prompt less than the {MIN_SECONDS} s that it needs")
+    return lengths

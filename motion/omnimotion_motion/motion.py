@@ -1,0 +1,131 @@
+"""The one motion type, which every reader returns and every writer takes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy import ndarray
+
+from omnimotion_motion import kinematics
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.audio import Cue, as_wav
+from omnimotion_motion.skeleton import EXPRESSION_COUNT, FOOT_JOINTS, JOINT_COUNT, NAMES, RELAXED, REST
+from omnimotion_motion.timing import FPS
+
+JOINT_NAMES = tuple(NAMES)
+
+
+@dataclass(frozen=True)
+class Miss:
+    """A goal that a generated motion does not meet."""
+
+    goal: str
+    """As the request has it, such as ``targets[2]``."""
+    joint: str
+    time: float
+    metres: float
+    degrees: float
+
+    def __str__(self) -> str:
+        turned = f" and {self.degrees:.0f} degrees" if self.degrees >= 1 else ""
+        return f"{self.goal}: {self.joint} misses by {self.metres:.2f} m{turned} at {self.time:.2f} s"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Motion:
+    """An animation of SMPL-X's joints: metres, Y up, right-handed, ground at y = 0."""
+
+    local_rotations: ndarray
+    """(frames, 55, 4) unit quaternions, ``xyzw``, each relative to its parent."""
+    root_position: ndarray
+    """(frames, 3), the pelvis in world space."""
+    fps: float
+    expressions: ndarray
+    """(frames, 100) FLAME expression weights."""
+    betas: ndarray
+    """SMPL-X body shape. It is carried from file to file; positions are those of the neutral body."""
+    contacts: ndarray
+    """(frames, 4) bool: left heel, left toes, right heel, right toes."""
+    captured: ndarray
+    """(55,) bool: which joints are real data."""
+    gender: str = "neutral"
+    seed: int | None = None
+    """The seed that makes this motion again, if it was generated."""
+    misses: tuple[Miss, ...] = ()
+    audio: tuple[Cue, ...] = ()
+    """What a video of it plays."""
+    aims: ndarray | None = None
+    """Its path and targets, which are met again on a rig."""
+
+    @classmethod
+    def of(cls, local_rotations: ndarray, root_position: ndarray, fps: float = FPS) -> Self:
+        """A motion of the neutral body, with a neutral face and no contacts marked."""
+        frames = len(root_position)
+        return cls(
+            local_rotations=np.asarray(local_rotations, np.float32),
+            root_position=np.asarray(root_position, np.float32),
+            fps=fps,
+            expressions=np.zeros((frames, EXPRESSION_COUNT), np.float32),
+            betas=np.zeros(16, np.float32),
+            contacts=np.zeros((frames, len(FOOT_JOINTS)), bool),
+            captured=np.ones(JOINT_COUNT, bool),
+        )
+
+    @classmethod
+    def at_rest(cls) -> Self:
+        """One frame of the body standing at the origin, with its arms out."""
+        return cls.of(RELAXED[None].copy(), REST[:1].copy())
+
+    @property
+    def frames(self) -> int:
+        return len(self.root_position)
+
+    @property
+    def seconds(self) -> float:
+        return self.frames / self.fps
+
+    def __repr__(self) -> str:
+        return f"Motion({self.frames} frames at {self.fps:g} fps)"
+
+    def __getitem__(self, frames: slice | ndarray) -> Self:
+        first, _, step = frames.indices(self.frames) if isinstance(frames, slice) else (0, 0, 0)
+        return replace(
+            self,
+            aims=None,
+            audio=tuple(replace(cue, at=cue.at - first / self.fps) for cue in self.audio if step == 1),
+            local_rotations=self.local_rotations[frames],
+            root_position=self.root_position[frames],
+            expressions=self.expressions[frames],
+            contacts=self.contacts[frames],
+        )
+
+    def world_pose(self, joint_count: int = JOINT_COUNT) -> tuple[ndarray, ndarray]:
+        """The first joints' world rotations (frames, joints, 4) and positions (frames, joints, 3)."""
+        rotations = kinematics.to_world(self.local_rotations[:, :joint_count])
+        return rotations, kinematics.positions(rotations, self.root_position)
+
+    def joint_positions(self) -> ndarray:
+        """(frames, 55, 3), world space, metres."""
+        return self.world_pose()[1]
+
+    def posed(self, local_rotations: ndarray, root_position: ndarray) -> Self:
+        """This motion with other poses."""
+        return replace(
+            self,
+            local_rotations=quat.unit(local_rotations).astype(np.float32),
+            root_position=root_position.astype(np.float32),
+        )
+
+    def soundtrack(self) -> bytes:
+        """Its music and speech as a WAV file of its own length, or no bytes if it has none."""
+        return as_wav(self.audio, self.seconds) if self.audio else b""
+
+
+def joined(motions: Sequence[Motion]) -> Motion:
+    """One after another, with the first's other properties."""
+    names = ("local_rotations", "root_position", "expressions", "contacts")
+    arrays: dict[str, Any] = {name: np.concatenate([getattr(motion, name) for motion in motions]) for name in names}
+    return replace(motions[0], **arrays, misses=tuple(miss for motion in motions for miss in motion.misses))

@@ -1,0 +1,92 @@
+"""Settings, read from ``OMNIMOTION_*`` environment variables."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from omnimotion_motion.errors import OmniMotionError, first_problem
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="OMNIMOTION_", env_ignore_empty=True)
+
+    home: Path = Field(default_factory=lambda: Path.home() / ".omnimotion")
+    """Where data sets and caches are kept."""
+    model: str = "starter"
+    """The model used when none is named."""
+    cores: PositiveInt | None = None
+    """How many to use for text and imports, in a container that sees more than it is given."""
+    text_encoder_folder: Path | None = None
+    """A copy of the text encoder's repository, for machines that never reach Hugging Face."""
+    smplx: Path | None = None
+    """The user's own ``SMPLX_NEUTRAL.npz``, or its folder."""
+    caption_url: str | None = None
+    """An OpenAI-compatible endpoint for captions. With none, nothing leaves the machine."""
+    caption_model: str = "gpt-4o"
+    caption_key: SecretStr = SecretStr("none")
+    caption_rate: PositiveFloat = 60
+    """Requests a minute."""
+    caption_parallel: int = Field(4, ge=1, le=256)
+    caption_timeout: PositiveFloat = 120
+    """Seconds."""
+
+    server: str | None = None
+    """The gateway that commands use when none is named."""
+    token: SecretStr | None = None
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    tls_ca: Path | None = None
+    """What clients trust, in place of the system's authorities."""
+    insecure: bool = False
+    """Allows addresses other than loopback without a token or TLS."""
+    metrics_listen: str = "127.0.0.1:0"
+    health_listen: str | None = None
+    """A plain port that answers only health checks."""
+    text_encoder_address: str | None = None
+    audio_encoder_address: str | None = None
+    motion_encoder_address: str | None = None
+    denoiser_address: str | None = None
+    broker_url: SecretStr | None = None
+    database_url: SecretStr | None = None
+    storage_url: SecretStr | None = None
+    max_streams: int = Field(64, ge=1, le=4096)
+    max_batch: PositiveInt = 20_000
+    max_upload_bytes: PositiveInt = 2**30
+    lease_seconds: float = Field(15, ge=1)
+    grace_seconds: NonNegativeFloat = 30
+
+    def __init__(self) -> None:
+        try:
+            super().__init__()
+        except ValidationError as error:
+            name, _, problem = first_problem(error).partition(":")
+            raise OmniMotionError(f"OMNIMOTION_{name.upper()}:{problem}") from error
+
+    @property
+    def sqlite_file(self) -> Path:
+        """The database, if no other is named."""
+        return self.home / "omnimotion.sqlite"
+
+    @field_validator("home", "text_encoder_folder", "smplx", "tls_cert", "tls_key", "tls_ca")
+    @classmethod
+    def _expand(cls, folder: Path | None) -> Path | None:
+        return folder and folder.expanduser()
+
+    @field_validator("smplx")
+    @classmethod
+    def _with_its_package(cls, place: Path | None) -> Path | None:
+        if place and not find_spec("smplx"):
+            raise ValueError("it needs the extra smplx")
+        return place
+
+    @field_validator("token")
+    @classmethod
+    def _trim(cls, token: SecretStr | None) -> SecretStr | None:
+        """A secret that was read from a file ends in a line feed."""
+        if token is None:
+            return None
+        if not ((text := token.get_secret_value().strip()) and text.isascii() and text.isprintable()):
+            raise ValueError("must be printable ASCII")
+        return SecretStr(text)

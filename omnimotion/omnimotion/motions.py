@@ -1,0 +1,47 @@
+"""The motion that users hold. Unlike the type that the lower layers pass around, it knows the file formats."""
+
+import os
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Self
+
+from omnimotion_characters import formats
+from omnimotion_characters.formats.rigs import Rig
+from omnimotion_motion import motion as plain
+
+
+class Motion(plain.Motion):
+    """An animation of SMPL-X's joints: metres, Y up, right-handed, ground at y = 0."""
+
+    @classmethod
+    def adopt(cls, motion: plain.Motion) -> Self:
+        """The same motion, sharing its arrays."""
+        return cls(**{field.name: getattr(motion, field.name) for field in fields(motion)})
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        fps: float | None = None,
+        rig: Rig | str | os.PathLike[str] | None = None,
+        on_progress: Callable[[float], None] | None = None,
+    ) -> None:
+        """Write a ``.glb``, ``.fbx``, ``.bvh``, ``.npz``, ``.mp4`` or ``.png`` file, whole or not at all.
+
+        Args:
+            rig: A humanoid to put the motion on: its file, or what ``load_rig`` made of it.
+            on_progress: Is told what share of a video is drawn. If it raises, nothing is written.
+        """
+        formats.save(self, path, fps=fps, rig=rig, on_progress=on_progress)
+
+
+def load(
+    path: str | os.PathLike[str], *, take: str | int | None = None, mapping: str | os.PathLike[str] | None = None
+) -> Motion:
+    """Read a motion file, retargeted to SMPL-X, at its own frame rate.
+
+    Args:
+        take: For a file with several takes or people: a name, or a number from 1. The default is the longest.
+        mapping: A mapping file, for what the motion file leaves ambiguous.
+    """
+    return Motion.adopt(formats.load(path, take=take, mapping=mapping))
