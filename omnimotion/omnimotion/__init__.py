@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from omnimotion.motions import Motion, load
     from omnimotion_characters.formats import load_rig, save_clips
     from omnimotion_characters.formats.rigs import Rig
-    from omnimotion_characters.rendering.puppet import Puppet
+    from omnimotion_characters.puppet import Puppet
     from omnimotion_motion.motion import JOINT_NAMES
 
 __all__ = [
@@ -33,7 +33,7 @@ __all__ = [
 _MODULES = {
     "Generator": "omnimotion.generator",
     "MotionMaker": "omnimotion.interface",
-    "Puppet": "omnimotion_characters.rendering.puppet",
+    "Puppet": "omnimotion_characters.puppet",
     "Rig": "omnimotion_characters.formats.rigs",
     "connect": "omnimotion.client",
     "JOINT_NAMES": "omnimotion_motion.motion",

@@ -2,14 +2,14 @@
 
 import importlib
 import os
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from pathlib import Path, PurePath
 
 import numpy as np
 
 from omnimotion_characters.body.smplx_body import body_for
 from omnimotion_characters.formats.inputs import Input
+from omnimotion_characters.formats.inputs import blaming as blaming
 from omnimotion_characters.formats.limits import check_timing
 from omnimotion_characters.formats.rigs import Rig
 from omnimotion_characters.formats.tracks import own_tracks
@@ -37,6 +37,7 @@ _SKELETAL = {
 WRITERS = {**_SKELETAL, ".npz": "formats.npz", ".mp4": "rendering.video", ".png": "rendering.strip"}
 CLIP_HOLDERS = (".glb", ".vrm", ".fbx")
 _RIGS = {ending: READERS[ending] for ending in (".glb", ".gltf", ".vrm", ".fbx", ".bvh")}
+_LISTED_TAKES = 20
 _Path = str | os.PathLike[str]
 
 
@@ -48,27 +49,15 @@ def _module_name(table: dict[str, str], name: str, verb: str) -> str:
     return f"omnimotion_characters.{table[ending]}"
 
 
-@contextmanager
-def blaming(name: str) -> Iterator[None]:
-    """Start any error with the name of the file that it is about."""
-    try:
-        # Degenerate files make NaNs on the way to being refused.
-        with np.errstate(all="ignore"):
-            yield
-    except OmniMotionError as error:
-        raise type(error)(f"{name}{',' if str(error).startswith('line ') else ':'} {error}") from error
-
-
 def parse(file: Input) -> list[Recording]:
     """Every take and person in a file, retargeted to SMPL-X."""
     reader = importlib.import_module(_module_name(READERS, file.name, "read"))
     with blaming(file.name):
         file.check_present()
         recordings: list[Recording] = reader.read(file)
-        if not all(
-            np.isfinite(it.motion.local_rotations).all() and np.isfinite(it.from_file).all() for it in recordings
-        ):
-            raise OmniMotionError("its skeleton is degenerate: it cannot be posed")
+        for recording in recordings:
+            if not (np.isfinite(recording.motion.local_rotations).all() and np.isfinite(recording.from_file).all()):
+                raise OmniMotionError("its skeleton is degenerate: it cannot be posed")
     return recordings
 
 
@@ -82,14 +71,16 @@ def choose(recordings: list[Recording], take: str | int | None) -> Recording:
     if take is None:
         return max(recordings, key=lambda recording: recording.motion.seconds)
     numbered = {str(number): recording for number, recording in enumerate(recordings, 1)}
-    if chosen := (numbered | {it.name.casefold(): it for it in reversed(recordings)}).get(str(take).casefold()):
+    named = {recording.name.casefold(): recording for recording in reversed(recordings)}
+    if chosen := (numbered | named).get(str(take).casefold()):
         return chosen
     raise OmniMotionError(f'there is no take "{take}"; there are {take_names(recordings)}')
 
 
 def take_names(recordings: list[Recording]) -> str:
-    names = [recording.name or str(number) for number, recording in enumerate(recordings[:20], 1)]
-    return ", ".join(names) + f" and {len(recordings) - 20:,} more" * (len(recordings) > 20)
+    names = [recording.name or str(number) for number, recording in enumerate(recordings[:_LISTED_TAKES], 1)]
+    unlisted = len(recordings) - len(names)
+    return ", ".join(names) + (f" and {unlisted:,} more" if unlisted else "")
 
 
 def load(path: _Path, *, take: str | int | None = None, mapping: _Path | None = None) -> Motion:
@@ -147,12 +138,14 @@ def save_clips(
     on_progress: Callable[[float], None] | None = None,
 ) -> None:
     """Write motions as named clips of one GLB, VRM or FBX file, whole or not at all."""
-    path, rig = Path(path), rig if rig is None or isinstance(rig, Rig) else load_rig(rig)
+    path = Path(path)
+    rig = rig if rig is None or isinstance(rig, Rig) else load_rig(rig)
     check_destination(path, rig)
     if not clips or (len(clips) > 1 and path.suffix.lower() not in CLIP_HOLDERS):
         cause = f"only {', '.join(CLIP_HOLDERS)} hold several clips" if clips else "there are no clips"
         raise OmniMotionError(f"cannot write {path}: {cause}")
-    writer, ready = importlib.import_module(_module_name(WRITERS, str(path), "write")), {}
+    writer = importlib.import_module(_module_name(WRITERS, str(path), "write"))
+    ready = {}
     for name, motion in clips.items():
         if not (np.isfinite(motion.local_rotations).all() and np.isfinite(motion.root_position).all()):
             raise OmniMotionError(f"cannot write {path}: the motion holds values that are not numbers")

@@ -18,7 +18,8 @@ def write(clips: Sequence[Tracks], path: Path) -> None:
     (tracks,) = clips
     tracks = tracks.in_centimetres()
     parents = tuple(tracks.parents)
-    rest, posed = (Poses.of_matrices(world_matrices(it, parents, {})) for it in (tracks.rest[None], tracks.keys))
+    rest = Poses.of_matrices(world_matrices(tracks.rest[None], parents, {}))
+    posed = Poses.of_matrices(world_matrices(tracks.keys, parents, {}))
     # BVH joints have neither axes nor scales of their own, so everything is taken from world space.
     turns = quat.multiply(posed.rotations, quat.inverse(rest.rotations))
     orders, angles = euler.curves(kinematics.to_local(turns, parents), "zxy")

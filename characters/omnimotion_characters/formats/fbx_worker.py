@@ -60,11 +60,13 @@ def sample(content: bytes, most_keys: int) -> dict[str, Any]:
         wanted[parents[index]] |= wanted[index]
     kept = {index: place for place, index in enumerate(np.flatnonzero(wanted).tolist())}
     nodes = [everything[index] for index in kept]
-    bound = {it.bone_node.typed_id: it.bind_to_world for it in scene.skin_clusters if it.bone_node}
+    bound = {cluster.bone_node.typed_id: cluster.bind_to_world for cluster in scene.skin_clusters if cluster.bone_node}
     bound = {kept[index]: matrix for index, matrix in bound.items() if index in kept}
-    fps, ids = scene.settings.frames_per_second, {node.element_id: place for place, node in enumerate(nodes)}
+    fps = scene.settings.frames_per_second
+    ids = {node.element_id: place for place, node in enumerate(nodes)}
     defaults = np.array([_flat(node.local_transform) for node in nodes])
-    arrays, takes = {"defaults": defaults}, list[str]()
+    arrays = {"defaults": defaults}
+    takes: list[str] = []
     for stack in scene.anim_stacks:
         spans = [
             (ids[prop.element.element_id], curve.min_time, curve.max_time)
@@ -79,13 +81,15 @@ def sample(content: bytes, most_keys: int) -> dict[str, Any]:
         # A take's own range may be unset, or a whole timeline of which its keys fill only a little.
         first, last = min(span[1] for span in spans), max(span[2] for span in spans)
         start, end = stack.time_begin, stack.time_end
-        start, end = (first if first > start + 1 else start), (last if last < end - 1 else end)
+        start = first if first > start + 1 else start
+        end = last if last < end - 1 else end
         start, end = (start, end) if end > start else (first, last)
         frames = round((end - start) * fps) + 1
         most_keys -= frames * len(nodes)
         if most_keys < 0 or frames < 1:
             raise ValueError("its takes are over the limit of size")
-        transforms, anim = np.tile(defaults, (frames, 1, 1)), stack.anim.raw
+        transforms = np.tile(defaults, (frames, 1, 1))
+        anim = stack.anim.raw
         for place in {span[0] for span in spans}:
             transforms[:, place] = [
                 _flat(nodes[place].raw.evaluate_transform(anim, start + n / fps)) for n in range(frames)

@@ -11,9 +11,8 @@ import numpy as np
 from numpy import ndarray
 
 from omnimotion_characters.body import mesh
-from omnimotion_characters.formats import blaming
 from omnimotion_characters.formats.gltf_reader import PATHS, Document, refusing_damage
-from omnimotion_characters.formats.inputs import Input
+from omnimotion_characters.formats.inputs import Input, blaming
 from omnimotion_characters.formats.scene_graph import ROTATION
 from omnimotion_characters.formats.tracks import CONTACTS, Tracks
 from omnimotion_motion import quaternions as quat

@@ -73,7 +73,10 @@ def refusing_damage() -> Iterator[None]:
 
 class Document:
     def __init__(self, file: Input) -> None:
-        self._file, text, self._binary, self._bytes = file, file.content, b"", len(file.content)
+        self._file = file
+        self._binary = b""
+        self._bytes = len(file.content)
+        text = file.content
         if file.content[:4] == b"glTF":
             version, total, size = struct.unpack_from("<III", file.content, 4)
             if version != 2:
@@ -82,10 +85,12 @@ class Document:
                 raise OmniMotionError(
                     f"the file is cut off: it declares {total:,} bytes but holds {len(file.content):,}"
                 )
-            text, self._binary = file.content[20 : 20 + size], file.content[28 + size : total]
+            text = file.content[20 : 20 + size]
+            self._binary = file.content[28 + size : total]
         self.json = json.loads(text)
         self._nodes = self.json.get("nodes", [])
-        self.buffer, self.accessor = cache(self._load_buffer), cache(self._load_accessor)
+        self.buffer = cache(self._load_buffer)
+        self.accessor = cache(self._load_accessor)
         self._parents = {child: index for index, node in enumerate(self._nodes) for child in node.get("children", [])}
 
     def _load_buffer(self, index: int) -> bytes:
@@ -112,11 +117,9 @@ class Document:
 
     def _load_accessor(self, index: int) -> ndarray:
         accessor = self.json["accessors"][index]
-        dtype, count, width = (
-            np.dtype(_COMPONENTS[accessor["componentType"]]),
-            accessor["count"],
-            _WIDTHS[accessor["type"]],
-        )
+        dtype = np.dtype(_COMPONENTS[accessor["componentType"]])
+        count = accessor["count"]
+        width = _WIDTHS[accessor["type"]]
         check_timing(count / 3 + 1, FPS)
         stored = self._view(accessor, dtype, count, width) if "bufferView" in accessor else None
         self._check_claim(count * width, "numbers")
@@ -133,7 +136,8 @@ class Document:
     def _roles(self) -> dict[str, int]:
         """The nodes that a VRM says are a humanoid's bones."""
         extensions = self.json.get("extensions", {})
-        bones: Any = next((it["humanoid"]["humanBones"] for it in extensions.values() if "humanoid" in it), {})
+        humanoids = [extension["humanoid"] for extension in extensions.values() if "humanoid" in extension]
+        bones: Any = humanoids[0]["humanBones"] if humanoids else {}
         pairs = _VRM_PAIRS if isinstance(bones, list) else _VRM_PAIRS | _VRM_1_THUMB
         bones = {bone["bone"]: bone for bone in bones} if isinstance(bones, list) else bones
         names = {side + theirs: f"{side}_{ours}" for side in SIDES for theirs, ours in pairs.items()}
@@ -187,14 +191,17 @@ class Document:
             if not tracks:
                 continue
             clocks = [self.accessor(sampler["input"])[:, 0] for _, _, sampler in tracks]
-            start, end, fps = min(it[0] for it in clocks), max(it[-1] for it in clocks), _rate(max(clocks, key=len))
+            start = min(clock[0] for clock in clocks)
+            end = max(clock[-1] for clock in clocks)
+            fps = _rate(max(clocks, key=len))
             frames = round((end - start) * fps) + 1
             check_timing(frames, fps, len(order))
             self._check_claim(keys := keys + frames * len(order), "keys")
+            times = start + np.arange(frames) / fps
             transforms = np.tile(defaults, (frames, 1, 1))
             for (node, path, sampler), clock in zip(tracks, clocks, strict=True):
-                values, how = self.accessor(sampler["output"]), sampler.get("interpolation")
-                transforms[:, node, PATHS[path]] = _sampled(clock, values, how, start + np.arange(frames) / fps)
+                values = self.accessor(sampler["output"])
+                transforms[:, node, PATHS[path]] = _sampled(clock, values, sampler.get("interpolation"), times)
             yield re.sub(r".*\|", "", str(animation.get("name", ""))), fps, transforms
 
 

@@ -27,7 +27,7 @@ def read(file: Input, placed: ndarray) -> Skin | None:
 
 def _parts(document: Document, placed: ndarray) -> Iterator[Skin]:
     order, count = document.skeleton_nodes(), 0
-    for node in (it for it in document.json["nodes"] if "skin" in it and "mesh" in it):
+    for node in (node for node in document.json["nodes"] if "skin" in node and "mesh" in node):
         skin = document.json["skins"][node["skin"]]
         nodes = np.array([order[joint] for joint in skin["joints"]])
         matrices = placed[nodes]
@@ -37,7 +37,7 @@ def _parts(document: Document, placed: ndarray) -> Iterator[Skin]:
             if part.get("mode", _TRIANGLES) != _TRIANGLES:
                 continue
             bound, joints, weights = (
-                document.accessor(part["attributes"][it]) for it in ("POSITION", "JOINTS_0", "WEIGHTS_0")
+                document.accessor(part["attributes"][name]) for name in ("POSITION", "JOINTS_0", "WEIGHTS_0")
             )
             corners = document.accessor(part["indices"]).astype(int) if "indices" in part else np.arange(len(bound))
             # Parts often share one list of vertices, of which each uses a few.

@@ -1,7 +1,11 @@
 """What a reader is given."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import numpy as np
 
 from omnimotion_characters.formats.limits import MAX_FILE_BYTES
 from omnimotion_characters.retargeting.hints import Hints
@@ -11,6 +15,17 @@ from omnimotion_motion.errors import OmniMotionError
 
 class NoMotionError(OmniMotionError):
     """A sound file that holds something other than motion."""
+
+
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Start any error with the name of the file that it is about."""
+    try:
+        # Degenerate files make NaNs on the way to being refused.
+        with np.errstate(all="ignore"):
+            yield
+    except OmniMotionError as error:
+        raise type(error)(f"{name}{',' if str(error).startswith('line ') else ':'} {error}") from error
 
 
 @dataclass(frozen=True)

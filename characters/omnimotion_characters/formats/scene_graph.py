@@ -23,7 +23,8 @@ def local_matrices(transforms: ndarray) -> ndarray:
         raise OmniMotionError("it holds transforms that are not usable numbers")
     matrices = np.zeros((*transforms.shape[:-1], 4, 4))
     matrices[..., :3, :3] = quat.to_matrix(quat.unit(transforms[..., ROTATION])) * transforms[..., None, SCALE]
-    matrices[..., :3, 3], matrices[..., 3, 3] = transforms[..., TRANSLATION], 1
+    matrices[..., :3, 3] = transforms[..., TRANSLATION]
+    matrices[..., 3, 3] = 1
     return matrices
 
 

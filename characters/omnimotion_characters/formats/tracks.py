@@ -71,10 +71,12 @@ class Tracks:
 
 
 def own_tracks(motion: Motion, name: str, body: "ShapedBody | None" = None) -> Tracks:
-    joints, motion = (body.joints, body.fitted(motion)) if body else (REST, motion)
+    joints = body.joints if body else REST
+    motion = body.fitted(motion) if body else motion
     rest = np.concatenate([offsets(joints), quat.identity(JOINT_COUNT), np.ones((JOINT_COUNT, 3), np.float32)], 1)
     rest[0, TRANSLATION] = joints[0]
     keys = np.tile(rest, (motion.frames, 1, 1))
-    keys[:, 0, TRANSLATION], keys[..., ROTATION] = motion.root_position, motion.local_rotations
+    keys[:, 0, TRANSLATION] = motion.root_position
+    keys[..., ROTATION] = motion.local_rotations
     tracks = Tracks(name, motion.fps, list(NAMES), list(PARENTS), rest, keys, [0], quat.Y, 1)
     return replace(tracks, contacts=motion.contacts, body=body, expressions=motion.expressions)

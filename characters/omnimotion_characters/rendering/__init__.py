@@ -1,1 +1,1 @@
-"""The built-in body, and pictures of it."""
+"""Pictures and videos of a moving body. It knows nothing of file formats, which call it."""

@@ -27,7 +27,7 @@ def write(motion: Motion, path: Path, on_progress: Callable[[float], None] | Non
         def encode(frame: int, picture: Image.Image) -> None:
             container.mux(stream.encode(av.VideoFrame.from_image(picture)))
             if sound and samples is not None:
-                first, end = (round(it * _RATE / motion.fps) for it in (frame, frame + 1))
+                first, end = (round(edge * _RATE / motion.fps) for edge in (frame, frame + 1))
                 heard = av.AudioFrame.from_ndarray(samples[:, first:end].copy(), "fltp", "stereo")
                 heard.sample_rate, heard.pts = _RATE, first
                 container.mux(sound.encode(heard))

@@ -33,7 +33,8 @@ class Poses:
     def in_our_order(self, found: dict[int, int]) -> "Poses":
         """``found`` maps our joints to these. The ones that it lacks are left at the origin."""
         frames = len(self.positions)
-        rotations, positions = quat.identity(frames, JOINT_COUNT), np.zeros((frames, JOINT_COUNT, 3), np.float32)
+        rotations = quat.identity(frames, JOINT_COUNT)
+        positions = np.zeros((frames, JOINT_COUNT, 3), np.float32)
         rotations[:, list(found)] = self.rotations[:, list(found.values())]
         positions[:, list(found)] = self.positions[:, list(found.values())]
         return Poses(rotations, positions)
@@ -103,7 +104,8 @@ class Recording:
 
 def similarity(rotation: ndarray, scale: float = 1, shift: ndarray | float = 0) -> ndarray:
     matrix = np.eye(4)
-    matrix[:3, :3], matrix[:3, 3] = scale * quat.to_matrix(rotation), shift
+    matrix[:3, :3] = scale * quat.to_matrix(rotation)
+    matrix[:3, 3] = shift
     return matrix
 
 

@@ -53,8 +53,8 @@ def _named(skeleton: Skeleton, role: str, among: list[int], side: str | None = N
     parsed = ((joint, *_parse(skeleton.names[joint])) for joint in among)
     return [
         joint
-        for joint, its_side, words in parsed
-        if side in (None, its_side)
+        for joint, named_side, words in parsed
+        if side in (None, named_side)
         and re.search(_PATTERNS.get(role, role), words)
         and not _HELPER.search(words)
         and skeleton.names[joint][:2] != "__"
@@ -134,7 +134,7 @@ def _landmarks(shape: Shape, given: dict[str, int]) -> dict[str, int]:
     found = {name: given.get(name, next(iter(candidates), -1)) for name, candidates in named.items()}
     if min(found.values()) < 0:
         missing = [name for name, joint in found.items() if joint < 0]
-        return shape_finder.landmarks(shape, missing) | {name: it for name, it in found.items() if it >= 0}
+        return shape_finder.landmarks(shape, missing) | {name: joint for name, joint in found.items() if joint >= 0}
     return found
 
 

@@ -9,6 +9,12 @@ from omnimotion_characters.retargeting.animation import Skeleton
 from omnimotion_motion import quaternions as quat
 
 _MOST_PIECES = 64
+_LOOSE_SHARE_OF_SIZE = 0.01
+"""A child whose distance from its parent varies by more than this is not carried by it."""
+_STRETCH_COST = 10
+"""Keeping a steady distance from a joint says far more than being near it."""
+_TRUNK_DISCOUNT = 0.7
+"""One thigh is about as near to the other as to the pelvis."""
 
 
 def reconnected(skeleton: Skeleton, positions: ndarray, trunk: list[int]) -> Skeleton:
@@ -18,10 +24,16 @@ def reconnected(skeleton: Skeleton, positions: ndarray, trunk: list[int]) -> Ske
         positions: (frames, joints, 3).
         trunk: Joints that belong to the piece that the others hang from.
     """
-    parents, size = list(skeleton.parents), np.ptp(positions[0], axis=0).max()
+    parents = list(skeleton.parents)
+    size = np.ptp(positions[0], axis=0).max()
 
     def gaps(joint: int, others: list[int]) -> ndarray:
         return quat.length(positions[:, others] - positions[:, [joint]])
+
+    def joining_costs(top: int, joined: list[int]) -> ndarray:
+        distances = gaps(top, joined)
+        costs = distances.mean(0) + _STRETCH_COST * np.ptp(distances, axis=0)
+        return costs * np.where(np.isin(joined, trunk), _TRUNK_DISCOUNT, 1)
 
     for root, children in enumerate(skeleton.children):
         if not 1 < len(children) <= _MOST_PIECES or set(skeleton.ancestry(root)[1:]) & set(trunk) or root in trunk:
@@ -29,15 +41,13 @@ def reconnected(skeleton: Skeleton, positions: ndarray, trunk: list[int]) -> Ske
         tops = [
             child
             for child, slack in zip(children, np.ptp(gaps(root, children), axis=0), strict=True)
-            if slack > 0.01 * size
+            if slack > _LOOSE_SHARE_OF_SIZE * size
         ]
         pieces = {top: [top, *skeleton.below(top)] for top in tops}
         main = max(tops, key=lambda top: len(set(pieces[top]) & set(trunk)), default=root)
         joined = pieces.pop(main, [])
         while pieces and set(joined) & set(trunk):
-            costs = {top: (its := gaps(top, joined)).mean(0) + 10 * np.ptp(its, axis=0) for top in pieces}
-            # One thigh is about as near to the other as to the pelvis.
-            costs = {top: its * np.where(np.isin(joined, trunk), 0.7, 1) for top, its in costs.items()}
+            costs = {top: joining_costs(top, joined) for top in pieces}
             top = min(costs, key=lambda top: costs[top].min())
             parents[top] = joined[int(costs[top].argmin())]
             joined += pieces.pop(top)

@@ -41,7 +41,7 @@ class Shape:
     ) -> tuple[int, ...] | None:
         """Choose a limb's upper, middle and end joints from a chain that may hold collars and twist bones too."""
         chain = chain[-_LONGEST_LIMB:] if to_end else chain[:_LONGEST_LIMB]
-        places = [it for it in combinations(range(len(chain)), 3) if not to_end or it[2] == len(chain) - 1]
+        places = [place for place in combinations(range(len(chain)), 3) if not to_end or place[2] == len(chain) - 1]
         kinks = [0, *(self._kink(*chain[place - 1 : place + 2]) for place in range(1, len(chain) - 1)), 0]
 
         def oddness(place: tuple[int, ...]) -> tuple[float, int, int]:
@@ -50,7 +50,7 @@ class Shape:
             # Of two joints in one place, the lower one carries the limb's own rotation.
             return round(abs(np.log(upper / lower / ratio)) - np.log(upper + lower) + skipped, 3), -place[0], -place[1]
 
-        best = min((it for it in places if middle in (None, chain[it[1]])), key=oddness, default=None)
+        best = min((place for place in places if middle in (None, chain[place[1]])), key=oddness, default=None)
         return best and tuple(chain[place] for place in best)
 
     def _kink(self, before: int, joint: int, after: int) -> float:
@@ -114,7 +114,9 @@ def _twins(shape: Shape, first: int, second: int) -> bool:
     sizes = [len(shape.skeleton.below(joint)) for joint in (first, second)]
     alike = abs(np.log((shape.reach[first] + 1e-9) / (shape.reach[second] + 1e-9))) < 0.12
     return (
-        alike and min(len(_to_fork(shape, it[0])) for it in paths) >= 3 and abs(sizes[0] - sizes[1]) <= 0.3 * max(sizes)
+        alike
+        and min(len(_to_fork(shape, path[0])) for path in paths) >= 3
+        and abs(sizes[0] - sizes[1]) <= 0.3 * max(sizes)
     )
 
 
@@ -124,7 +126,7 @@ def _to_fork(shape: Shape, top: int) -> list[int]:
     forks = [
         n
         for n, joint in enumerate(path)
-        if sum(bool(shape.skeleton.children[it]) for it in shape.skeleton.children[joint]) > 2
+        if sum(bool(shape.skeleton.children[child]) for child in shape.skeleton.children[joint]) > 2
     ]
     return path[: forks[0] + 1] if forks else path
 
