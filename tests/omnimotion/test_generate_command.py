@@ -124,4 +124,4 @@ def test_convert_changes_format_and_rate_but_never_overwrites_its_input(command,
     built.walk().save("walk.npz")
     command("convert", "walk.npz", "-o", "walk.bvh", "--fps", 60)
     assert built.apart(load("walk.bvh")[::2], built.walk()) < 1e-4
-    assert "it is the input" in refusal("convert", "walk.bvh", "-o", "./walk.bvh")
+    assert "it is an input" in refusal("convert", "walk.bvh", "-o", "./walk.bvh")

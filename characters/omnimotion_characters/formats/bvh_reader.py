@@ -10,7 +10,7 @@ import numpy as np
 from numpy import ndarray
 
 from omnimotion_characters.formats.inputs import Input
-from omnimotion_characters.formats.limits import MAX_JOINTS, check_timing
+from omnimotion_characters.formats.limits import LARGEST_VALUE, MAX_JOINTS, check_timing
 from omnimotion_characters.formats.scene_graph import Graph
 from omnimotion_characters.retargeting.animation import Animation, Poses, Recording, Skeleton
 from omnimotion_characters.retargeting.retarget import retarget
@@ -19,7 +19,6 @@ from omnimotion_motion import quaternions as quat
 from omnimotion_motion.errors import OmniMotionError
 
 _CHANNEL = re.compile(r"[xyz](position|rotation|scale)")
-_LARGEST_VALUE = 1e9
 _Lines = Iterator[tuple[int, str]]
 
 
@@ -56,15 +55,21 @@ def read_animation(content: bytes) -> Animation:
     joints = _hierarchy(lines)
     frames = _header_number(lines, "Frames")
     frame_time = _header_number(lines, "Frame Time")
+    fps = _frame_rate(frame_time)
+    check_timing(frames, fps, len(joints))
+    channel_count = sum(len(joint.channels) for joint in joints)
+    return _animate(joints, _values(list(lines), frames, channel_count), fps)
+
+
+def _frame_rate(frame_time: float) -> float:
+    """Exporters round the frame time: 0.0333 means 30 fps, but 0.033367 means 29.97."""
     if frame_time <= 0:
         raise OmniMotionError(f"Frame Time must be above zero, not {frame_time:g}")
     fps = 1 / frame_time
-    # Exporters round the frame time: 0.0333 means 30 fps, but 0.033367 means 29.97.
     decimals = len(f"{frame_time:.7f}".rstrip("0")) - 2
-    if decimals >= 3 and fps < 1e6 and abs(1 / max(round(fps), 1) - frame_time) < 10.0**-decimals:
-        fps = round(fps)
-    check_timing(frames, fps, len(joints))
-    return _animate(joints, _values(list(lines), frames, sum(len(joint.channels) for joint in joints)), fps)
+    if decimals >= 3 and fps < LARGEST_VALUE and abs(1 / max(round(fps), 1) - frame_time) < 10.0**-decimals:
+        return round(fps)
+    return fps
 
 
 def _numbers(words: list[str], line_number: int) -> list[float]:
@@ -74,7 +79,7 @@ def _numbers(words: list[str], line_number: int) -> list[float]:
             numbers.append(float(word))
         except ValueError:
             numbers.append(math.nan)
-        if not abs(numbers[-1]) < _LARGEST_VALUE:
+        if not abs(numbers[-1]) < LARGEST_VALUE:
             advice = "; BVH takes a decimal point and spaces between values" if "," in word else ""
             raise OmniMotionError(f"line {line_number}: {word[:40]!r} is not a usable number{advice}")
     return numbers
@@ -133,7 +138,7 @@ def _header_number(lines: _Lines, label: str) -> float:
 def _values(rows: list[tuple[int, str]], frames: float, channel_count: int) -> ndarray:
     try:
         values = np.loadtxt([line for _, line in rows], np.float32, ndmin=2) if rows else np.empty((0, channel_count))
-        readable = values.shape[1] == channel_count and (np.abs(values) < _LARGEST_VALUE).all()
+        readable = values.shape[1] == channel_count and (np.abs(values) < LARGEST_VALUE).all()
     except ValueError:
         readable = False
     if not readable:

@@ -14,7 +14,7 @@ import numpy as np
 
 from omnimotion_characters.formats import pickles
 from omnimotion_characters.formats.inputs import Input
-from omnimotion_characters.formats.limits import MAX_FILE_BYTES
+from omnimotion_characters.formats.limits import LARGEST_VALUE, MAX_FILE_BYTES
 from omnimotion_motion import files
 from omnimotion_motion.errors import OmniMotionError
 
@@ -35,23 +35,18 @@ def load(file: Input) -> Any:
     if ending in (".pkl", ".p"):
         return pickles.load(file.content)
     try:
-        return (
-            json.loads(file.content)
-            if ending == ".json"
-            else _npy(file.content)
-            if ending == ".npy"
-            else _Npz(file.content)
-        )
+        if ending == ".json":
+            return json.loads(file.content)
+        return _npy(file.content) if ending == ".npy" else _Npz(file.content)
     except _DAMAGE as error:
         raise OmniMotionError(f"not a readable {ending} file; it may be cut off: {error}") from error
 
 
 def _npy(content: bytes) -> Any:
     stream = io.BytesIO(content)
-    first = np.lib.format.read_magic(stream) == (1, 0)
-    shape, fortran, dtype = (np.lib.format.read_array_header_1_0 if first else np.lib.format.read_array_header_2_0)(
-        stream
-    )
+    version = np.lib.format.read_magic(stream)
+    read_header = np.lib.format.read_array_header_1_0 if version == (1, 0) else np.lib.format.read_array_header_2_0
+    shape, fortran, dtype = read_header(stream)
     if dtype.hasobject:
         return pickles.load(stream.read())
     return np.frombuffer(content, dtype, math.prod(shape), stream.tell()).reshape(shape, order="F" if fortran else "C")
@@ -88,7 +83,7 @@ def numbers(value: Any, name: str) -> np.ndarray:
         array = np.asarray(value)
     except (ValueError, RecursionError) as error:
         raise OmniMotionError(f'"{name}" is not an array: its rows differ in length') from error
-    if array.dtype.kind not in "biuf" or not (np.abs(array.astype(float)) < 1e9).all():
+    if array.dtype.kind not in "biuf" or not (np.abs(array.astype(float)) < LARGEST_VALUE).all():
         raise OmniMotionError(f'"{name}" holds values that are not usable numbers')
     return array.astype(np.float32)
 

@@ -24,6 +24,8 @@ from omnimotion_motion.timing import FPS
 
 _HUMANML3D = {263: (22, 20), 251: (21, 12.5)}
 """By width: the joints, and the usual frame rate."""
+_LOWEST_CONTACT = -0.6
+"""Contact marks are 0 or 1. A model's own stray a little below that, and normalised ones far below."""
 
 
 def recording(array: ndarray, hints: Hints) -> Recording:
@@ -64,7 +66,7 @@ def _positions(positions: ndarray, hints: Hints) -> Recording:
 def _recovered(features: ndarray, joints: int) -> ndarray:
     """Joint positions from HumanML3D's features, whose turning rate is half the angle, and to the right."""
     check_timing(len(features), FPS)
-    if features[:, -4:].min() < -0.6 or np.median(features[:, 3]) <= 0:
+    if features[:, -4:].min() < _LOWEST_CONTACT or np.median(features[:, 3]) <= 0:
         raise OmniMotionError("its HumanML3D features are normalised; multiply them by Std.npy and add Mean.npy")
     turn = quat.about(quat.Y, -2 * (np.cumsum(features[:, 0], dtype=float) - features[:, 0]))
     steps = np.zeros((len(features), 3))

@@ -7,6 +7,8 @@ MAX_FRAMES = 500_000
 MAX_JOINTS = 2_000
 MAX_JOINT_FRAMES = 50_000_000
 MIN_FPS, MAX_FPS = 1, 1_000
+LARGEST_VALUE = 1e9
+"""No angle or distance is so large in any unit, and its square still fits single precision."""
 
 
 def check_fps(fps: float) -> None:

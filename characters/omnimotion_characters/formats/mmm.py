@@ -1,5 +1,6 @@
 """Read the Master Motor Map XML files of KIT's motion data."""
 
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -14,6 +15,7 @@ from omnimotion_motion import kinematics
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.errors import OmniMotionError
 
+_USUAL_FPS = 100
 _AXES = {"x": quat.X, "y": quat.Y, "z": quat.Z}
 # The reference body stands along Z, faces +Y and has its arms down. Offsets are shares of its height.
 _TRUNK = {
@@ -51,12 +53,10 @@ def read(file: Input) -> list[Recording]:
     ]
     if not people:
         raise NoMotionError("it holds no motion: it has no Master Motor Map of a person")
-    made = [retarget(_animation(person), file.hints) for person in people]
-    return (
-        made
-        if len(made) == 1
-        else [Recording(it.motion, it.from_file, person=f"person{n}") for n, it in enumerate(made, 1)]
-    )
+    recordings = [retarget(_animation(person), file.hints) for person in people]
+    if len(recordings) == 1:
+        return recordings
+    return [replace(recording, person=f"person{number}") for number, recording in enumerate(recordings, 1)]
 
 
 def _column(motion: ElementTree.Element, tag: str, width: int) -> ndarray:
@@ -70,7 +70,7 @@ def _column(motion: ElementTree.Element, tag: str, width: int) -> ndarray:
 def _animation(motion: ElementTree.Element) -> Animation:
     order = [joint.get("name") for joint in motion.iterfind("JointOrder/Joint")]
     times = _column(motion, "Timestep", 1)[:, 0]
-    fps = round(float((len(times) - 1) / max(np.ptp(times), 1e-9)), 2) if len(times) > 1 else 100
+    fps = round(float((len(times) - 1) / max(np.ptp(times), 1e-9)), 2) if len(times) > 1 else _USUAL_FPS
     check_timing(len(times), fps)
     angles = dict(zip(order, _column(motion, "JointPosition", len(order)).T, strict=True))
     angles |= dict(
@@ -88,10 +88,8 @@ def _animation(motion: ElementTree.Element) -> Animation:
     except ValueError as error:
         raise OmniMotionError("its Height is not a number") from error
     parents = tuple(codes.index(parent) if parent else -1 for _, parent, _ in _JOINTS.values())
-    offsets, unturned = (
-        millimetres * np.array([offset for _, _, offset in _JOINTS.values()]),
-        quat.identity(1, len(codes)),
-    )
+    offsets = millimetres * np.array([offset for _, _, offset in _JOINTS.values()])
+    unturned = quat.identity(1, len(codes))
     rest = Poses(unturned, kinematics.positions(unturned, offsets[:1], offsets, parents))
     world = kinematics.to_world(local, parents)
     poses = Poses(world, kinematics.positions(world, _column(motion, "RootPosition", 3), offsets, parents))

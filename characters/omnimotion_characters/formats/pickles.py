@@ -25,7 +25,8 @@ _TORCH_TYPES = {"Float": "<f4", "Double": "<f8", "Half": "<f2", "Long": "<i8", "
 
 class _Dtype:
     def __init__(self, code: str, *flags: object) -> None:
-        self.code, self.order = code, "<"
+        self.code = code
+        self.order = "<"
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self.order = ">" if state[1] == ">" else "<"

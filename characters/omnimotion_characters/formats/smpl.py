@@ -15,7 +15,8 @@ from omnimotion_characters.retargeting.animation import Recording
 from omnimotion_characters.retargeting.hints import Hints
 from omnimotion_motion.errors import OmniMotionError
 
-_DEEPEST, _MOST_NODES = 5, 1_000_000
+_DEEPEST = 5
+_MOST_NODES = 1_000_000
 _HAND_KEYS = ("hand_pose", "pose", "pose_coeffs")
 _POSITION_KEYS = (
     "joints",
@@ -105,11 +106,7 @@ def _stacked(frames: Mapping[int, Any], depth: int) -> Any:
     frames = dict(sorted(frames.items()))
     first = next(iter(frames.values()))
     if isinstance(first, list) and first and isinstance(first[0], Mapping):
-        people = (
-            {f"person{it.get('id', n)}": it for n, it in enumerate(its) if isinstance(it, Mapping)}
-            for its in (its if isinstance(its, list) else [] for its in frames.values())
-        )
-        return _stacked(dict(zip(frames, people, strict=True)), depth)
+        return _stacked({frame: _by_person(listed) for frame, listed in frames.items()}, depth)
     if not isinstance(first, Mapping) or not depth:
         return list(frames.values())
     inside: dict[Any, dict[int, Any]] = {}
@@ -117,6 +114,11 @@ def _stacked(frames: Mapping[int, Any], depth: int) -> Any:
         for key, value in fields.items() if isinstance(fields, Mapping) else ():
             inside.setdefault(key, {})[frame] = value
     return {key: _stacked(values, depth - 1) for key, values in inside.items()} | {"frame_ids": list(frames)}
+
+
+def _by_person(listed: Any) -> dict[str, Mapping[Any, Any]]:
+    people = enumerate(listed if isinstance(listed, list) else [])
+    return {f"person{fields.get('id', number)}": fields for number, fields in people if isinstance(fields, Mapping)}
 
 
 def _people(path: _Path, fields: Mapping[Any, Any]) -> list[tuple[_Path, Mapping[Any, Any]]]:

@@ -29,7 +29,9 @@ from omnimotion_motion.skeleton import (
 )
 from omnimotion_motion.timing import FPS
 
-_BODY, _LEFT, _RIGHT, _FACE = list(range(BODY_JOINT_COUNT)), PARTS["left_hand"], PARTS["right_hand"], PARTS["face"]
+_BODY = list(range(BODY_JOINT_COUNT))
+_LEFT, _RIGHT = PARTS["left_hand"], PARTS["right_hand"]
+_FACE = PARTS["face"]
 _SMPL_PELVIS = np.array([0, -0.223, 0.028], np.float32)
 # By the number of rotations under a key, the joints that the first of them turn. SMPL's last two are whole hands.
 _WHOLE = {22: _BODY, 24: _BODY, 52: _BODY + _LEFT + _RIGHT, 55: list(range(JOINT_COUNT))}
@@ -120,16 +122,17 @@ def _posed(fields: Mapping[Any, Any], hints: Hints) -> tuple[ndarray, ndarray, i
     if (body := rotations(values, layouts)) is None:
         raise OmniMotionError(f'"{key}" has shape {values.shape}; SMPL has 72 columns, SMPL-H 156 and SMPL-X 165')
     check_timing(len(body), FPS)
-    local, given = np.tile(RELAXED, (len(body), 1, 1)), np.zeros(JOINT_COUNT, bool)
+    local = np.tile(RELAXED, (len(body), 1, 1))
+    given = np.zeros(JOINT_COUNT, bool)
     parts = [(key, layouts[body.shape[1]], body)]
     for names, joints in _OTHER_KEYS.items():
         # Fingers given as a few principal components cannot be unpacked without the licensed model.
-        if (other := _given(fields, names)) is not None and (
-            turns := rotations(other, {len(joints): joints})
-        ) is not None:
+        other = _given(fields, names)
+        if other is not None and (turns := rotations(other, {len(joints): joints})) is not None:
             parts.append((str(_key(fields, names)), joints, turns))
     for name, joints, turns in parts:
-        local[:, joints], given[joints] = _per_frame(turns[:, : len(joints)], len(body), name), True
+        local[:, joints] = _per_frame(turns[:, : len(joints)], len(body), name)
+        given[joints] = True
     return with_hand_zero(local, given, hints), given, body.shape[1]
 
 
@@ -152,21 +155,28 @@ def _gender(fields: Mapping[Any, Any]) -> str:
     return "female" if "female" in text else "male" if "male" in text else "neutral"
 
 
+def _translations(fields: Mapping[Any, Any], frames: int) -> ndarray:
+    """(frames, 3) metres."""
+    scaling = _number(fields, ("smpl_scaling",), 1)
+    if scaling <= 0:
+        raise OmniMotionError(f'"smpl_scaling" must be above zero, not {scaling:g}')
+    if (shift := _given(fields, TRANSLATIONS)) is None:
+        return np.zeros((frames, 3))
+    key = str(_key(fields, TRANSLATIONS))
+    if shift.shape[-1:] != (3,):
+        raise OmniMotionError(f'"{key}" has shape {shift.shape}, not (frames, 3)')
+    return _per_frame(shift.reshape(-1, 3) / scaling, frames, key)
+
+
 def recording(fields: Mapping[Any, Any], hints: Hints) -> Recording:
     if (version := _number(fields, ("omnimotion_format",), 0)) > FORMAT_VERSION:
         raise OmniMotionError("it was written by a newer OmniMotion; upgrade to open it")
     local, given, count = _posed(fields, hints)
-    frames, fps = len(local), round(_number(fields, _RATES, hints.fps or FPS), 3)
+    frames = len(local)
+    fps = round(_number(fields, _RATES, hints.fps or FPS), 3)
     check_timing(frames, fps)
-    shift, scaling = _given(fields, TRANSLATIONS), _number(fields, ("smpl_scaling",), 1)
-    if scaling <= 0:
-        raise OmniMotionError(f'"smpl_scaling" must be above zero, not {scaling:g}')
-    if shift is not None and shift.shape[-1:] != (3,):
-        raise OmniMotionError(f'"{_key(fields, TRANSLATIONS)}" has shape {shift.shape}, not (frames, 3)')
-    shift = np.zeros((1, 3)) if shift is None else shift.reshape(-1, 3) / scaling
-    root = _per_frame(shift, frames, str(_key(fields, TRANSLATIONS))) + (
-        _SMPL_PELVIS if count in (23, 24, 52) else MODEL_PELVIS
-    )
+    pelvis = _SMPL_PELVIS if count in (23, 24, 52) else MODEL_PELVIS
+    root = _translations(fields, frames) + pelvis
     motion = replace(Motion.of(local, root, fps), captured=given, gender=_gender(fields))
     if (betas := _given(fields, _SHAPES)) is not None:
         motion = replace(motion, betas=np.atleast_1d(betas).reshape(-1, np.atleast_1d(betas).shape[-1])[0])
@@ -208,8 +218,10 @@ def hands_alone(hands: Mapping[str, ndarray], hints: Hints) -> Recording:
     """MANO's (frames, 15, 4) fingers by side, on a body that stands still and is marked as not captured."""
     frames = min(map(len, hands.values()))
     check_timing(frames, FPS)
-    local, given = np.tile(RELAXED, (frames, 1, 1)), np.zeros(JOINT_COUNT, bool)
+    local = np.tile(RELAXED, (frames, 1, 1))
+    given = np.zeros(JOINT_COUNT, bool)
     for side, fingers in hands.items():
-        local[:, PARTS[f"{side}_hand"]], given[PARTS[f"{side}_hand"]] = fingers[:frames], True
+        local[:, PARTS[f"{side}_hand"]] = fingers[:frames]
+        given[PARTS[f"{side}_hand"]] = True
     motion = Motion.of(with_hand_zero(local, given, hints), np.tile(REST[0], (frames, 1)), hints.fps or FPS)
     return Recording(feet.with_contacts(replace(motion, captured=given)))

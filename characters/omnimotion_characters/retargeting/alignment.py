@@ -11,6 +11,10 @@ HINGES = dict(zip(both("shoulder") + both("hip"), (-quat.Y, quat.Y, quat.X, quat
 """By its upper joint, the axis about which each limb bends."""
 _TOLERATED_TWIST = np.radians(30)
 _TOLERATED_HINGE = np.radians(60)
+_WIDEST_LEG_OPENING = 0.04
+"""In radians."""
+_CLEAR_BENDING, _SLIGHT_BENDING = 0.05, 0.005
+"""The mean cubed sine of a limb's bend: enough to overrule a rest pose, and enough to go by where there is none."""
 
 
 def to_rest_pose(rest: ndarray, found: set[int]) -> ndarray:
@@ -32,7 +36,8 @@ def to_rest_pose(rest: ndarray, found: set[int]) -> ndarray:
             hand = quat.multiply(hands[0], quat.inverse(hands[1]))
             aligned[wrist] = hand if abs(quat.dot(hand, swing)) < np.cos(_TOLERATED_TWIST / 2) else swing
         # Our hips are narrower than most, so the legs open a little to keep the feet from crossing.
-        opening = np.clip(np.subtract(*(rest - REST)[both("hip"), 0]) / 2 / leg_length(REST), 0, 0.04)
+        extra_width = np.subtract(*(rest - REST)[both("hip"), 0])
+        opening = np.clip(extra_width / 2 / leg_length(REST), 0, _WIDEST_LEG_OPENING)
         for joint in (hip, knee):
             bone = quat.unit(rest[LIMB_BONES[joint]] - rest[joint]) + outwards * opening
             aligned[joint] = quat.between(OFFSETS[LIMB_BONES[joint]], bone)
@@ -66,11 +71,11 @@ def untwist(world: ndarray, found: set[int], *, sure: bool) -> None:
     for pair in (both("shoulder"), both("hip")):
         rolls, evidence = zip(*(_rolls(world, upper) for upper in pair), strict=True)
         # A rig that is rolled is so on both sides. One side alone is an animator's liberty.
-        if sure and (min(evidence) < 0.05 or min(abs(its[0]) for its in rolls) < _TOLERATED_HINGE):
+        if sure and (min(evidence) < _CLEAR_BENDING or min(abs(roll[0]) for roll in rolls) < _TOLERATED_HINGE):
             continue
-        for upper, side, its, amount in zip(pair, SIDES, rolls, evidence, strict=True):
+        for upper, side, roll, bending in zip(pair, SIDES, rolls, evidence, strict=True):
             limb = [upper, LIMB_BONES[upper]]
-            turns = quat.about(_bones(upper), (its[[0, 0]] if sure else its) * (amount > 0.005))
+            turns = quat.about(_bones(upper), (roll[[0, 0]] if sure else roll) * (bending > _SLIGHT_BENDING))
             world[:, limb] = quat.multiply(world[:, limb], turns)
             if upper in both("shoulder") and not _knuckles(side, found):
                 world[:, LIMB_BONES[limb[1]]] = quat.multiply(world[:, LIMB_BONES[limb[1]]], turns[1])
@@ -82,7 +87,9 @@ def _bones(upper: int) -> ndarray:
 
 def _rolls(world: ndarray, upper: int) -> tuple[ndarray, float]:
     """How far a limb's two bones are rolled from its hinge, in radians, and how clearly its bending shows it."""
-    limb, bones, hinge = world[:, [upper, LIMB_BONES[upper]]], _bones(upper), HINGES[upper]
+    limb = world[:, [upper, LIMB_BONES[upper]]]
+    bones = _bones(upper)
+    hinge = HINGES[upper]
     bends = quat.cross(*quat.rotate(limb, bones).swapaxes(0, 1))
     seen = quat.rotate(quat.inverse(limb), (bends * quat.length(bends)[:, None] ** 2)[:, None]).mean(0)
     along = seen @ hinge - quat.dot(seen, bones) * (bones @ hinge)

@@ -20,6 +20,11 @@ from omnimotion_motion.timing import FPS
 
 _HIPS, _SHOULDERS = both("hip"), both("shoulder")
 _SMPL_NECK = np.array([0, 0.089, 0.05])
+_LONGEST_SMPL_NECK = 0.13
+"""In metres. SMPL's is 0.10, and SMPL-X's 0.16."""
+_ROLL_SMOOTHING_SECONDS = 0.04
+_PULL_TO_NO_ROLL = 0.08
+"""As much as a bend of 25 degrees counts for."""
 _SPINE1, _CHEST, _NECK, _HEAD = (JOINT[name] for name in ("spine1", "spine3", "neck", "head"))
 
 
@@ -30,17 +35,19 @@ def fit(positions: ndarray, known: set[int], like_smpl: bool, hints: Hints) -> R
         known: The joints that have positions.
         like_smpl: They lie in the body where ours do, so the short bones of the back and feet can be trusted too.
     """
-    fps, flip = hints.fps or FPS, np.array([-1 if left_handed(positions, known) else 1, 1, 1])
+    fps = hints.fps or FPS
+    flip = np.array([-1 if left_handed(positions, known) else 1, 1, 1])
     up = up_axis(positions * flip, quat.Y, trusted=False) if hints.up_axis is None else hints.up_axis
     from_file = similarity(quat.between(up, quat.Y), leg_length(REST) / leg_length(positions)) * [*flip, 1]
     at = positions @ from_file[:3, :3].T
-    world, posed = quat.identity(len(at), JOINT_COUNT), {0, _CHEST, _HEAD}
+    world = quat.identity(len(at), JOINT_COUNT)
+    posed = {0, _CHEST, _HEAD}
 
     def turned(line: list[int], start: list[int], end: list[int]) -> ndarray:
         """The rotation that takes the line between two joints, and a direction across it, from rest to each frame."""
         frames = [
-            quat.frame(it[:, line[0]] - it[:, line[1]], it[:, end].mean(1) - it[:, start].mean(1))
-            for it in (at, REST[None])
+            quat.frame(pose[:, line[0]] - pose[:, line[1]], pose[:, end].mean(1) - pose[:, start].mean(1))
+            for pose in (at, REST[None])
         ]
         return quat.multiply(frames[0], quat.inverse(frames[1]))
 
@@ -55,7 +62,7 @@ def fit(positions: ndarray, known: set[int], like_smpl: bool, hints: Hints) -> R
     world[:, _HEAD] = world[:, _CHEST]
     if like_smpl:
         # The older SMPL has its head joint lower and further forward than SMPL-X has.
-        older = np.median(quat.length(at[:, _HEAD] - at[:, _NECK])) < 0.13
+        older = np.median(quat.length(at[:, _HEAD] - at[:, _NECK])) < _LONGEST_SMPL_NECK
         aim(_NECK, _HEAD, world[:, _CHEST], _SMPL_NECK if older else None)
         world[:, _HEAD] = world[:, _NECK]
         for collar, shoulder in zip(both("collar"), _SHOULDERS, strict=True):
@@ -84,5 +91,8 @@ def fit(positions: ndarray, known: set[int], like_smpl: bool, hints: Hints) -> R
 def _rolled(upper: ndarray, bone: ndarray, hinge: ndarray, lower: ndarray, fps: float) -> ndarray:
     """Roll an upper bone so that its limb bends about the hinge. A straight limb says nothing, and is not rolled."""
     bends = quat.cross(bone, quat.unit(quat.rotate(quat.inverse(upper), lower)))
-    seen = signals.smooth(bends * quat.length(bends)[:, None] ** 2, 0.04 * fps) + 0.08 * hinge
+    seen = (
+        signals.smooth(bends * quat.length(bends)[:, None] ** 2, _ROLL_SMOOTHING_SECONDS * fps)
+        + _PULL_TO_NO_ROLL * hinge
+    )
     return quat.multiply(upper, quat.about(bone, np.arctan2(quat.cross(hinge, seen) @ bone, seen @ hinge)))

@@ -15,12 +15,14 @@ from omnimotion_motion.skeleton import JOINT, JOINT_COUNT, NAMES, PARENTS, PARTS
 _SPINE = [0, *PARTS["torso"], *PARTS["head"]]
 _SQUARED = _SPINE + both("collar")
 _SNAP_COSINE = np.cos(np.radians(30) / 2)
+_ON_ITS_FEET_COSINE = 0.75
 
 
 def infer(poses: Poses, found: set[int], up: ndarray) -> Calibration:
     """From every frame, in our joints' order."""
     rotations, positions = poses.rotations, poses.positions
-    axes, rest = quat.identity(JOINT_COUNT), np.zeros((JOINT_COUNT, 3), np.float32)
+    axes = quat.identity(JOINT_COUNT)
+    rest = np.zeros((JOINT_COUNT, 3), np.float32)
     parents = {joint: nearest_among(PARENTS[joint], found) for joint in sorted(found) if joint}
 
     def local(joint: int, vectors: ndarray) -> ndarray:
@@ -35,7 +37,8 @@ def infer(poses: Poses, found: set[int], up: ndarray) -> Calibration:
             quat.inverse(axes[parent]), local(parent, positions[:, joint] - positions[:, parent]).mean(0)
         )
         unturned = quat.multiply(quat.inverse(rotations[:, joint]), quat.multiply(rotations[:, parent], axes[parent]))
-        along, child = _along(joint), _aim(joint, parents)
+        along = _along(joint)
+        child = _aim(joint, parents)
         if along is not None and child is not None:
             bone = local(joint, positions[:, child] - positions[:, joint]).mean(0)
             unturned = quat.multiply(quat.between(quat.rotate(unturned, along), bone), unturned)
@@ -46,7 +49,7 @@ def infer(poses: Poses, found: set[int], up: ndarray) -> Calibration:
             # A foot is flat when it is lowest, if the body is on its feet at all.
             heights = positions[:, joint] @ up / leg_length(positions)
             sole = quat.unit(local(joint, up)[heights <= np.percentile(heights, 10) + 0.02].mean(0))
-            if sole @ quat.rotate(axes[joint], quat.Y) > 0.75:
+            if sole @ quat.rotate(axes[joint], quat.Y) > _ON_ITS_FEET_COSINE:
                 axes[joint] = quat.multiply(quat.between(quat.rotate(axes[joint], quat.Y), sole), axes[joint])
     return Calibration(axes, rest, None)
 
@@ -54,7 +57,11 @@ def infer(poses: Poses, found: set[int], up: ndarray) -> Calibration:
 def _aim(joint: int, parents: dict[int, int]) -> int | None:
     """The joint that shows where a bone points. The back's bones are short and curved, so all aim at the head."""
     children = [child for child, parent in parents.items() if parent == joint]
-    return JOINT["head"] if joint in _SPINE else min(children, key=lambda it: "middle" not in NAMES[it], default=None)
+    return (
+        JOINT["head"]
+        if joint in _SPINE
+        else min(children, key=lambda child: "middle" not in NAMES[child], default=None)
+    )
 
 
 def _along(joint: int) -> ndarray | None:

@@ -11,10 +11,12 @@ from omnimotion_motion.skeleton import BODY_JOINT_COUNT, JOINT, JOINT_COUNT, LIM
 def _order(head: int, **pairs: tuple[int, int]) -> dict[int, int]:
     """From each pair's left and right places."""
     return {JOINT["head"]: head} | {
-        joint: place for name, it in pairs.items() for joint, place in zip(both(name), it, strict=True)
+        joint: place for name, places in pairs.items() for joint, place in zip(both(name), places, strict=True)
     }
 
 
+_WORST_MISFIT = 0.15
+"""The mean log of the ratio of a limb's length to its twin's usual one. Trackers of video stay under it."""
 _BODY = list(range(BODY_JOINT_COUNT))
 _SMPL = {joint: joint for joint in _BODY}
 _SMPL_H = {joint: place for place, joint in enumerate(_BODY + PARTS["left_hand"] + PARTS["right_hand"])}
@@ -62,7 +64,7 @@ def in_our_order(positions: ndarray) -> tuple[ndarray, set[int], bool]:
         return float(np.abs(np.log(lengths / np.median(lengths, 0)[twins])).mean()) if lengths.min() > 1e-8 else np.inf
 
     best = min(COUNTS[positions.shape[1]], key=misfit)
-    if misfit(best) > 0.15:
+    if misfit(best) > _WORST_MISFIT:
         raise OmniMotionError(
             f"its {positions.shape[1]} points are not a known skeleton's joints: the limbs do not keep their lengths"
         )

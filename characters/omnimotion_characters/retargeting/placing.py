@@ -14,14 +14,19 @@ SAMPLED_FRAMES = 400
 """Enough of a take to judge it by."""
 
 
+def sampled(frames: int) -> slice:
+    """At most ``SAMPLED_FRAMES``, evenly spread."""
+    return slice(None, None, -(-frames // SAMPLED_FRAMES))
+
+
 def stood_up(motion: Motion, hints: Hints) -> Recording:
     """Turn a motion that is already on our skeleton until Y is up, and put it on the floor."""
     up = hints.up_axis
     if up is None:
-        up = up_axis(
-            motion[:: -(-motion.frames // SAMPLED_FRAMES)].world_pose(BODY_JOINT_COUNT)[1], quat.Y, trusted=False
-        )
-    turn, rotations = quat.between(up, quat.Y), motion.local_rotations.copy()
+        positions = motion[sampled(motion.frames)].world_pose(BODY_JOINT_COUNT)[1]
+        up = up_axis(positions, quat.Y, trusted=False)
+    turn = quat.between(up, quat.Y)
+    rotations = motion.local_rotations.copy()
     rotations[:, 0] = quat.multiply(turn, rotations[:, 0])
     return on_the_floor(motion.posed(rotations, quat.rotate(turn, motion.root_position)), similarity(turn))
 

@@ -29,14 +29,16 @@ def retarget(animation: Animation, hints: Hints) -> Recording:
     every = -(-len(animation.poses.positions) // SAMPLED_FRAMES)
     named = find_joints(animation.skeleton, animation.poses.positions[:: 8 * every], hints.joints)
     found = {JOINT[name]: joint for name, joint in named.items()}
-    poses, rest = animation.poses.in_our_order(found), animation.skeleton.rest.in_our_order(found)
+    poses = animation.poses.in_our_order(found)
+    rest = animation.skeleton.rest.in_our_order(found)
     flip = np.array([-1 if anatomy.left_handed(poses.positions[::every], set(found)) else 1, 1, 1], np.float32)
     if flip[0] < 0:
         poses, rest = poses.mirrored(), rest.mirrored()
     calibration = rest_pose.calibrate(rest)
     anatomy.check_human(poses.positions[::every], stands_at_rest=calibration is not None)
     if added := rest_pose.added_frames(poses, animation.fps):
-        calibration, poses = calibration or rest_pose.calibrate(poses[:1]), poses[added:]
+        calibration = calibration or rest_pose.calibrate(poses[:1])
+        poses = poses[added:]
     up = hints.up_axis
     if up is None:
         declared = animation.up if animation.up is not None else calibration.up if calibration else None
@@ -45,7 +47,8 @@ def retarget(animation: Animation, hints: Hints) -> Recording:
         )
     calibration = calibration or inferred_pose.infer(poses[::every], set(found), up)
 
-    scale, upright = leg_length(REST) / leg_length(poses.positions[::every]), quat.between(up, quat.Y)
+    scale = leg_length(REST) / leg_length(poses.positions[::every])
+    upright = quat.between(up, quat.Y)
     world = _posed(poses, calibration, set(found), upright)
     if anatomy.squareness(world[::every], quat.rotate(upright, poses.positions[::every])) < _SQUARE_ENOUGH:
         # Rotations that were solved from positions alone can twist any way, so only the positions are believed.
@@ -65,7 +68,8 @@ def _as_native(animation: Animation) -> Recording | None:
     if not set(NAMES) <= set(skeleton.names):
         return None
     order = [skeleton.names.index(name) for name in NAMES]
-    rest, positions = skeleton.rest.positions[0, order], animation.poses.positions[:, order]
+    rest = skeleton.rest.positions[0, order]
+    positions = animation.poses.positions[:, order]
     scale = leg_length(REST) / max(leg_length(rest), 1e-9)
     if not np.abs((rest - rest[0]) * scale - (REST - REST[0])).max() < 1e-3:
         return None

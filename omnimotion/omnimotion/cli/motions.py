@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
     _Made = Iterator[tuple[dict[str, Any], tuple[Miss, ...]]]
 
-_MAX_VARIATIONS, _SHOWN_MISSES = 1000, 5
+_MAX_VARIATIONS = 1000
+_SHOWN_MISSES = 5
 _Output = Option("--output", "-o", metavar="FILE", help="A .glb, .fbx, .bvh, .npz, .mp4 or .png file.")
 _Rig = Annotated[Path | None, Option(metavar="F", help="Your character: a GLB, glTF, VRM, FBX or BVH humanoid.")]
 _RigMapping = Annotated[Path | None, Option("--rig-map", metavar="F.json", help="A mapping file for the rig's joints.")]
@@ -68,13 +69,12 @@ def generate(
     output = output or requests.file_name(asked)
     if output is None:
         raise OmniMotionError("name the file to write, as in -o walk.glb")
-    paths = [output.with_stem(f"{output.stem}-{it + 1}") for it in range(variations)] if variations > 1 else [output]
+    numbered = [output.with_stem(f"{output.stem}-{number}") for number in range(1, variations + 1)]
+    paths = numbered if variations > 1 else [output]
     character = formats.load_rig(asked.output.rig, mapping=rig_mapping) if asked.output.rig else None
     for path in [output, *paths]:
         formats.check_destination(path, character)
-    for name in (getattr(*field) for field in requests.file_fields(asked)):
-        if lost := next((it for it in paths if it.exists() and Path(name).exists() and it.samefile(name)), None):
-            raise OmniMotionError(f"cannot write {lost}: it is an input, which would be lost")
+    _check_inputs_are_kept(paths, [Path(getattr(*field)) for field in requests.file_fields(asked)])
     if server := server or (None if model or device else Settings().server):
         if model or device or rig_mapping:
             raise OmniMotionError("--model, --device and --rig-map cannot be used with --server")
@@ -89,6 +89,12 @@ def generate(
             print(f"warning: {miss}", file=sys.stderr)
         if len(misses) > _SHOWN_MISSES:
             print(f"warning: {len(misses) - _SHOWN_MISSES:,} more are missed; --json lists them", file=sys.stderr)
+
+
+def _check_inputs_are_kept(outputs: list[Path], inputs: list[Path]) -> None:
+    for output in filter(Path.exists, outputs):
+        if any(source.exists() and output.samefile(source) for source in inputs):
+            raise OmniMotionError(f"cannot write {output}: it is an input, which would be lost")
 
 
 def _facts(result: "Motion | Summary") -> dict[str, Any]:
@@ -151,8 +157,7 @@ def convert(
 
     character = formats.load_rig(rig, mapping=rig_mapping) if rig else None
     formats.check_destination(output, character)
-    if output.exists() and source.exists() and output.samefile(source):
-        raise OmniMotionError(f"cannot write {output}: it is the input, which would be lost")
+    _check_inputs_are_kept([output], [source])
     recordings = formats.read(source, mapping)
     chosen = formats.choose(recordings, take)
     formats.save(chosen.motion, output, fps=fps, rig=character)
@@ -172,12 +177,11 @@ def pack(
 
     character = formats.load_rig(rig, mapping=rig_mapping) if rig else None
     formats.check_destination(output, character)
+    _check_inputs_are_kept([output], sources)
     clips: dict[str, Motion] = {}
     for source in sources:
         if source.stem in clips:
             raise OmniMotionError(f'two files would both make a clip named "{source.stem}"')
         clips[source.stem] = formats.load(source)
-        if output.exists() and output.samefile(source):
-            raise OmniMotionError(f"cannot write {output}: it is an input, which would be lost")
     formats.save_clips(clips, output, fps=fps, rig=character)
     print(f"{output}: {len(clips):,} clips")
