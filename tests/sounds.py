@@ -8,11 +8,13 @@ from omnimotion_training.data import synthetic_audio
 RATE = 16000
 
 
-def write(path, samples, rate=RATE, codec="pcm_f32le"):
+def write(path, samples, rate=RATE, codec="pcm_f32le", title=None, **options):
     """``samples`` is one channel, or (channels, samples)."""
     channels = np.atleast_2d(samples).astype(np.float32)
     layout = {1: "mono", 2: "stereo", 6: "5.1"}[len(channels)]
-    with av.open(str(path), "w") as container:
+    with av.open(str(path), "w", **options) as container:
+        if title:
+            container.metadata["title"] = title
         stream = container.add_stream(codec, rate, layout=layout)
         frame = av.AudioFrame.from_ndarray(channels, "fltp", layout)
         frame.sample_rate, frame.pts = rate, 0

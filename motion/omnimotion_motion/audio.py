@@ -7,22 +7,44 @@ import wave
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_motion import files
+from omnimotion_motion import files, signals
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.timing import FPS
 
+if TYPE_CHECKING:
+    import av
+
 SPEECH_SAMPLES, MUSIC_SAMPLES = 540, 512
 """To a frame of motion. The rates are whole multiples of the frame rate, so sound and motion cannot drift apart."""
-MAX_BYTES, MAX_SECONDS = 2**31, 3600
+MAX_BYTES = 2**31
+MAX_SECONDS = 3600
 _SILENT = 3e-5
 """A peak below this is the last bit of 16-bit sound."""
 _FAINT = 1e-3
-_SPEECH_LEVEL = 0.1
+"""60 dB below full scale."""
+_EVEN_RATIO = 1.6
+"""The loudness of hiss or hum varies by less than this from frame to frame, and that of speech or music by more."""
+_LEVEL = 0.1
+"""The loudness to which the louder frames of every sound are brought."""
+_INAUDIBLE = _LEVEL / 100
+_BACKGROUND = _LEVEL / 12
+"""An even sound below this is a recording's noise, and not quiet music."""
+_SHORTEST_SILENCE_FRAMES = 45
+"""A shorter gap is a rest within the music, which a dancer counts through."""
+_SHORTEST_SILENT_END_FRAMES = 24
+"""At either end of the music, silence need only outlast the slowest beat."""
+_ATTACK_FRAMES = 2
+"""Music begins this much before its first note, which is then heard as an onset."""
+_CLICK_FRAMES = 8
+"""A sound that is over this soon does not set the level."""
+_MOST_DAMAGED_SHARE = 0.1
 _PREVIEW_RATE = 24000
 _CONTAINERS = "wav,w64,aiff,caf,flac,mp3,ogg,aac,ac3,asf,au,amr,wv,mov,matroska,avi"
 """No playlists: they name other files and URLs."""
@@ -37,20 +59,45 @@ class Sound:
     def read(cls, path: Path) -> Sound:
         return cls(str(path), files.read_bytes(path, MAX_BYTES))
 
+    def _frames(self) -> Iterator[av.AudioFrame]:
+        """Decode as a player does. Damage becomes silence, so that the rest stays in time, and junk at an end is cut."""
+        import av
+
+        options = {"format_whitelist": _CONTAINERS}
+        with av.open(io.BytesIO(self.content), "r", options=options, metadata_errors="ignore") as container:
+            if not container.streams.audio:
+                raise OmniMotionError(f"{self.name}: it has no sound track")
+            sound_seconds = damaged_seconds = gap_seconds = 0.0
+            for packet in container.demux(audio=0):
+                try:
+                    frames = packet.decode()
+                except av.FFmpegError:
+                    gap_seconds += float((packet.duration or 0) * packet.time_base)
+                    continue
+                for frame in frames:
+                    if sound_seconds and gap_seconds:
+                        yield _silence(min(gap_seconds, MAX_SECONDS + 2), frame.sample_rate)
+                        damaged_seconds += gap_seconds
+                    gap_seconds = 0
+                    sound_seconds += frame.samples / frame.sample_rate
+                    yield frame
+        if damaged_seconds > _MOST_DAMAGED_SHARE * sound_seconds or (gap_seconds and not sound_seconds):
+            raise OmniMotionError(f"{self.name}: {damaged_seconds + gap_seconds:.1f} s of the audio is damaged")
+
     def _decoded(self, rate: int) -> Iterator[ndarray]:
         import av
 
-        resampler, count = av.AudioResampler("fltp", "stereo", rate), 0
+        samples = 0
         try:
-            with av.open(io.BytesIO(self.content), "r", options={"format_whitelist": _CONTAINERS}) as container:
-                if not container.streams.audio:
-                    raise OmniMotionError(f"{self.name}: it has no sound track")
-                for frame in container.decode(audio=0):
+            # Files that were joined end to end may change their rate or channels, which a resampler cannot.
+            for _, frames in groupby(self._frames(), _sample_format):
+                resampler = av.AudioResampler("fltp", "stereo", rate)
+                for frame in chain(frames, [None]):
                     for part in resampler.resample(frame):
-                        if (count := count + part.samples) > (MAX_SECONDS + 1) * rate:
+                        samples += part.samples
+                        if samples > (MAX_SECONDS + 1) * rate:
                             raise OmniMotionError(f"{self.name}: longer than the limit of {MAX_SECONDS:,} seconds")
                         yield part.to_ndarray()
-                yield from (part.to_ndarray() for part in resampler.resample(None))
         except (av.FFmpegError, ValueError) as error:
             raise OmniMotionError(f"{self.name}: not audio that can be read; use WAV, MP3, FLAC, OGG or M4A") from error
 
@@ -67,10 +114,14 @@ class Sound:
         # Channels that were wired in opposite phase would cancel.
         mono = (left + right if left @ right >= 0 else left - right) / 2
         mono = mono - (mono.mean() if len(mono) else 0)
-        if not (frames := round(len(mono) / samples_per_frame)) or np.abs(mono).max() < _SILENT:
-            raise OmniMotionError(f"{self.name}: the audio is {'silent' if frames else 'empty'}")
+        frames = round(len(mono) / samples_per_frame)
+        if not frames:
+            raise OmniMotionError(f"{self.name}: the audio is empty")
+        if np.abs(mono).max() < _SILENT:
+            raise OmniMotionError(f"{self.name}: the audio is silent")
         framed = np.pad(mono, (0, samples_per_frame))[: frames * samples_per_frame].reshape(frames, -1)
-        if (levels := loudness(framed)).max() < min(_FAINT, 1.6 * np.percentile(levels, 10)):
+        levels = loudness(framed)
+        if levels.max() < min(_FAINT, _EVEN_RATIO * np.percentile(levels, 10)):
             raise OmniMotionError(f"{self.name}: the audio is silent, but for a faint, even noise")
         return framed
 
@@ -85,6 +136,18 @@ class Sound:
         return levelled(self.framed(MUSIC_SAMPLES))
 
 
+def _sample_format(frame: av.AudioFrame) -> tuple[int, str, str]:
+    return frame.sample_rate, frame.layout.name, frame.format.name
+
+
+def _silence(seconds: float, rate: int) -> av.AudioFrame:
+    import av
+
+    frame = av.AudioFrame.from_ndarray(np.zeros((1, max(round(seconds * rate), 1)), np.int16), "s16", "mono")
+    frame.sample_rate = rate
+    return frame
+
+
 def loudness(framed: ndarray) -> ndarray:
     """Each frame's root mean square."""
     return np.sqrt(np.einsum("fs,fs->f", framed, framed) / framed.shape[1])
@@ -93,8 +156,27 @@ def loudness(framed: ndarray) -> ndarray:
 def levelled(framed: ndarray) -> ndarray:
     """Scaled by its louder frames, so that neither long pauses nor a click decide the level."""
     levels = loudness(framed)
-    audible = levels[levels >= 0.1 * np.sort(levels)[-min(len(levels), 8)]]
-    return framed * np.float32(_SPEECH_LEVEL / max(np.percentile(audible, 85), 0.1 * levels.max(), 1e-9))
+    sustained_peak = np.sort(levels)[-min(len(levels), _CLICK_FRAMES)]
+    audible = levels[levels >= sustained_peak / 10]
+    loud_level = max(np.percentile(audible, 85), levels.max() / 10, 1e-9)
+    return framed * np.float32(_LEVEL / loud_level)
+
+
+def playing(framed: ndarray) -> list[tuple[int, int]]:
+    """The spans of frames in which levelled music plays: all but its silent intro, outro and long breaks."""
+    # Unlike the root mean square, this takes no constant offset for sound.
+    levels = framed.std(1)
+    silent = levels < _INAUDIBLE
+    for first, end in signals.runs(levels < _BACKGROUND):
+        softer, louder = np.percentile(levels[first:end], [20, 80])
+        if louder < _EVEN_RATIO * softer:
+            silent[first:end] = True
+    audible = np.ones(len(levels), bool)
+    for first, end in signals.runs(silent):
+        at_an_end = first == 0 or end == len(levels)
+        if end - first >= (_SHORTEST_SILENT_END_FRAMES if at_an_end else _SHORTEST_SILENCE_FRAMES):
+            audible[first : end if end == len(levels) else end - _ATTACK_FRAMES] = False
+    return [(int(first), int(end)) for first, end in signals.runs(audible)]
 
 
 @dataclass(frozen=True)
@@ -110,14 +192,16 @@ def mixed(cues: tuple[Cue, ...], seconds: float, rate: int) -> ndarray:
     track = np.zeros((2, round(seconds * rate)), np.float32)
     for cue in cues:
         first = round(cue.at * rate)
-        heard, channels = track[:, max(first, 0) :], cue.sound.stereo(rate)[:, max(-first, 0) :]
+        heard = track[:, max(first, 0) :]
+        channels = cue.sound.stereo(rate)[:, max(-first, 0) :]
         heard[:, : channels.shape[1]] += channels[:, : heard.shape[1]]
     return track / max(1.0, float(np.abs(track).max(initial=0)))
 
 
 def as_wav(cues: tuple[Cue, ...], seconds: float) -> bytes:
     """In one channel, for a preview."""
-    with wave.open(content := io.BytesIO(), "wb") as file:
+    content = io.BytesIO()
+    with wave.open(content, "wb") as file:
         file.setparams((1, 2, _PREVIEW_RATE, 0, "NONE", ""))
         file.writeframes((mixed(cues, seconds, _PREVIEW_RATE).mean(0) * 32767).astype(np.int16).tobytes())
     return content.getvalue()

@@ -3,12 +3,13 @@ import pytest
 import sounds
 
 from omnimotion import OmniMotionError
+from omnimotion_motion import signals
 from omnimotion_motion.audio import Sound, loudness
 
 
 def bursts(rate, seconds=4, at=(1, 2.5)):
     times = np.arange(seconds * rate) / rate
-    return 0.5 * np.sin(2 * np.pi * 440 * times) * sum((times >= it) & (times < it + 0.5) for it in at)
+    return 0.5 * np.sin(2 * np.pi * 440 * times) * sum((times >= start) & (times < start + 0.5) for start in at)
 
 
 def loud_frames(path):
@@ -35,6 +36,65 @@ def test_any_type_rate_layout_and_level_sounds_in_the_same_frames(folder, name, 
     path = sounds.write(folder / name, np.outer(gains, bursts(rate)), rate, codec)
     assert loud_frames(path) == [*range(30, 45), *range(75, 90)]
     assert abs(len(Sound.read(path).music) - 120) <= 1
+
+
+CODECS = {".mp3": "libmp3lame", ".flac": "flac", ".wav": "pcm_s16le", ".ogg": "libopus", ".m4a": "aac", ".aac": "aac"}
+LYRICS3 = b"LYRICSBEGININD0000210LYR00300" + b"la " * 100 + b"000329LYRICS200" + b"TAG" + b" " * 125
+
+
+def encoded(folder, ending, rate=48000, channels=1, **options):
+    samples = np.outer(np.ones(channels), bursts(rate))
+    return sounds.write(folder / f"clean{ending}", samples, rate, CODECS[ending], **options).read_bytes()
+
+
+def burst_starts(content):
+    return [first for first, _ in signals.runs(loudness(Sound("a", content).speech) > 0.06, at_least=5, bridge=4)]
+
+
+@pytest.mark.parametrize("ending", CODECS)
+@pytest.mark.parametrize("tail", [bytes(5000), b"\xff" * 700, LYRICS3], ids=["zeros", "ones", "lyrics3"])
+def test_what_follows_the_sound_in_a_file_is_ignored(folder, ending, tail):
+    clean = encoded(folder, ending)
+    assert burst_starts(clean + tail) == burst_starts(clean)
+    assert len(Sound("a", clean + tail).speech) == pytest.approx(len(Sound("a", clean).speech), abs=1)
+
+
+@pytest.mark.parametrize("ending", [".wav", ".flac", ".ogg", ".m4a"])
+def test_tags_need_not_be_utf8(folder, ending):
+    clean = encoded(folder, ending, title="Cafe au lait")
+    assert b"Cafe au" in clean
+    if ending == ".ogg":
+        # Its pages have checksums, so the tag is written as it is to be.
+        latin = encoded(folder, ending, title="Café au lait", metadata_encoding="latin-1")
+    else:
+        latin = clean.replace(b"Cafe au", "Café au".encode("latin-1"))
+    assert burst_starts(latin) == [30, 75]
+
+
+@pytest.mark.parametrize("ending", [".mp3", ".flac", ".aac"])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_few_damaged_bytes_leave_the_rest_in_time(folder, ending, seed):
+    clean = encoded(folder, ending)
+    random = np.random.default_rng(seed)
+    damaged = bytearray(clean)
+    first = int(len(clean) * random.uniform(0.42, 0.5))
+    damaged[first : first + 100] = random.bytes(100)
+    assert burst_starts(bytes(damaged))[-1] == pytest.approx(burst_starts(clean)[-1], abs=1)
+
+
+def test_audio_that_is_largely_damaged_is_refused(folder):
+    damaged = np.frombuffer(encoded(folder, ".m4a"), np.uint8).copy()
+    damaged[len(damaged) // 10 : len(damaged) // 2] = 0
+    with pytest.raises(OmniMotionError, match="s of the audio is damaged"):
+        burst_starts(damaged.tobytes())
+
+
+@pytest.mark.parametrize(
+    ("ending", "rate", "channels"), [(".mp3", 48000, 1), (".mp3", 22050, 2), (".aac", 32000, 2), (".ogg", 48000, 1)]
+)
+def test_two_files_joined_are_heard_in_turn_though_the_rate_changes(folder, ending, rate, channels):
+    content = encoded(folder, ending) + encoded(folder, ending, rate, channels)
+    assert burst_starts(content) == pytest.approx([30, 75, 150, 195], abs=4)
 
 
 def test_sound_has_not_drifted_after_ten_minutes(folder):

@@ -19,10 +19,39 @@ def test_beats_are_found_to_a_frame(bpm, first_beat):
     assert abs(np.diff(found).mean() * bpm / 1800 - 1) < 0.02
 
 
-def test_a_change_of_tempo_is_followed():
-    found = music.beats_of(np.concatenate([drums(90, 40), drums(128, 40)]))
-    tempos = [1800 / np.diff(its).mean() for its in (found[found < 1100], found[found > 1300])]
-    assert tempos == pytest.approx([90, 128], rel=0.02)
+@pytest.mark.parametrize(
+    ("first_bpm", "second_bpm", "seconds"), [(90, 130, 12), (140, 100, 6), (110, 120, 8), (90, 128, 40)]
+)
+def test_a_change_of_tempo_is_followed_at_once(first_bpm, second_bpm, seconds):
+    found = music.beats_of(np.concatenate([drums(first_bpm, seconds), drums(second_bpm, seconds)]))
+    for start, bpm in ((0, first_bpm), (seconds, second_bpm)):
+        true = 30 * (start + np.arange(0.2, seconds, 60 / bpm)[2:-2])
+        assert np.abs(true[:, None] - found).min(1).max() < 1.2
+        assert ((found > true[0] - 2) & (found < true[-1] + 2)).sum() == len(true)
+
+
+@pytest.mark.parametrize("hiss", [0, 0.004])
+@pytest.mark.parametrize("width", [music.RHYTHM_WIDTH, music.USUAL_WIDTH])
+def test_silence_has_no_beat_and_its_rows_are_not_given(hiss, width):
+    silence = np.zeros((90, MUSIC_SAMPLES), np.float32)
+    framed = np.concatenate([silence, drums(120, 4, 0), silence, drums(96, 5, 0), silence])
+    framed += np.random.default_rng(0).normal(0, hiss, framed.shape).astype(np.float32)
+    given = ~np.isnan(music.encode(framed, width)).all(1)
+    assert np.concatenate([given[90:200], given[300:435]]).all()
+    assert not np.concatenate([given[:87], given[212:297], given[452:]]).any()
+    true = np.concatenate([90 + 15 * np.arange(8), 300 + 18.75 * np.arange(8)])
+    assert music.beats_of(framed) == pytest.approx(true, abs=1.2)
+
+
+def test_a_rest_within_the_music_is_counted_through():
+    framed = drums(120, 10, 0)
+    framed[120:150] = 0
+    assert np.isfinite(music.encode(framed, music.RHYTHM_WIDTH)).all()
+    assert music.beats_of(framed)[:19] == pytest.approx(15 * np.arange(19), abs=1.2)
+
+
+def test_music_that_has_not_begun_gives_no_rows():
+    assert np.isnan(music.encode(np.zeros((60, MUSIC_SAMPLES), np.float32), music.RHYTHM_WIDTH)).all()
 
 
 @pytest.mark.parametrize("width", [music.RHYTHM_WIDTH, music.USUAL_WIDTH])

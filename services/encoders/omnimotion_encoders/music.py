@@ -5,49 +5,75 @@ from numpy import ndarray
 from scipy.ndimage import uniform_filter1d
 
 from omnimotion_encoders.beats import HOPS, RATE, WINDOW, analysed, found
-from omnimotion_motion.audio import MUSIC_SAMPLES, loudness
+from omnimotion_motion.audio import MUSIC_SAMPLES, loudness, playing
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.timing import FPS
 
 RHYTHM_WIDTH, USUAL_WIDTH = 10, 35
+_MIDDLE_TEMPO = 110
+_TEMPO_BEATS = 8
+"""The tempo column is a mean over this many beats, as a single gap is only known to a hop."""
+_LOUDNESS_FRAMES = 9
+_EARLY_FRAMES = 3
+"""A beat this little before the music begins still counts as its first."""
 
 
 def encode(framed: ndarray, width: int) -> ndarray:
-    """(frames, ``MUSIC_SAMPLES``) to (frames, width).
+    """(frames, ``MUSIC_SAMPLES``) to (frames, width). The rows of a silence are NaN, which a model takes as not given.
 
     The narrow set is rhythm alone, which carries over from a few tracks to any. The wide one is the field's usual:
     onset strength, 20 MFCC, 12 chroma, peaks and beats.
     """
     if width not in (RHYTHM_WIDTH, USUAL_WIDTH):
         raise OmniMotionError(f"network.conditions.music.width must be {RHYTHM_WIDTH} or {USUAL_WIDTH}")
-    frames, (power, bands, onsets) = len(framed), analysed(framed)
-    beats, strength = found(onsets), onsets.reshape(frames, HOPS).max(1)
-    if width == RHYTHM_WIDTH:
-        return _rhythm(beats, strength, loudness(framed))
-    import librosa
-
-    marks = np.zeros((2, frames))
-    marks[0, librosa.onset.onset_detect(onset_envelope=strength, sr=RATE, hop_length=MUSIC_SAMPLES)] = 1
-    marks[1] = np.isin(np.arange(frames), beats.round())
-    chroma = librosa.feature.chroma_stft(S=power[::HOPS].T, sr=RATE, n_fft=WINDOW, tuning=0)
-    timbre = librosa.feature.mfcc(S=bands[::HOPS].T, n_mfcc=20) / 50
-    return np.vstack([strength / 2, timbre, chroma, marks]).T.astype(np.float32)
+    describe = _rhythm if width == RHYTHM_WIDTH else _usual
+    rows = np.full((len(framed), width), np.nan, np.float32)
+    for first, end in playing(framed):
+        rows[first:end] = describe(framed[first:end])
+    return rows
 
 
 def beats_of(framed: ndarray) -> ndarray:
-    """In frames."""
-    return found(analysed(framed)[2])
+    """In frames. There are none in a silence."""
+    heard = [np.zeros(0)]
+    for first, end in playing(framed):
+        beats = first + found(analysed(framed[first:end])[2])
+        heard.append(beats[(beats >= first - _EARLY_FRAMES) & (beats < end)])
+    return np.concatenate(heard)
 
 
-def _rhythm(beats: ndarray, strength: ndarray, levels: ndarray) -> ndarray:
-    """Tempo, onsets, loudness, a pulse on each beat, and clocks that go round in one, two and four beats."""
-    frames = np.arange(len(strength))
-    count = np.interp(frames, beats, np.arange(len(beats))) - np.searchsorted(beats, -3)
-    tempo = np.interp(frames, beats, uniform_filter1d(FPS * 60 / np.gradient(beats), 8))
-    clocks = [part(2 * np.pi * count / length) for length in (1, 2, 4) for part in (np.sin, np.cos)]
-    pulse = np.exp(4 * (clocks[1] - 1))
-    columns = [_tempo_column(tempo / 110), strength / 3, 10 * uniform_filter1d(levels, 9), 2 * pulse]
-    return np.stack([*columns, *(1.5 * clock for clock in clocks)], 1).astype(np.float32)
+def _frame_strengths(onsets: ndarray) -> ndarray:
+    return onsets.reshape(-1, HOPS).max(1)
+
+
+def _usual(framed: ndarray) -> ndarray:
+    import librosa
+
+    power, bands, onsets = analysed(framed)
+    strength = _frame_strengths(onsets)
+    frames = np.arange(len(framed))
+    peaks = np.isin(frames, librosa.onset.onset_detect(onset_envelope=strength, sr=RATE, hop_length=MUSIC_SAMPLES))
+    beats = np.isin(frames, found(onsets).round())
+    chroma = librosa.feature.chroma_stft(S=power[::HOPS].T, sr=RATE, n_fft=WINDOW, tuning=0)
+    timbre = librosa.feature.mfcc(S=bands[::HOPS].T, n_mfcc=20) / 50
+    return np.vstack([strength / 2, timbre, chroma, peaks, beats]).T
+
+
+def _rhythm(framed: ndarray) -> ndarray:
+    """Tempo, onsets, loudness, a pulse on each beat, and clocks that go round in one, two and four beats.
+
+    The factors bring each column's spread near to 1. Trained models depend on them.
+    """
+    onsets = analysed(framed)[2]
+    beats = found(onsets)
+    frames = np.arange(len(framed))
+    beats_passed = np.interp(frames, beats, np.arange(len(beats))) - np.searchsorted(beats, -_EARLY_FRAMES)
+    tempo = np.interp(frames, beats, uniform_filter1d(FPS * 60 / np.gradient(beats), _TEMPO_BEATS))
+    clocks = [wave(2 * np.pi * beats_passed / length) for length in (1, 2, 4) for wave in (np.sin, np.cos)]
+    pulse = np.exp(4 * (np.cos(2 * np.pi * beats_passed) - 1))
+    level = uniform_filter1d(loudness(framed), _LOUDNESS_FRAMES)
+    columns = [_tempo_column(tempo / _MIDDLE_TEMPO), _frame_strengths(onsets) / 3, 10 * level, 2 * pulse]
+    return np.stack([*columns, *(1.5 * clock for clock in clocks)], 1)
 
 
 def _tempo_column(ratio: ndarray | float) -> ndarray:
