@@ -60,7 +60,7 @@ class Sound:
         return cls(str(path), files.read_bytes(path, MAX_BYTES))
 
     def _frames(self) -> Iterator[av.AudioFrame]:
-        """Decode as a player does. Damage becomes silence, so that the rest stays in time, and junk at an end is cut."""
+        """Damage becomes silence, so that the rest stays in time, and junk at either end is left out."""
         import av
 
         options = {"format_whitelist": _CONTAINERS}

@@ -23,7 +23,7 @@ from omnimotion_training.data import spans
 from omnimotion_training.data.examples import Example
 from omnimotion_training.data.feature_cache import TakeFeatures
 
-_VERSION = 1
+_VERSION = 2
 _WORDS = {"music": re.compile(r"danc", re.IGNORECASE), "speech": re.compile(r"speech|talk|speak", re.IGNORECASE)}
 _MOST_PAUSES_IN_MUSIC = 0.12
 
