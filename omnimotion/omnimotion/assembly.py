@@ -15,7 +15,7 @@ from omnimotion_engine.pipeline import Pipeline
 from omnimotion_motion.settings import Settings
 
 if TYPE_CHECKING:
-    from omnimotion_backend.queue.sweeper import Ring
+    from omnimotion_backend.queue.sweeper import Notify
     from omnimotion_backend.rpc.server import Server
 
 WORKER_SLOTS = 4
@@ -81,13 +81,13 @@ def for_jobs(model: str | None, device: str | None) -> Callable[[], Pipeline]:
     return Backend(background=True) if Settings().denoiser_address and not model else Embedded(model, device).background
 
 
-def bell() -> "Ring | None":
+def notifier() -> "Notify | None":
     """What wakes the workers, if there is a broker."""
     if not Settings().broker_url:
         return None
-    from omnimotion_backend.queue.broker import Bell
+    from omnimotion_backend.queue.broker import Notifier
 
-    return Bell().ring
+    return Notifier().notify
 
 
 def run_gateway(address: str, embedded: Embedded | None) -> None:
@@ -101,7 +101,7 @@ def run_gateway(address: str, embedded: Embedded | None) -> None:
     if embedded:
         _warm(embedded.live())
     worker = make_worker(catalogue, embedded.background if embedded else Backend(background=True))
-    sweeper = Sweeper(catalogue.ledger, bell() or in_process(worker))
+    sweeper = Sweeper(catalogue.ledger, notifier() or in_process(worker))
     for kind in KINDS:
         monitoring.WAITING_ITEMS.labels(kind).set_function(partial(lambda kind: sweeper.waiting.get(kind, 0), kind))
     backend = Backend()

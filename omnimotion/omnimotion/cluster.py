@@ -43,9 +43,9 @@ def find_program(name: str) -> str:
 
 def free_ports(names: Sequence[str]) -> dict[str, int]:
     held = {name: socket.create_server(("127.0.0.1", 0)) for name in names}
-    ports = {name: it.getsockname()[1] for name, it in held.items()}
-    for it in held.values():
-        it.close()
+    ports = {name: listener.getsockname()[1] for name, listener in held.items()}
+    for listener in held.values():
+        listener.close()
     return ports
 
 
@@ -70,7 +70,7 @@ class Cluster:
             "OMNIMOTION_BROKER_URL": f"redis://:{password}@127.0.0.1:{ports['redis']}",
             "OMNIMOTION_DATABASE_URL": f"postgresql://omnimotion:{password}@127.0.0.1:{ports['postgres']}/postgres",
             "OMNIMOTION_STORAGE_URL": f"http://omnimotion:{password}@127.0.0.1:{ports['minio']}/omnimotion",
-        } | {f"OMNIMOTION_{it.upper().replace('-', '_')}_ADDRESS": f"127.0.0.1:{ports[it]}" for it in _INNER}
+        } | {f"OMNIMOTION_{part.upper().replace('-', '_')}_ADDRESS": f"127.0.0.1:{ports[part]}" for part in _INNER}
         self._commands = self._store_commands() | self._own_commands(device)
         self._running: dict[str, subprocess.Popen[bytes]] = {}
 
@@ -95,7 +95,8 @@ class Cluster:
     def _own_commands(self, device: str | None) -> dict[str, list[str]]:
         own = [sys.executable, "-P", "-m", "omnimotion"]
         commands = {
-            it: [*own, "serve", it, f"--listen=127.0.0.1:{self._ports[it]}", f"--model={self._model}"] for it in _INNER
+            part: [*own, "serve", part, f"--listen=127.0.0.1:{self._ports[part]}", f"--model={self._model}"]
+            for part in _INNER
         }
         commands["denoiser"] += [f"--device={device}"] if device else []
         commands["gateway"] = [*own, "serve", "gateway", f"--listen={self.address}"]
@@ -163,8 +164,8 @@ class Cluster:
             catalogue, checkpoint = Catalogue(), checkpoints.load_record(self._model, "denoiser")
             self._await(catalogue.models, stopping)
             self._await(lambda: catalogue.keep_checkpoint(self._model, checkpoint), stopping)
-            for address in (self.address, *(f"127.0.0.1:{self._ports[it]}" for it in _INNER)):
-                self._await(partial(_knock, address), stopping)
+            for address in (self.address, *(f"127.0.0.1:{self._ports[part]}" for part in _INNER)):
+                self._await(partial(_check_listening, address), stopping)
             if not stopping.is_set():
                 on_ready()
             while not stopping.wait(1):
@@ -187,7 +188,7 @@ class Cluster:
                 process.kill()
 
 
-def _knock(address: str) -> None:
+def _check_listening(address: str) -> None:
     host, port = addresses.split(address)
     host = {"0.0.0.0": "127.0.0.1", "[::]": "::1"}.get(host, host.strip("[]"))
     socket.create_connection((host, port), 2).close()

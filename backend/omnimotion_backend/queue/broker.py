@@ -12,7 +12,10 @@ from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.settings import Settings
 
 _TASK = "omnimotion.wake"
-_MOST_MESSAGES, _MESSAGE_SECONDS = 16, 5
+_MOST_MESSAGES = 16
+"""In a queue at once. A woken worker drains all that waits, so more would add nothing."""
+_MESSAGE_SECONDS = 5
+"""A message may expire, since the next sweep sends another."""
 
 
 def _app() -> Celery:
@@ -38,11 +41,13 @@ def _app() -> Celery:
     return app
 
 
-class Bell:
+class Notifier:
+    """Tells workers, through the broker, that items wait."""
+
     def __init__(self) -> None:
         self._app = _app()
 
-    def ring(self, kind: str, waiting: int) -> None:
+    def notify(self, kind: str, waiting: int) -> None:
         """Wake workers for what waits, unless their queue still holds messages."""
         try:
             with self._app.pool.acquire(block=True) as connection:

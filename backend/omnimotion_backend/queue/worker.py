@@ -43,8 +43,13 @@ Runner = Callable[[Attempt], tuple[bytes, Summary | None]]
 
 class Worker:
     def __init__(self, catalogue: Catalogue, runners: Mapping[str, Runner], slots: int) -> None:
-        self._catalogue, self._ledger, self.runners, self.slots = catalogue, catalogue.ledger, runners, slots
-        self._free, self._door, self.stopping = threading.Semaphore(slots), threading.Lock(), threading.Event()
+        self._catalogue = catalogue
+        self._ledger = catalogue.ledger
+        self.runners = runners
+        self.slots = slots
+        self._free = threading.Semaphore(slots)
+        self._claiming = threading.Lock()
+        self.stopping = threading.Event()
         self.on_end: Callable[[str, str], None] = lambda kind, outcome: None
         """Is told whether each attempt was ``done``, ``failed`` or ``released``."""
 
@@ -57,7 +62,7 @@ class Worker:
             log.warning("paused: %s", error)
 
     def run_one(self, kind: str, job: str | None = None) -> bool:
-        with self._door:
+        with self._claiming:
             self._free.acquire()
             try:
                 lease = self._ledger.claim(kind, job)
@@ -65,8 +70,9 @@ class Worker:
                 self._free.release()
             if lease is None:
                 return False
-            attempt, done = Attempt(lease, self._catalogue, self.stopping), threading.Event()
-            threading.Thread(target=self._beat, args=(attempt, done), daemon=True).start()
+            attempt = Attempt(lease, self._catalogue, self.stopping)
+            done = threading.Event()
+            threading.Thread(target=self._heartbeat, args=(attempt, done), daemon=True).start()
             # An item that may have killed a worker runs alone, so that it takes no other down with it again.
             slots = self.slots if lease.lost else 1
             for _ in range(slots):
@@ -79,7 +85,7 @@ class Worker:
             self._free.release(slots)
         return True
 
-    def _beat(self, attempt: Attempt, done: threading.Event) -> None:
+    def _heartbeat(self, attempt: Attempt, done: threading.Event) -> None:
         while not done.wait(self._ledger.lease_seconds / 5):
             try:
                 self._ledger.renew(attempt.lease)
@@ -89,18 +95,20 @@ class Worker:
                 log.warning("cannot renew a lease: %s", error)
 
     def _run(self, kind: str, attempt: Attempt) -> None:
-        lease, store, began = attempt.lease, self._catalogue.objects, time.monotonic()
+        lease = attempt.lease
+        store = self._catalogue.objects
+        began = time.monotonic()
         key = f"jobs/{lease.job}/{lease.number}-{lease.attempt}"
-        with self._settling(kind, lease):
+        with self._recording_outcome(kind, lease):
             content, summary = self.runners[kind](attempt)
             objects.put(store, key, content)
-            self._patiently(lambda: self._ledger.commit(lease, key, len(content), summary))
+            self._until_written(lambda: self._ledger.commit(lease, key, len(content), summary))
             log.info("done", extra={"fields": {"kind": kind, "seconds": round(time.monotonic() - began, 3)}})
         with suppress(OmniMotionError):
             objects.delete_all(store, attempt.prefix)
 
     @contextmanager
-    def _settling(self, kind: str, lease: Lease) -> Iterator[None]:
+    def _recording_outcome(self, kind: str, lease: Lease) -> Iterator[None]:
         try:
             yield
             self.on_end(kind, "done")
@@ -109,16 +117,16 @@ class Worker:
         except (UnavailableError, KeyboardInterrupt) as error:
             self.on_end(kind, "released")
             cause = str(error) or "its worker was stopped"
-            self._patiently(lambda: self._ledger.release(lease, cause, _RETRY_SECONDS))
+            self._until_written(lambda: self._ledger.release(lease, cause, _RETRY_SECONDS))
             raise
         except Exception as error:  # One item's failure leaves the others alone.
             self.on_end(kind, "failed")
             known = isinstance(error, OmniMotionError | OSError)
             log.error("failed: %s", error, exc_info=not known)
             message = str(error) if known else f"an internal error ({type(error).__name__}: {error})"
-            self._patiently(lambda: self._ledger.fail(lease, message))
+            self._until_written(lambda: self._ledger.fail(lease, message))
 
-    def _patiently(self, write: Callable[[], None]) -> None:
+    def _until_written(self, write: Callable[[], None]) -> None:
         """Finished work is worth waiting for the database."""
         while True:
             try:

@@ -21,7 +21,8 @@ from omnimotion_motion.errors import ConflictError, OmniMotionError, first_probl
 FORMAT_VERSION = 1
 _RECORD, _DATABASE, _STORE = "backup.json", "omnimotion.sqlite", "store"
 _PREFIXES = ("assets/", "jobs/", "models/", "datasets/")
-_TRANSFERS, _ROWS = 8, 1000
+_TRANSFERS = 8
+_ROWS_AT_A_TIME = 1000
 
 
 class Record(BaseModel):
@@ -34,7 +35,7 @@ class Record(BaseModel):
 
 def _copy_rows(source: sql.Connection, target: sql.Connection) -> None:
     for table in TABLES.sorted_tables:
-        for rows in source.execute(table.select().execution_options(yield_per=_ROWS)).mappings().partitions():
+        for rows in source.execute(table.select().execution_options(yield_per=_ROWS_AT_A_TIME)).mappings().partitions():
             target.execute(table.insert(), [dict(row) for row in rows])
 
 
@@ -86,8 +87,10 @@ def restore(folder: Path) -> Record:
     """Into an empty database. The rows go last and together, so a restore that was cut off can be run again."""
     record, store = _checked(folder), objects.configured()
     with closing(Database()) as database, tempfile.TemporaryDirectory() as scratch:
-        with database.transaction() as it:
-            if used := [table.name for table in TABLES.sorted_tables if it.execute(table.select().limit(1)).first()]:
+        with database.transaction() as connection:
+            if used := [
+                table.name for table in TABLES.sorted_tables if connection.execute(table.select().limit(1)).first()
+            ]:
                 raise ConflictError(f"a backup is restored only into an empty database, and this one has {used[0]}")
         # Opening it may migrate it, and the backup is to stay as it is.
         copy = Database(Path(shutil.copyfile(folder / _DATABASE, Path(scratch, _DATABASE))))

@@ -22,60 +22,70 @@ class Catalogue:
     """The stores that the settings name. Nothing is reached until it is needed."""
 
     def __init__(self) -> None:
-        self._settings, self._database, self.objects = Settings(), Database(), objects.configured()
+        self._settings = Settings()
+        self._database = Database()
+        self.objects = objects.configured()
         self.ledger = Ledger(self._database, self._settings.lease_seconds)
 
     def add_asset(self, name: str, chunks: Iterable[bytes]) -> str:
         name = re.split(r"[/\\]", name)[-1]
         if not 0 < len(name) <= 200 or not name.isprintable():
             raise OmniMotionError("name: the first message must give the file's name, of up to 200 characters")
-        digest, most = hashlib.sha256(name.encode() + b"\0"), self._settings.max_upload_bytes
+        digest = hashlib.sha256(name.encode() + b"\0")
+        most = self._settings.max_upload_bytes
         with tempfile.TemporaryFile() as spool:
             for chunk in chunks:
                 if spool.tell() + len(chunk) > most:
                     raise OverLimitError(f"{name}: it is over the limit of {most / 2**20:,.0f} MiB for an upload")
                 digest.update(chunk)
                 spool.write(chunk)
-            asset, size, now = digest.hexdigest()[:32], spool.tell(), self._database.now
-            with self._database.transaction() as it:
-                if it.execute(assets.update().where(assets.c.id == asset).values(stored=now)).rowcount:
+            asset = digest.hexdigest()[:32]
+            size = spool.tell()
+            now = self._database.now
+            with self._database.transaction() as connection:
+                if connection.execute(assets.update().where(assets.c.id == asset).values(stored=now)).rowcount:
                     return asset
             spool.seek(0)
             self.objects.write(f"assets/{asset}", spool, size)
-        with suppress(sql.exc.IntegrityError), self._database.transaction() as it:
-            it.execute(assets.insert().values(id=asset, name=name, key=f"assets/{asset}", size=size, stored=now))
+        with suppress(sql.exc.IntegrityError), self._database.transaction() as connection:
+            connection.execute(
+                assets.insert().values(id=asset, name=name, key=f"assets/{asset}", size=size, stored=now)
+            )
         return asset
 
     def asset(self, asset: str, where: str) -> tuple[str, Iterator[bytes]]:
         """Its name, and its content."""
-        with self._database.transaction() as it:
-            found = it.execute(sql.select(assets).where(assets.c.id == checked_id(asset, where))).first()
+        with self._database.transaction() as connection:
+            found = connection.execute(sql.select(assets).where(assets.c.id == checked_id(asset, where))).first()
         if found is None:
             raise NotFoundError(f"{where}: there is no asset {asset}; upload it first")
         return found.name, self.objects.chunks(found.key)
 
     def expire(self, seconds: float) -> tuple[int, int]:
         """Delete the jobs that ended this long ago, and uploads as old that no job waits for. Count both."""
-        cutoff, unfinished = self._database.now - seconds, items.c.state.in_(UNFINISHED)
-        with self._database.transaction() as it:
+        cutoff = self._database.now - seconds
+        unfinished = items.c.state.in_(UNFINISHED)
+        with self._database.transaction() as connection:
             recent = sql.exists().where(items.c.job == jobs.c.id, unfinished | (items.c.due > cutoff))
-            old_jobs = it.scalars(sql.select(jobs.c.id).where(~recent)).all()
-            needed = {id for ids in it.scalars(sql.select(items.c.assets).where(unfinished)) for id in ids.split()}
+            old_jobs = connection.scalars(sql.select(jobs.c.id).where(~recent)).all()
+            needed = {
+                id for ids in connection.scalars(sql.select(items.c.assets).where(unfinished)) for id in ids.split()
+            }
             old = sql.select(assets.c.id).where(assets.c.job.is_(None), assets.c.stored <= cutoff)
-            uploads = [asset for asset in it.scalars(old) if asset not in needed]
-            sources = set(it.scalars(sql.select(assets.c.job).where(assets.c.id.in_(needed))))
+            uploads = [asset for asset in connection.scalars(old) if asset not in needed]
+            sources = set(connection.scalars(sql.select(assets.c.job).where(assets.c.id.in_(needed))))
         old_jobs = [job for job in old_jobs if job not in sources]
         # A job's objects go before its row, so that a run that is killed leaves none that the next cannot find.
         for job in old_jobs:
-            with self._database.transaction() as it:
-                it.execute(assets.delete().where(assets.c.job == job))
+            with self._database.transaction() as connection:
+                connection.execute(assets.delete().where(assets.c.job == job))
             objects.delete_all(self.objects, f"jobs/{job}/")
-            with self._database.transaction() as it:
-                it.execute(items.delete().where(items.c.job == job))
-                it.execute(jobs.delete().where(jobs.c.id == job))
+            with self._database.transaction() as connection:
+                connection.execute(items.delete().where(items.c.job == job))
+                connection.execute(jobs.delete().where(jobs.c.id == job))
         for asset in uploads:
-            with self._database.transaction() as it:
-                if it.execute(assets.delete().where(assets.c.id == asset, assets.c.stored <= cutoff)).rowcount:
+            with self._database.transaction() as connection:
+                if connection.execute(assets.delete().where(assets.c.id == asset, assets.c.stored <= cutoff)).rowcount:
                     self.objects.delete(f"assets/{asset}")
         return len(old_jobs), len(uploads)
 
@@ -94,15 +104,19 @@ class Catalogue:
         checkpoint = checkpoints.load(folder, "denoiser")[0]
         if name not in self.models():
             self.keep_checkpoint(folder, checkpoint)
-            with suppress(sql.exc.IntegrityError), self._database.transaction() as it:
-                it.execute(models.insert().values(name=name, checkpoint=checkpoint.id, published=self._database.now))
+            with suppress(sql.exc.IntegrityError), self._database.transaction() as connection:
+                connection.execute(
+                    models.insert().values(name=name, checkpoint=checkpoint.id, published=self._database.now)
+                )
         if self.models()[name]["checkpoint"] != checkpoint.id:
             raise ConflictError(f'the model "{name}" is published already, and never changes; choose another name')
         return checkpoint.id
 
     def models(self) -> dict[str, dict[str, Any]]:
-        with self._database.transaction() as it:
-            return {row["name"]: dict(row) for row in it.execute(models.select().order_by("published")).mappings()}
+        with self._database.transaction() as connection:
+            return {
+                row["name"]: dict(row) for row in connection.execute(models.select().order_by("published")).mappings()
+            }
 
     def record_of(self, checkpoint: str) -> checkpoints.Checkpoint:
         return checkpoints.Checkpoint.model_validate_json(
@@ -111,10 +125,11 @@ class Catalogue:
 
     def model_folder(self, checkpoint: str) -> Path:
         """This machine's copy of a published checkpoint."""
-        folder, key = self._settings.home / "models" / checked_id(checkpoint, "checkpoint"), f"models/{checkpoint}"
+        folder = self._settings.home / "models" / checked_id(checkpoint, "checkpoint")
         if not (folder / checkpoints.RECORD).exists():
-            if not (keys := self.objects.listed(f"{key}/")):
+            if not (keys := self.objects.listed(f"models/{checkpoint}/")):
                 raise NotFoundError(f"the checkpoint {checkpoint} is neither served nor published")
-            for its in sorted(keys, key=lambda its: its.endswith(checkpoints.RECORD)):
-                objects.save(self.objects, its, folder / its.rpartition("/")[2])
+            # The record goes last, since it says that the copy is whole.
+            for key in sorted(keys, key=lambda key: key.endswith(checkpoints.RECORD)):
+                objects.save(self.objects, key, folder / key.rpartition("/")[2])
         return folder

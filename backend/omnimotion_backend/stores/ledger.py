@@ -16,7 +16,9 @@ from omnimotion_proto.v1.motion_pb2 import Summary
 KINDS = ("generation", "import", "captioning")
 UNFINISHED = ("queued", "running")
 MOST_LOST = 3
-PAGE_ITEMS, PAGE_JOBS = 1000, 100
+"""An item whose worker has died this often fails, since it is the likely cause."""
+PAGE_ITEMS = 1000
+PAGE_JOBS = 100
 
 
 @dataclass(frozen=True)
@@ -55,24 +57,26 @@ def state_name(state: int) -> str:
 
 class Ledger:
     def __init__(self, database: Database, lease_seconds: float) -> None:
-        self._database, self.lease_seconds = database, lease_seconds
+        self._database = database
+        self.lease_seconds = lease_seconds
 
     def known(self, key: str, digest: str) -> str | None:
         """The job that was submitted with this key, if one was."""
-        with self._database.transaction() as it:
-            found = it.execute(sql.select(jobs).where(jobs.c.key == key)).first()
+        with self._database.transaction() as connection:
+            found = connection.execute(sql.select(jobs).where(jobs.c.key == key)).first()
         if found and found.digest != digest:
             raise ConflictError(f"the key {key!r} belongs to the job {found.id}, which asks for something else")
         return found.id if found else None
 
     def add(self, kind: str, key: str, digest: str, checkpoint: str, new: Sequence[NewItem]) -> str:
-        job, now = uuid.uuid4().hex, self._database.now
+        job = uuid.uuid4().hex
+        now = self._database.now
         try:
-            with self._database.transaction() as it:
+            with self._database.transaction() as connection:
                 row = {"id": job, "kind": kind, "key": key or None, "digest": digest, "checkpoint": checkpoint}
-                created = it.scalar(jobs.insert().values(**row, created=now).returning(jobs.c.created))
+                created = connection.scalar(jobs.insert().values(**row, created=now).returning(jobs.c.created))
                 same = {"job": job, "kind": kind, "state": "queued", "attempt": 0, "lost": 0, "due": created}
-                it.execute(
+                connection.execute(
                     items.insert(), [same | asdict(item) | {"number": number} for number, item in enumerate(new)]
                 )
         except sql.exc.IntegrityError:
@@ -85,21 +89,23 @@ class Ledger:
         if first_item is not None:
             shown = (items.c[name] for name in ("number", "name", "state", "attempt", "error", "result", "summary"))
             chosen = sql.select(*shown).where(items.c.job == job, items.c.number >= min(first_item, 2**30))
-            with self._database.transaction() as it:
-                found[0].items.extend(map(_item, it.execute(chosen.order_by(items.c.number).limit(PAGE_ITEMS))))
+            with self._database.transaction() as connection:
+                found[0].items.extend(map(_item, connection.execute(chosen.order_by(items.c.number).limit(PAGE_ITEMS))))
         return found[0]
 
     def latest(self, before: float | None) -> list[Job]:
         return self._jobs(sql.true() if before is None else jobs.c.created < before)
 
     def _jobs(self, condition: sql.ColumnElement[bool]) -> list[Job]:
-        with self._database.transaction() as it:
-            rows = it.execute(sql.select(jobs).where(condition).order_by(jobs.c.created.desc()).limit(PAGE_JOBS))
+        with self._database.transaction() as connection:
+            rows = connection.execute(
+                sql.select(jobs).where(condition).order_by(jobs.c.created.desc()).limit(PAGE_JOBS)
+            )
             found = {
                 row.id: Job(id=row.id, kind=row.kind, created=row.created, checkpoint=row.checkpoint) for row in rows
             }
             counts = sql.select(items.c.job, items.c.state, sql.func.count()).where(items.c.job.in_(found))
-            for job, state, count in it.execute(counts.group_by(items.c.job, items.c.state)):
+            for job, state, count in connection.execute(counts.group_by(items.c.job, items.c.state)):
                 found[job].counts[state] = count
         for job in found.values():
             begun = "running" if {*job.counts} != {"queued"} else "queued"
@@ -109,35 +115,40 @@ class Ledger:
 
     def changes(self, dataset: str) -> bool:
         """Some unfinished item is for this data set."""
-        with self._database.transaction() as it:
+        with self._database.transaction() as connection:
             return bool(
-                it.scalar(sql.exists().where(items.c.dataset == dataset, items.c.state.in_(UNFINISHED)).select())
+                connection.scalar(
+                    sql.exists().where(items.c.dataset == dataset, items.c.state.in_(UNFINISHED)).select()
+                )
             )
 
     def cancel(self, job: str) -> None:
         unfinished = (items.c.job == checked_id(job, "job")) & items.c.state.in_(UNFINISHED)
-        with self._database.transaction() as it:
-            it.execute(items.update().where(unfinished).values(state="cancelled", holding=None, due=self._database.now))
+        with self._database.transaction() as connection:
+            connection.execute(
+                items.update().where(unfinished).values(state="cancelled", holding=None, due=self._database.now)
+            )
 
     def waiting(self) -> dict[str, int]:
         """Queue again whatever has lost its lease, and count what waits, by kind."""
         now = self._database.now
         lapsed = items.update().where(items.c.state == "running", items.c.due < now).values(holding=None)
-        with self._database.transaction() as it:
+        with self._database.transaction() as connection:
             error = f"its worker died {MOST_LOST} times while making it, perhaps for lack of memory"
-            it.execute(lapsed.where(items.c.lost >= MOST_LOST - 1).values(state="failed", error=error))
-            it.execute(lapsed.values(state="queued", lost=items.c.lost + 1, due=0))
+            connection.execute(lapsed.where(items.c.lost >= MOST_LOST - 1).values(state="failed", error=error))
+            connection.execute(lapsed.values(state="queued", lost=items.c.lost + 1, due=0))
             counts = sql.select(items.c.kind, sql.func.count()).where(items.c.state == "queued").group_by(items.c.kind)
-            return dict.fromkeys(KINDS, 0) | {row[0]: row[1] for row in it.execute(counts)}
+            return dict.fromkeys(KINDS, 0) | {row[0]: row[1] for row in connection.execute(counts)}
 
     def claim(self, kind: str, job: str | None = None) -> Lease | None:
         """The item of a kind that has waited longest. Changes to one data set run in the order they came."""
-        now, other, its_job = self._database.now, items.alias(), jobs.alias()
+        now = self._database.now
+        other, other_job = items.alias(), jobs.alias()
         ahead = sql.exists().where(
             other.c.dataset == items.c.dataset,
             other.c.state.in_(UNFINISHED),
-            its_job.c.id == other.c.job,
-            its_job.c.created < jobs.c.created,
+            other_job.c.id == other.c.job,
+            other_job.c.created < jobs.c.created,
         )
         free = (items.c.state == "queued") & (items.c.kind == kind) & (items.c.due <= now)
         free &= (items.c.job == job if job else sql.true()) & (items.c.dataset.is_(None) | ~ahead)
@@ -145,12 +156,12 @@ class Ledger:
             sql.select(items, jobs.c.checkpoint).join(jobs).where(free).order_by(items.c.due, items.c.number).limit(1)
         )
         try:
-            with self._database.transaction() as it:
-                if (row := it.execute(first.with_for_update(of=items, skip_locked=True)).first()) is None:
+            with self._database.transaction() as connection:
+                if (row := connection.execute(first.with_for_update(of=items, skip_locked=True)).first()) is None:
                     return None
                 taken = {"state": "running", "attempt": row.attempt + 1, "holding": row.dataset}
                 chosen = items.update().where(items.c.job == row.job, items.c.number == row.number)
-                it.execute(chosen.values(**taken, due=now + self.lease_seconds))
+                connection.execute(chosen.values(**taken, due=now + self.lease_seconds))
         except sql.exc.IntegrityError:
             return None
         return Lease(row.job, row.number, row.attempt + 1, row.lost, row.name, row.payload, row.checkpoint)
@@ -161,26 +172,33 @@ class Ledger:
             raise AbandonedError("the item was cancelled, or given to another worker")
 
     def renew(self, lease: Lease) -> None:
-        with self._database.transaction() as it:
-            self._change(it, lease, due=self._database.now + self.lease_seconds)
+        with self._database.transaction() as connection:
+            self._change(connection, lease, due=self._database.now + self.lease_seconds)
 
     def release(self, lease: Lease, cause: str, wait_seconds: float) -> None:
         """Give an item back, for no fault of its own."""
-        with self._database.transaction() as it:
-            self._change(it, lease, state="queued", holding=None, error=cause, due=self._database.now + wait_seconds)
+        with self._database.transaction() as connection:
+            self._change(
+                connection, lease, state="queued", holding=None, error=cause, due=self._database.now + wait_seconds
+            )
 
     def fail(self, lease: Lease, error: str) -> None:
-        with self._database.transaction() as it:
+        with self._database.transaction() as connection:
             error = error[:1000].replace("\0", "")
-            self._change(it, lease, state="failed", holding=None, error=error, due=self._database.now)
+            self._change(connection, lease, state="failed", holding=None, error=error, due=self._database.now)
 
     def commit(self, lease: Lease, key: str, size: int, summary: Summary | None) -> None:
         """Make a stored object the item's one result."""
-        asset, now = uuid.uuid4().hex, self._database.now
-        with self._database.transaction() as it:
+        asset = uuid.uuid4().hex
+        now = self._database.now
+        with self._database.transaction() as connection:
             packed = summary.SerializeToString() if summary else None
-            self._change(it, lease, state="done", holding=None, error=None, result=asset, summary=packed, due=now)
-            it.execute(assets.insert().values(id=asset, name=lease.name, key=key, size=size, job=lease.job, stored=now))
+            self._change(
+                connection, lease, state="done", holding=None, error=None, result=asset, summary=packed, due=now
+            )
+            connection.execute(
+                assets.insert().values(id=asset, name=lease.name, key=key, size=size, job=lease.job, stored=now)
+            )
 
 
 def _item(row: sql.Row[Any]) -> Item:

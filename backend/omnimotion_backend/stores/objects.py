@@ -64,7 +64,9 @@ def tag_of(path: Path) -> str:
 def checked_path(name: str, where: str) -> str:
     """A relative path that stays below its folder on any system."""
     parts = name.split("/")
-    if len(name) > 900 or any(it in ("", ".", "..") or {*it} & {*"\\:\0"} or len(it.encode()) > 255 for it in parts):
+    if len(name) > 900 or any(
+        part in ("", ".", "..") or {*part} & {*"\\:\0"} or len(part.encode()) > 255 for part in parts
+    ):
         raise OmniMotionError(f"{where}: {name[:100]!r} is not a plain relative path")
     return name
 
@@ -154,7 +156,8 @@ class _Bucket:
         try:
             with self._asking(prefix):
                 found = {
-                    it.object_name or "": it.etag or "" for it in self._client.list_objects(self._name, prefix, True)
+                    entry.object_name or "": entry.etag or ""
+                    for entry in self._client.list_objects(self._name, prefix, True)
                 }
         except NotFoundError:
             return {}

@@ -20,7 +20,8 @@ class Status:
     """One line that is rewritten on a terminal, and repeated now and then in a log."""
 
     def __init__(self) -> None:
-        self._terminal, self._shown = sys.stderr.isatty(), time.monotonic()
+        self._terminal = sys.stderr.isatty()
+        self._shown = time.monotonic()
         self._marks: deque[tuple[float, int]] = deque(maxlen=200)
         self._width = 0
 

@@ -55,14 +55,17 @@ def evaluate(
     from omnimotion_training.evaluation.extractors import SHIPPED, Extractors
 
     repeats = repeats or (evaluator.REPEATS if task == "text" else _OTHER_REPEATS)
-    towers, pipeline = Extractors(extractors or SHIPPED), load_pipeline(model, device)
+    feature_extractors = Extractors(extractors or SHIPPED)
+    pipeline = load_pipeline(model, device)
     tasks: dict[str, Callable[..., Report | TaskReport]] = {
         "text": evaluator.evaluate,
         "control": partial(control_task.evaluate, most_clips=clips),
     }
     score = tasks.get(task) or partial(audio_task.evaluate, task)
     with display.Status() as status:
-        report = score(pipeline, towers, chosen, split, repeats, lambda n: status.count("repeat", n, repeats))
+        report = score(
+            pipeline, feature_extractors, chosen, split, repeats, lambda n: status.count("repeat", n, repeats)
+        )
     _show_report(report, as_json)
 
 
@@ -86,12 +89,13 @@ def _show_report(report: "Report | TaskReport", as_json: bool) -> None:
         return
     print(f"{report.clips:,} {report.split} clips, {report.repeats} repeats, means with 95% intervals\n")
     figures = report.figures if isinstance(report, TaskReport) else report.text
-    kinds = [it for it in ("real", "generated", "with_reference") if any(it in row for row in figures.values())]
-    display.table(["", *kinds], ([name, *(str(row.get(it, "")) for it in kinds)] for name, row in figures.items()))
+    kinds = [kind for kind in ("real", "generated", "with_reference") if any(kind in row for row in figures.values())]
+    display.table(["", *kinds], ([name, *(str(row.get(kind, "")) for kind in kinds)] for name, row in figures.items()))
     if not isinstance(report, TaskReport):
         print()
         kinds = ["real", "raw", "cleaned"]
         rows = (
-            [name, *(f"{row[it]:.2f}" if it in row else "" for it in kinds)] for name, row in report.physics.items()
+            [name, *(f"{row[kind]:.2f}" if kind in row else "" for kind in kinds)]
+            for name, row in report.physics.items()
         )
         display.table(["", *kinds], rows)

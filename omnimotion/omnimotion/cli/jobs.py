@@ -27,15 +27,15 @@ _SHOWN_FAILURES = 20
 
 
 @dataclass(frozen=True)
-class _Desk:
+class _Connection:
     client: "Client"
-    attend: Callable[[], None] = lambda: None
+    dispatch: Callable[[], None] = lambda: None
     """Sees to it, from now on, that waiting work is run."""
     runs_jobs: bool = False
 
 
 @contextmanager
-def _desk(server: str | None, model: str | None = None) -> Iterator[_Desk]:
+def _connect(server: str | None, model: str | None = None) -> Iterator[_Connection]:
     """A gateway, or else the stores that the settings name, through the gateway's own code."""
     from omnimotion.client import Client, connect
     from omnimotion_motion.settings import Settings
@@ -44,7 +44,7 @@ def _desk(server: str | None, model: str | None = None) -> Iterator[_Desk]:
         if model:
             raise OmniMotionError("--model cannot be used with --server")
         with connect(server) as client:
-            yield _Desk(client)
+            yield _Connection(client)
         return
     from omnimotion import assembly, models
     from omnimotion_backend.queue.sweeper import Sweeper, in_process
@@ -52,40 +52,43 @@ def _desk(server: str | None, model: str | None = None) -> Iterator[_Desk]:
     from omnimotion_engine.pipeline import Pipeline
     from omnimotion_gateway.service import MotionServicer
 
-    catalogue, served, ring = Catalogue(), assembly.for_jobs(model, None), assembly.bell()
-    worker, sweepers = assembly.make_worker(catalogue, served), list[Sweeper]()
+    catalogue = Catalogue()
+    served = assembly.for_jobs(model, None)
+    notify = assembly.notifier()
+    worker = assembly.make_worker(catalogue, served)
+    sweepers: list[Sweeper] = []
 
     def pinned() -> Pipeline:
         if model or not Settings().denoiser_address:
             catalogue.keep_checkpoint(models.find(model), served().checkpoint)
         return served()
 
-    def attend() -> None:
-        sweepers.append(Sweeper(catalogue.ledger, ring or in_process(worker)))
+    def dispatch() -> None:
+        sweepers.append(Sweeper(catalogue.ledger, notify or in_process(worker)))
 
     try:
-        yield _Desk(Client(MotionServicer(pinned, catalogue)), attend, ring is None)
+        yield _Connection(Client(MotionServicer(pinned, catalogue)), dispatch, notify is None)
     finally:
         worker.stopping.set()
         for sweeper in sweepers:
             sweeper.stop()
 
 
-def _submit(desk: _Desk, key: str, **work: Any) -> None:
+def _submit(connection: _Connection, key: str, **work: Any) -> None:
     from omnimotion_proto.v1.gateway_pb2 import SubmitJobRequest
 
-    job = desk.client.service.SubmitJob(SubmitJobRequest(key=key, **work)).job
+    job = connection.client.service.SubmitJob(SubmitJobRequest(key=key, **work)).job
     print(job.id, flush=True)
-    if desk.runs_jobs:
-        _wait(desk, job.id)
+    if connection.runs_jobs:
+        _wait(connection, job.id)
     else:
-        desk.attend()
+        connection.dispatch()
 
 
-def _wait(desk: _Desk, job_id: str) -> "Job":
-    desk.attend()
+def _wait(connection: _Connection, job_id: str) -> "Job":
+    connection.dispatch()
     with display.Status() as status:
-        for job in desk.client.watch(job_id):
+        for job in connection.client.watch(job_id):
             total = sum(job.counts.values())
             status.count("item", total - job.counts.get("queued", 0) - job.counts.get("running", 0), total)
     return job
@@ -102,15 +105,17 @@ def submit(
     from omnimotion_engine import requests
     from omnimotion_proto.v1.jobs_pb2 import Batch
 
-    lines, batch, uploaded = requests.read_batch(file), Batch(), dict[str, str]()
-    with _desk(server, model) as desk:
+    lines = requests.read_batch(file)
+    batch = Batch()
+    uploaded: dict[str, str] = {}
+    with _connect(server, model) as connection:
         for number, request in lines.items():
             try:
-                batch.requests.append(desk.client.with_uploads(request, known=uploaded))
+                batch.requests.append(connection.client.with_uploads(request, known=uploaded))
             except OmniMotionError as error:
                 raise OmniMotionError(f"{file}, line {number}: {error}") from error
         batch.lines.extend(lines)
-        _submit(desk, key, batch=batch)
+        _submit(connection, key, batch=batch)
 
 
 @app.command("import")
@@ -130,13 +135,13 @@ def import_takes(
 
     sources.named(source or None)
     work = Import(dataset=name, prefix=prefix, source=source, audio=audio)
-    with _desk(server) as desk:
+    with _connect(server) as connection:
         if path:
             root, found = (path, sorted(path.rglob("*"))) if path.is_dir() else (path.parent, [path])
-            for file in (it for it in found if not it.is_dir()):
-                work.files[file.relative_to(root).as_posix()] = desk.client.upload(file)
-        work.mapping = desk.client.upload(mapping) if mapping else ""
-        _submit(desk, key, import_takes=work)
+            for file in (entry for entry in found if not entry.is_dir()):
+                work.files[file.relative_to(root).as_posix()] = connection.client.upload(file)
+        work.mapping = connection.client.upload(mapping) if mapping else ""
+        _submit(connection, key, import_takes=work)
 
 
 @app.command()
@@ -144,8 +149,8 @@ def caption(name: _Name, key: _Key = "", server: Server = None) -> None:
     """Queue a dataset caption."""
     from omnimotion_proto.v1.jobs_pb2 import Captioning
 
-    with _desk(server) as desk:
-        _submit(desk, key, captioning=Captioning(dataset=name))
+    with _connect(server) as connection:
+        _submit(connection, key, captioning=Captioning(dataset=name))
 
 
 def _facts(job: "Job") -> dict[str, Any]:
@@ -169,13 +174,14 @@ def _tally(facts: dict[str, Any]) -> str:
     return ", ".join(f"{count:,} {state}" for state, count in facts["counts"].items())
 
 
-def _report(desk: _Desk, job: "Job", as_json: bool) -> None:
-    facts, items = _facts(job), [_item_facts(item) for item in desk.client.items(job.id)]
+def _report(connection: _Connection, job: "Job", as_json: bool) -> None:
+    facts = _facts(job)
+    items = [_item_facts(item) for item in connection.client.items(job.id)]
     if as_json:
         print(json.dumps(facts | {"items": items}))
         return
     print(f"{job.id}: {facts['state']} ({_tally(facts)})")
-    for item in [it for it in items if it["error"] or it.get("worst_miss")][:_SHOWN_FAILURES]:
+    for item in [item for item in items if item["error"] or item.get("worst_miss")][:_SHOWN_FAILURES]:
         print(f"{item['name']}: {item['error'] or item['worst_miss']}")
 
 
@@ -189,8 +195,8 @@ def list_jobs(server: Server = None, as_json: Json = False) -> None:
     """List the latest 100 jobs."""
     from omnimotion_proto.v1.gateway_pb2 import ListJobsRequest
 
-    with _desk(server) as desk:
-        rows = [_facts(job) for job in desk.client.service.ListJobs(ListJobsRequest()).jobs]
+    with _connect(server) as connection:
+        rows = [_facts(job) for job in connection.client.service.ListJobs(ListJobsRequest()).jobs]
     if as_json:
         print(json.dumps(rows))
     else:
@@ -201,15 +207,15 @@ def list_jobs(server: Server = None, as_json: Json = False) -> None:
 @app.command()
 def status(job: _Id, server: Server = None, as_json: Json = False) -> None:
     """Show where a job has got to, and why any item failed."""
-    with _desk(server) as desk:
-        _report(desk, desk.client.job(job), as_json)
+    with _connect(server) as connection:
+        _report(connection, connection.client.job(job), as_json)
 
 
 @app.command()
 def wait(job: _Id, server: Server = None, as_json: Json = False) -> None:
     """Wait until a job ends, and fail unless all of it is done."""
-    with _desk(server) as desk:
-        _report(desk, ended := _wait(desk, job), as_json)
+    with _connect(server) as connection:
+        _report(connection, ended := _wait(connection, job), as_json)
     _check_done(ended)
 
 
@@ -218,8 +224,8 @@ def cancel(job: _Id, server: Server = None, as_json: Json = False) -> None:
     """Stop a job. Its finished items stay."""
     from omnimotion_proto.v1.gateway_pb2 import CancelJobRequest
 
-    with _desk(server) as desk:
-        _report(desk, desk.client.service.CancelJob(CancelJobRequest(id=job)).job, as_json)
+    with _connect(server) as connection:
+        _report(connection, connection.client.service.CancelJob(CancelJobRequest(id=job)).job, as_json)
 
 
 @app.command()
@@ -237,12 +243,12 @@ def fetch(
     packed = output.suffix.lower() in formats.CLIP_HOLDERS and not output.is_dir()
     if rig and not packed:
         raise OmniMotionError("--rig is for one file of clips; for a file each, give output.rig in the requests")
-    with _desk(server) as desk, display.Status() as progress, TemporaryDirectory() as scratch:
-        found, done = desk.client.job(job), [item for item in desk.client.items(job) if item.asset]
+    with _connect(server) as connection, display.Status() as progress, TemporaryDirectory() as scratch:
+        found, done = connection.client.job(job), [item for item in connection.client.items(job) if item.asset]
         files.make_folder(folder := Path(scratch) if packed else output)
         paths = [folder / checked_path(item.name, "a result's name") for item in done]
         for number, (item, path) in enumerate(zip(done, paths, strict=True), 1):
-            desk.client.download(item.asset, path)
+            connection.client.download(item.asset, path)
             progress.count("file", number, len(done))
         if packed:
             _check_done(found)

@@ -36,10 +36,18 @@ def list_models(as_json: Json = False) -> None:
     if as_json:
         shown = {"conditions", "text_encoder"}
         rows = [
-            {"name": name, "checkpoint": it.id, "parts": it.parts, "terms": it.terms, **it.model_dump(include=shown)}
-            for name, it in found.items()
+            {
+                "name": name,
+                "checkpoint": record.id,
+                "parts": record.parts,
+                "terms": record.terms,
+                **record.model_dump(include=shown),
+            }
+            for name, record in found.items()
         ]
         print(json.dumps(rows))
     else:
-        lines = ([name, it.id, " ".join(it.conditions), " ".join(it.terms)] for name, it in found.items())
+        lines = (
+            [name, record.id, " ".join(record.conditions), " ".join(record.terms)] for name, record in found.items()
+        )
         display.table(["name", "checkpoint", "conditions", "data"], lines)

@@ -16,7 +16,8 @@ def migrate(model: Model = None) -> None:
     from omnimotion_backend.stores.catalogue import Catalogue
     from omnimotion_engine import checkpoints
 
-    catalogue, folder = Catalogue(), models.find(model)
+    catalogue = Catalogue()
+    folder = models.find(model)
     catalogue.models()
     catalogue.keep_checkpoint(folder, checkpoint := checkpoints.load_record(folder, "denoiser"))
     print(f"the database is up to date, and the store holds the checkpoint {checkpoint.id}")

@@ -60,7 +60,8 @@ def train(
     from omnimotion_engine import checkpoints
     from omnimotion_training import config as recipes
 
-    weights, model = _weights(datasets), models.find(start) if start else None
+    weights = _weights(datasets)
+    model = models.find(start) if start else None
     recipe = recipes.load(config, steps, checkpoints.load_record(model, "denoiser") if model else None)
     from omnimotion_denoiser.devices import choose_device
     from omnimotion_training.processes import joined
