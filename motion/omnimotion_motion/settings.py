@@ -1,4 +1,4 @@
-"""Settings, read from ``OMNIMOTION_*`` environment variables."""
+"""Settings, read from ``OMNIMOTION_*`` environment variables, or else from the system that ``up`` is running."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from omnimotion_motion import local_cluster
 from omnimotion_motion.errors import OmniMotionError, first_problem
 
 
@@ -63,6 +64,15 @@ class Settings(BaseSettings):
         except ValidationError as error:
             name, _, problem = first_problem(error).partition(":")
             raise OmniMotionError(f"OMNIMOTION_{name.upper()}:{problem}") from error
+        if not self.names_stores and (cluster := local_cluster.running(self.home)):
+            for name, value in cluster.settings.items():
+                if getattr(self, name) is None:
+                    setattr(self, name, SecretStr(value) if name.endswith("_url") else value)
+
+    @property
+    def names_stores(self) -> bool:
+        """One system's database is never paired with another's bucket, so naming any store rules out ``up``'s."""
+        return bool(self.broker_url or self.database_url or self.storage_url)
 
     @property
     def sqlite_file(self) -> Path:

@@ -18,12 +18,12 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from omnimotion import models
+from omnimotion import models, watchdog
 from omnimotion_backend.rpc import addresses
 from omnimotion_backend.stores.catalogue import Catalogue
 from omnimotion_backend.stores.ledger import KINDS
 from omnimotion_engine import checkpoints
-from omnimotion_motion import files
+from omnimotion_motion import files, local_cluster
 from omnimotion_motion.errors import OmniMotionError, UnavailableError
 from omnimotion_motion.settings import Settings
 
@@ -52,27 +52,37 @@ def free_ports(names: Sequence[str]) -> dict[str, int]:
 class Cluster:
     def __init__(self, listen: str, model: str | None, device: str | None) -> None:
         self._programs = {name: find_program(name) for name in ("redis-server", "minio", "postgres", "initdb")}
-        self.folder, self._model = Settings().home.resolve() / "cluster", models.find(model).resolve()
+        self._home = Settings().home.resolve()
+        self.folder = local_cluster.folder_in(self._home)
+        self._model = models.find(model).resolve()
         files.make_folder(self.folder)
         self.folder.chmod(0o700)
         try:
             self._lock = FileLock(self.folder / "lock").acquire(timeout=0)
         except Timeout as error:
             raise OmniMotionError(f"a cluster is running from {self.folder} already") from error
+        if earlier := local_cluster.latest(self._home):
+            # Its watchdog may still be at work, or may have been killed with it.
+            watchdog.stop(earlier.parts)
         if not (self.folder / "password").exists():
             files.write_bytes(self.folder / "password", secrets.token_hex(16).encode())
-        self._password = password = (self.folder / "password").read_text()
-        self._ports = ports = free_ports([*_STORES, "console", "gateway", *_INNER])
+        self._password = (self.folder / "password").read_text()
+        self._ports = free_ports([*_STORES, "console", "gateway", *_INNER])
         host, port = addresses.split(listen)
-        self.address = f"{host}:{port or ports['gateway']}"
-        self.settings = {
-            "OMNIMOTION_SERVER": self.address,
-            "OMNIMOTION_BROKER_URL": f"redis://:{password}@127.0.0.1:{ports['redis']}",
-            "OMNIMOTION_DATABASE_URL": f"postgresql://omnimotion:{password}@127.0.0.1:{ports['postgres']}/postgres",
-            "OMNIMOTION_STORAGE_URL": f"http://omnimotion:{password}@127.0.0.1:{ports['minio']}/omnimotion",
-        } | {f"OMNIMOTION_{part.upper().replace('-', '_')}_ADDRESS": f"127.0.0.1:{ports[part]}" for part in _INNER}
+        self.address = f"{host}:{port or self._ports['gateway']}"
+        self._record = local_cluster.Record.for_this_process(self._locations())
+        settings = {"server": self.address, **self._record.settings}
+        self.settings = {f"OMNIMOTION_{name.upper()}": value for name, value in settings.items()}
         self._commands = self._store_commands() | self._own_commands(device)
         self._running: dict[str, subprocess.Popen[bytes]] = {}
+
+    def _locations(self) -> dict[str, str]:
+        ports = self._ports
+        return {
+            "broker_url": f"redis://:{self._password}@127.0.0.1:{ports['redis']}",
+            "database_url": f"postgresql://omnimotion:{self._password}@127.0.0.1:{ports['postgres']}/postgres",
+            "storage_url": f"http://omnimotion:{self._password}@127.0.0.1:{ports['minio']}/omnimotion",
+        } | {f"{part.replace('-', '_')}_address": f"127.0.0.1:{ports[part]}" for part in _INNER}
 
     @staticmethod
     def _unprivileged(*command: str) -> list[str]:
@@ -81,7 +91,9 @@ class Cluster:
         return ["unshare", "--map-user=65534", "--map-group=65534", *command] if as_root else [*command]
 
     def _store_commands(self) -> dict[str, list[str]]:
-        ports, folder, programs = self._ports, self.folder, self._programs
+        ports = self._ports
+        folder = self.folder
+        programs = self._programs
         redis = f'bind 127.0.0.1\nport {ports["redis"]}\nrequirepass {self._password}\nsave ""\n'
         files.write_bytes(folder / "redis.conf", redis.encode())
         minio = ["--address", f"127.0.0.1:{ports['minio']}", "--console-address", f"127.0.0.1:{ports['console']}"]
@@ -104,7 +116,7 @@ class Cluster:
 
     def _start(self, name: str) -> None:
         minio = {"ROOT_USER": "omnimotion", "ROOT_PASSWORD": self._password, "UPDATE": "off", "BROWSER": "off"}
-        environment = os.environ | {"OMNIMOTION_HOME": str(self.folder.parent), **dict.fromkeys(_OWN_PORTS, "")}
+        environment = os.environ | {"OMNIMOTION_HOME": str(self._home), **dict.fromkeys(_OWN_PORTS, "")}
         # With an arena for each of its many threads, glibc would hold on to several times the memory that is in use.
         environment.setdefault("MALLOC_ARENA_MAX", "2")
         environment |= {f"MINIO_{key}": value for key, value in minio.items()} if name == "minio" else {}
@@ -118,6 +130,10 @@ class Cluster:
                 cwd=self.folder if name in _STORES else None,
                 start_new_session=True,
             )
+        self._record.parts[name] = local_cluster.ProcessId.of(self._running[name].pid)
+        self._record.save(self._home)
+        with suppress(BrokenPipeError):  # Without its watchdog, the next start stops what is left.
+            print(self._record.model_dump_json(), file=self._watchdog.stdin, flush=True)
         pids = {name: process.pid for name, process in self._running.items()}
         files.write_bytes(self.folder / "pids.json", json.dumps(pids).encode())
 
@@ -157,12 +173,16 @@ class Cluster:
         os.environ.update(self.settings)
         lines = (f"export {name}={shlex.quote(value)}\n" for name, value in self.settings.items())
         files.write_bytes(self.folder / "settings.sh", "".join(lines).encode())
+        self._record.save(self._home)
         self._make_database()
+        command = [sys.executable, "-P", "-m", watchdog.__name__]
+        self._watchdog = subprocess.Popen(command, stdin=subprocess.PIPE, text=True, start_new_session=True)
         try:
             for name in self._commands:
                 self._start(name)
-            catalogue, checkpoint = Catalogue(), checkpoints.load_record(self._model, "denoiser")
-            self._await(catalogue.models, stopping)
+            catalogue = Catalogue()
+            checkpoint = checkpoints.load_record(self._model, "denoiser")
+            self._await(catalogue.database.migrate, stopping)
             self._await(lambda: catalogue.keep_checkpoint(self._model, checkpoint), stopping)
             for address in (self.address, *(f"127.0.0.1:{self._ports[part]}" for part in _INNER)):
                 self._await(partial(_check_listening, address), stopping)
@@ -176,16 +196,10 @@ class Cluster:
             self._stop()
 
     def _stop(self) -> None:
-        """Each part goes before those that it needs."""
-        users = [name for name in self._running if name not in (*_STORES, *_INNER)]
-        for names in (users, (*_INNER, *_STORES)):
-            processes = {name: self._running[name] for name in names if name in self._running}
-            for name, process in processes.items():
-                process.send_signal(signal.SIGINT if name == "postgres" else signal.SIGTERM)
-            for process in processes.values():
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(Settings().grace_seconds + 5)
-                process.kill()
+        watchdog.stop(self._record.parts)
+        for process in self._running.values():
+            process.poll()
+        self._watchdog.communicate()
 
 
 def _check_listening(address: str) -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 import sqlalchemy as sql
 from pydantic import BaseModel, ValidationError
 
-from omnimotion_backend.stores import objects
+from omnimotion_backend.stores import location, objects
 from omnimotion_backend.stores.database import TABLES, Database, assets, jobs
 from omnimotion_motion import files
 from omnimotion_motion.errors import ConflictError, OmniMotionError, first_problem
@@ -49,6 +49,10 @@ def back_up(folder: Path) -> Record:
     if folder.exists():
         raise OmniMotionError(f"cannot back up to {folder}: it exists already")
     files.check_writable(folder)
+    location.check_no_stopped_cluster()
+    with closing(Database()) as database:
+        if not database.exists():
+            raise OmniMotionError(f"there is nothing to back up: OmniMotion has no database at {database.place}")
     store = objects.configured()
     with tempfile.TemporaryDirectory(".partial", ".", folder.parent) as scratch:
         (made := Path(scratch, "backup")).mkdir()

@@ -10,12 +10,15 @@ from typing import Any
 
 import sqlalchemy as sql
 
-from omnimotion_backend.stores import objects
+from omnimotion_backend.stores import location, objects
 from omnimotion_backend.stores.database import Database, assets, items, jobs, models
 from omnimotion_backend.stores.ledger import UNFINISHED, Ledger, checked_id
 from omnimotion_engine import checkpoints
 from omnimotion_motion.errors import ConflictError, NotFoundError, OmniMotionError, OverLimitError
 from omnimotion_motion.settings import Settings
+
+_SAMPLED_ASSETS = 20
+"""Several, so that one lost object does not make the store look like another system's."""
 
 
 class Catalogue:
@@ -23,9 +26,9 @@ class Catalogue:
 
     def __init__(self) -> None:
         self._settings = Settings()
-        self._database = Database()
+        self.database = Database()
         self.objects = objects.configured()
-        self.ledger = Ledger(self._database, self._settings.lease_seconds)
+        self.ledger = Ledger(self.database, self._settings.lease_seconds)
 
     def add_asset(self, name: str, chunks: Iterable[bytes]) -> str:
         name = re.split(r"[/\\]", name)[-1]
@@ -41,13 +44,13 @@ class Catalogue:
                 spool.write(chunk)
             asset = digest.hexdigest()[:32]
             size = spool.tell()
-            now = self._database.now
-            with self._database.transaction() as connection:
+            now = self.database.now
+            with self.database.transaction() as connection:
                 if connection.execute(assets.update().where(assets.c.id == asset).values(stored=now)).rowcount:
                     return asset
             spool.seek(0)
             self.objects.write(f"assets/{asset}", spool, size)
-        with suppress(sql.exc.IntegrityError), self._database.transaction() as connection:
+        with suppress(sql.exc.IntegrityError), self.database.transaction() as connection:
             connection.execute(
                 assets.insert().values(id=asset, name=name, key=f"assets/{asset}", size=size, stored=now)
             )
@@ -55,7 +58,7 @@ class Catalogue:
 
     def asset(self, asset: str, where: str) -> tuple[str, Iterator[bytes]]:
         """Its name, and its content."""
-        with self._database.transaction() as connection:
+        with self.database.transaction() as connection:
             found = connection.execute(sql.select(assets).where(assets.c.id == checked_id(asset, where))).first()
         if found is None:
             raise NotFoundError(f"{where}: there is no asset {asset}; upload it first")
@@ -63,9 +66,13 @@ class Catalogue:
 
     def expire(self, seconds: float) -> tuple[int, int]:
         """Delete the jobs that ended this long ago, and uploads as old that no job waits for. Count both."""
-        cutoff = self._database.now - seconds
+        location.check_no_stopped_cluster()
+        if not self.database.exists():
+            raise NotFoundError(f"there are no jobs to expire: OmniMotion has no database at {self.database.place}")
+        self._check_stores_match()
+        cutoff = self.database.now - seconds
         unfinished = items.c.state.in_(UNFINISHED)
-        with self._database.transaction() as connection:
+        with self.database.transaction() as connection:
             recent = sql.exists().where(items.c.job == jobs.c.id, unfinished | (items.c.due > cutoff))
             old_jobs = connection.scalars(sql.select(jobs.c.id).where(~recent)).all()
             needed = {
@@ -77,21 +84,28 @@ class Catalogue:
         old_jobs = [job for job in old_jobs if job not in sources]
         # A job's objects go before its row, so that a run that is killed leaves none that the next cannot find.
         for job in old_jobs:
-            with self._database.transaction() as connection:
+            with self.database.transaction() as connection:
                 connection.execute(assets.delete().where(assets.c.job == job))
             objects.delete_all(self.objects, f"jobs/{job}/")
-            with self._database.transaction() as connection:
+            with self.database.transaction() as connection:
                 connection.execute(items.delete().where(items.c.job == job))
                 connection.execute(jobs.delete().where(jobs.c.id == job))
         for asset in uploads:
-            with self._database.transaction() as connection:
+            with self.database.transaction() as connection:
                 if connection.execute(assets.delete().where(assets.c.id == asset, assets.c.stored <= cutoff)).rowcount:
                     self.objects.delete(f"assets/{asset}")
         return len(old_jobs), len(uploads)
 
+    def _check_stores_match(self) -> None:
+        """Deleting rows whose objects are in another store would leave those objects there for ever."""
+        with self.database.transaction() as connection:
+            keys = connection.scalars(sql.select(assets.c.key).limit(_SAMPLED_ASSETS)).all()
+        if keys and not any(self.objects.names(key) for key in keys):
+            raise ConflictError("the store holds none of this database's objects; check OMNIMOTION_STORAGE_URL")
+
     def keep_checkpoint(self, folder: Path, checkpoint: checkpoints.Checkpoint) -> None:
         """So that the jobs that are pinned to it can run, whichever is served."""
-        if not self.objects.listed(record := f"models/{checkpoint.id}/{checkpoints.RECORD}"):
+        if not self.objects.names(record := f"models/{checkpoint.id}/{checkpoints.RECORD}"):
             objects.put(
                 self.objects, f"models/{checkpoint.id}/{checkpoint.weights_file}", folder / checkpoint.weights_file
             )
@@ -104,16 +118,18 @@ class Catalogue:
         checkpoint = checkpoints.load(folder, "denoiser")[0]
         if name not in self.models():
             self.keep_checkpoint(folder, checkpoint)
-            with suppress(sql.exc.IntegrityError), self._database.transaction() as connection:
+            with suppress(sql.exc.IntegrityError), self.database.transaction() as connection:
                 connection.execute(
-                    models.insert().values(name=name, checkpoint=checkpoint.id, published=self._database.now)
+                    models.insert().values(name=name, checkpoint=checkpoint.id, published=self.database.now)
                 )
         if self.models()[name]["checkpoint"] != checkpoint.id:
             raise ConflictError(f'the model "{name}" is published already, and never changes; choose another name')
         return checkpoint.id
 
     def models(self) -> dict[str, dict[str, Any]]:
-        with self._database.transaction() as connection:
+        if not self.database.exists():
+            return {}
+        with self.database.transaction() as connection:
             return {
                 row["name"]: dict(row) for row in connection.execute(models.select().order_by("published")).mappings()
             }
@@ -127,7 +143,7 @@ class Catalogue:
         """This machine's copy of a published checkpoint."""
         folder = self._settings.home / "models" / checked_id(checkpoint, "checkpoint")
         if not (folder / checkpoints.RECORD).exists():
-            if not (keys := self.objects.listed(f"models/{checkpoint}/")):
+            if not (keys := self.objects.names(f"models/{checkpoint}/")):
                 raise NotFoundError(f"the checkpoint {checkpoint} is neither served nor published")
             # The record goes last, since it says that the copy is whole.
             for key in sorted(keys, key=lambda key: key.endswith(checkpoints.RECORD)):

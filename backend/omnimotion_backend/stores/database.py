@@ -14,6 +14,8 @@ from omnimotion_motion.errors import OmniMotionError, UnavailableError
 from omnimotion_motion.settings import Settings
 
 _MIGRATION_LOCK = 0x6F6D6E69
+_MIGRATION_SECONDS = 3600
+"""A step of a migration may rewrite a large table, or wait for another process that does."""
 TABLES = sql.MetaData()
 jobs = Table(
     "jobs",
@@ -67,6 +69,15 @@ models = Table(
 )
 
 
+@contextmanager
+def _reporting_outage() -> Iterator[None]:
+    try:
+        yield
+    except (sql.exc.OperationalError, sql.exc.InterfaceError, sql.exc.TimeoutError) as error:
+        cause = str(getattr(error, "orig", error)).partition("\n")[0]
+        raise UnavailableError(f"the database is not available: {cause}") from error
+
+
 class Database:
     def __init__(self, file: Path | None = None) -> None:
         """The one that the settings name, or a SQLite ``file``."""
@@ -78,15 +89,33 @@ class Database:
             raise OmniMotionError("OMNIMOTION_DATABASE_URL: must be as postgresql://USER:PASSWORD@HOST/NAME") from error
         self._sqlite = url.get_backend_name() == "sqlite"
         if self._sqlite and not url.database:
-            files.make_folder((file := file or settings.sqlite_file).parent)
-            url = url.set(database=str(file))
+            url = url.set(database=str(file or settings.sqlite_file))
+        self._file = Path(url.database or "") if self._sqlite else None
+        self.place = str(self._file or f"{url.host}:{url.port or 5432}/{url.database}")
+        """Where it is, with no password."""
         options = {"timeout": 60, "isolation_level": None} if self._sqlite else {"connect_timeout": 5}
         url = url if self._sqlite else url.set(drivername="postgresql+psycopg")
         self._engine = sql.create_engine(url, pool_pre_ping=True, max_overflow=15, connect_args=options)
         if self._sqlite:
             # A transaction that reads before it writes could not wait for another writer.
             sql.event.listen(self._engine, "begin", lambda connection: connection.exec_driver_sql("begin immediate"))
-        self._migrated, self._migrating = False, threading.Lock()
+        else:
+            from omnimotion_backend.stores import postgres
+
+            sql.event.listen(
+                self._engine, "do_connect", lambda _, __, args, options: postgres.Connection.connect(*args, **options)
+            )
+        self._migrated = False
+        self._migrating = threading.Lock()
+
+    def exists(self) -> bool:
+        """Whether OmniMotion has ever written to it. Unlike a transaction, asking makes nothing."""
+        if self._migrated:
+            return True
+        if self._file:
+            return self._file.exists()
+        with _reporting_outage():
+            return sql.inspect(self._engine).has_table(jobs.name)
 
     @property
     def now(self) -> sql.ColumnElement[Any]:
@@ -100,29 +129,38 @@ class Database:
         """With ``snapshot``, all its statements see the tables as they were at the first, as SQLite's always do."""
         steady = snapshot and not self._sqlite
         engine = self._engine.execution_options(isolation_level="REPEATABLE READ") if steady else self._engine
-        try:
-            with self._migrating:
-                if not self._migrated:
-                    self._migrate()
-            with engine.begin() as connection:
-                yield connection
-        except (sql.exc.OperationalError, sql.exc.InterfaceError, sql.exc.TimeoutError) as error:
-            cause = str(getattr(error, "orig", error)).partition("\n")[0]
-            raise UnavailableError(f"the database is not available: {cause}") from error
+        self.migrate()
+        with _reporting_outage(), engine.begin() as connection:
+            yield connection
+
+    def migrate(self) -> None:
+        """Make the tables, or bring them up to date."""
+        with _reporting_outage(), self._migrating:
+            if not self._migrated:
+                self._migrate()
 
     def close(self) -> None:
         self._engine.dispose()
 
     def _migrate(self) -> None:
-        from alembic import command, config, util
+        from alembic import command, config, migration, script, util
 
+        if self._file:
+            files.make_folder(self._file.parent)
         with self._engine.begin() as connection:
-            if not self._sqlite:
-                connection.execute(sql.select(sql.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             steps = config.Config(attributes={"connection": connection})
             steps.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
-            try:
-                command.upgrade(steps, "head")
-            except util.CommandError as error:
-                raise OmniMotionError("the database was written by a newer OmniMotion; upgrade to open it") from error
+            latest = script.ScriptDirectory.from_config(steps).get_current_head()
+            if migration.MigrationContext.configure(connection).get_current_revision() != latest:
+                if not self._sqlite:
+                    patient: Any = connection.connection.driver_connection
+                    patient.silence_seconds = _MIGRATION_SECONDS
+                    connection.detach()  # No other work is to inherit that patience from the pool.
+                    connection.execute(sql.select(sql.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+                try:
+                    command.upgrade(steps, "head")
+                except util.CommandError as error:
+                    raise OmniMotionError(
+                        "the database was written by a newer OmniMotion; upgrade to open it"
+                    ) from error
         self._migrated = True

@@ -97,6 +97,8 @@ class Ledger:
         return self._jobs(sql.true() if before is None else jobs.c.created < before)
 
     def _jobs(self, condition: sql.ColumnElement[bool]) -> list[Job]:
+        if not self._database.exists():
+            return []
         with self._database.transaction() as connection:
             rows = connection.execute(
                 sql.select(jobs).where(condition).order_by(jobs.c.created.desc()).limit(PAGE_JOBS)
@@ -123,7 +125,8 @@ class Ledger:
             )
 
     def cancel(self, job: str) -> None:
-        unfinished = (items.c.job == checked_id(job, "job")) & items.c.state.in_(UNFINISHED)
+        self.job(job)
+        unfinished = (items.c.job == job) & items.c.state.in_(UNFINISHED)
         with self._database.transaction() as connection:
             connection.execute(
                 items.update().where(unfinished).values(state="cancelled", holding=None, due=self._database.now)

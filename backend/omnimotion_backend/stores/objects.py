@@ -23,8 +23,11 @@ class Objects(Protocol):
 
     def chunks(self, key: str) -> Iterator[bytes]: ...
 
+    def names(self, prefix: str) -> list[str]:
+        """The keys in a folder, which ends in a slash, or the one key."""
+
     def listed(self, prefix: str) -> dict[str, str]:
-        """The keys in a folder, which ends in a slash, or the one key, each with its content's tag."""
+        """The same keys, each with its content's tag, as ``tag_of`` gives it for a file."""
 
     def delete(self, key: str) -> None: ...
 
@@ -52,7 +55,7 @@ def save(objects: Objects, key: str, path: Path) -> None:
 
 
 def delete_all(objects: Objects, prefix: str) -> None:
-    for key in objects.listed(prefix):
+    for key in objects.names(prefix):
         objects.delete(key)
 
 
@@ -86,10 +89,13 @@ class _Folder:
         with (self._root / key).open("rb") as file:
             yield from iter(lambda: file.read(CHUNK_BYTES), b"")
 
-    def listed(self, prefix: str) -> dict[str, str]:
+    def names(self, prefix: str) -> list[str]:
         paths = (self._root / prefix).rglob("*") if prefix.endswith("/") else [self._root / prefix]
         whole = (path for path in paths if path.is_file() and path.suffix != ".partial")
-        return {path.relative_to(self._root).as_posix(): tag_of(path) for path in whole}
+        return [path.relative_to(self._root).as_posix() for path in whole]
+
+    def listed(self, prefix: str) -> dict[str, str]:
+        return {key: tag_of(self._root / key) for key in self.names(prefix)}
 
     def delete(self, key: str) -> None:
         (self._root / key).unlink(missing_ok=True)
@@ -151,6 +157,9 @@ class _Bucket:
     def chunks(self, key: str) -> Iterator[bytes]:
         with self._asking(key), self._client.get_object(self._name, key) as reply:
             yield from reply.stream(CHUNK_BYTES)
+
+    def names(self, prefix: str) -> list[str]:
+        return list(self.listed(prefix))
 
     def listed(self, prefix: str) -> dict[str, str]:
         try:

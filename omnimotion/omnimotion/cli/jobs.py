@@ -35,7 +35,7 @@ class _Connection:
 
 
 @contextmanager
-def _connect(server: str | None, model: str | None = None) -> Iterator[_Connection]:
+def _connect(server: str | None, model: str | None = None, *, submitting: bool = False) -> Iterator[_Connection]:
     """A gateway, or else the stores that the settings name, through the gateway's own code."""
     from omnimotion.client import Client, connect
     from omnimotion_motion.settings import Settings
@@ -48,10 +48,13 @@ def _connect(server: str | None, model: str | None = None) -> Iterator[_Connecti
         return
     from omnimotion import assembly, models
     from omnimotion_backend.queue.sweeper import Sweeper, in_process
+    from omnimotion_backend.stores import location
     from omnimotion_backend.stores.catalogue import Catalogue
     from omnimotion_engine.pipeline import Pipeline
     from omnimotion_gateway.service import MotionServicer
 
+    if not submitting:
+        location.check_embedded_is_meant()
     catalogue = Catalogue()
     served = assembly.for_jobs(model, None)
     notify = assembly.notifier()
@@ -86,6 +89,7 @@ def _submit(connection: _Connection, key: str, **work: Any) -> None:
 
 
 def _wait(connection: _Connection, job_id: str) -> "Job":
+    connection.client.job(job_id)  # A mistyped id starts no work.
     connection.dispatch()
     with display.Status() as status:
         for job in connection.client.watch(job_id):
@@ -108,7 +112,7 @@ def submit(
     lines = requests.read_batch(file)
     batch = Batch()
     uploaded: dict[str, str] = {}
-    with _connect(server, model) as connection:
+    with _connect(server, model, submitting=True) as connection:
         for number, request in lines.items():
             try:
                 batch.requests.append(connection.client.with_uploads(request, known=uploaded))
@@ -135,7 +139,7 @@ def import_takes(
 
     sources.named(source or None)
     work = Import(dataset=name, prefix=prefix, source=source, audio=audio)
-    with _connect(server) as connection:
+    with _connect(server, submitting=True) as connection:
         if path:
             root, found = (path, sorted(path.rglob("*"))) if path.is_dir() else (path.parent, [path])
             for file in (entry for entry in found if not entry.is_dir()):
@@ -149,7 +153,7 @@ def caption(name: _Name, key: _Key = "", server: Server = None) -> None:
     """Queue a dataset caption."""
     from omnimotion_proto.v1.jobs_pb2 import Captioning
 
-    with _connect(server) as connection:
+    with _connect(server, submitting=True) as connection:
         _submit(connection, key, captioning=Captioning(dataset=name))
 
 
@@ -260,7 +264,7 @@ def fetch(
 
 @app.command()
 def expire(days: Annotated[float, Option(metavar="N", min=0, max=1e5, help="How old they must be.")]) -> None:
-    """Delete ended jobs with their results, and uploads that no job waits for. It needs the stores' settings."""
+    """Delete ended jobs with their results, and uploads that no job waits for."""
     from omnimotion_backend.stores.catalogue import Catalogue
 
     print("deleted {:,} jobs and {:,} uploads".format(*Catalogue().expire(days * 86400)))

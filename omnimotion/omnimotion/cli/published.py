@@ -27,9 +27,11 @@ def publish(folder: Annotated[str, Argument(metavar="DIR")], name: Annotated[str
 def list_models(as_json: Json = False) -> None:
     """List the built-in and the published models."""
     from omnimotion import models
+    from omnimotion_backend.stores import location
     from omnimotion_backend.stores.catalogue import Catalogue
     from omnimotion_engine import checkpoints
 
+    location.check_embedded_is_meant()
     catalogue = Catalogue()
     found = {name: checkpoints.load_record(folder, "denoiser") for name, folder in models.built_in_models().items()}
     found |= {name: catalogue.record_of(row["checkpoint"]) for name, row in catalogue.models().items()}

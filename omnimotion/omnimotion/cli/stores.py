@@ -18,7 +18,7 @@ def migrate(model: Model = None) -> None:
 
     catalogue = Catalogue()
     folder = models.find(model)
-    catalogue.models()
+    catalogue.database.migrate()
     catalogue.keep_checkpoint(folder, checkpoint := checkpoints.load_record(folder, "denoiser"))
     print(f"the database is up to date, and the store holds the checkpoint {checkpoint.id}")
 
