@@ -59,8 +59,12 @@ def pull(store: Objects, dataset: Dataset) -> int:
     own, stored = _own(dataset), _stored(store, dataset)
     names = [name for name, tag in stored.items() if name not in own or objects.tag_of(own[name]) != tag]
     with dataset.writing(), ThreadPoolExecutor(_TRANSFERS) as pool:
-        for its in _rounds(names):
-            list(pool.map(lambda it: objects.save(store, f"datasets/{dataset.name}/{it}", dataset.folder / it), its))
+        for batch in _rounds(names):
+            list(
+                pool.map(
+                    lambda name: objects.save(store, f"datasets/{dataset.name}/{name}", dataset.folder / name), batch
+                )
+            )
     return len(names)
 
 
@@ -69,6 +73,6 @@ def push(store: Objects, dataset: Dataset) -> int:
     own, stored = _own(dataset), _stored(store, dataset)
     names = [name for name, path in own.items() if stored.get(name) != objects.tag_of(path)]
     with dataset.writing(), ThreadPoolExecutor(_TRANSFERS) as pool:
-        for its in _rounds(names):
-            list(pool.map(lambda it: objects.put(store, f"datasets/{dataset.name}/{it}", own[it]), its))
+        for batch in _rounds(names):
+            list(pool.map(lambda name: objects.put(store, f"datasets/{dataset.name}/{name}", own[name]), batch))
     return len(names)

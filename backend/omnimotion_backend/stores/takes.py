@@ -67,8 +67,8 @@ class Description(Outline):
         parts = "; ".join(f"{name.replace('_', ' ')}: {text}" for name, text in self.body_parts)
         whole = [Phase(start=0, end=self.end - self.start, text=text) for text in (self.summary, parts)]
         return [
-            Caption(text=it.text, start=self.start + it.start, end=self.start + it.end, source=self.source)
-            for it in whole + self.phases
+            Caption(text=phase.text, start=self.start + phase.start, end=self.start + phase.end, source=self.source)
+            for phase in whole + self.phases
         ]
 
 

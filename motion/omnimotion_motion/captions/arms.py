@@ -88,7 +88,8 @@ def _punches(body: Body) -> Iterator[Event]:
     hits: list[list[int]] = [[], []]
     for side in range(2):
         for frame in swings(extension[:, side], 0.13):
-            arm, before = body.arms[frame, side], slice(max(frame - 9, 0), frame + 1)
+            arm = body.arms[frame, side]
+            before = slice(max(frame - 9, 0), frame + 1)
             aimed = arm[FORWARD] > 0.15 and -0.2 < arm[UP] < 0.25 and extension[frame, side] > 0.41
             snaps = extension[before, side].min() < extension[frame, side] - 0.13
             alone = (
@@ -109,7 +110,8 @@ def _throws(body: Body) -> Iterator[Event]:
         arm = body.arms[:, side]
         releases = []
         for start, end in signals.runs((speeds[:, side] > 2.3) & (speeds[:, side] > 1.3 * speeds[:, 1 - side]), 4, 2):
-            wind_up, follow = arm[max(start - 10, 0) : (start + end) // 2], arm[(start + end) // 2 : end + 18]
+            wind_up = arm[max(start - 10, 0) : (start + end) // 2]
+            follow = arm[(start + end) // 2 : end + 18]
             cocked = ((wind_up[:, UP] > 0.05) & (wind_up[:, FORWARD] < 0.1)).any()
             if cocked and follow[:, FORWARD].max() > 0.33 and follow[:, UP].min() < -0.15:
                 releases.append(start)
@@ -132,7 +134,8 @@ def _circles(body: Body) -> Iterator[Event]:
 
 def _shapes(body: Body) -> Iterator[Event]:
     """Places that the hands are brought to."""
-    arms, straight = body.arms, quat.length(body.arms) > 0.42
+    arms = body.arms
+    straight = quat.length(body.arms) > 0.42
     level = np.abs(arms[..., UP]) < 0.18
     across = body.wrists[..., SIDEWAYS] * OUTWARDS
     both_hands = {
@@ -155,7 +158,7 @@ def _shapes(body: Body) -> Iterator[Event]:
     for action, (mask, at_least) in places.items():
         # A hand that was up all along has not been brought anywhere.
         yield from (
-            it
-            for it in _paired(body, action, mask, at_least)
-            if (arms[it.start : it.start + 14, :, UP].max(1) < _HANGING).any()
+            event
+            for event in _paired(body, action, mask, at_least)
+            if (arms[event.start : event.start + 14, :, UP].max(1) < _HANGING).any()
         )

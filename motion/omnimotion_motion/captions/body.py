@@ -66,8 +66,12 @@ class Body:
         self.speed = quat.length(self.velocity)
         self.pelvis = self.world[:, 0, UP]
         self.head = self.local[:, JOINT["head"]]
-        self.wrists, self.elbows, self.shoulders = self.pair("wrist"), self.pair("elbow"), self.pair("shoulder")
-        self.ankles, self.knees, self.hips = self.pair("ankle"), self.pair("knee"), self.pair("hip")
+        self.wrists = self.pair("wrist")
+        self.elbows = self.pair("elbow")
+        self.shoulders = self.pair("shoulder")
+        self.ankles = self.pair("ankle")
+        self.knees = self.pair("knee")
+        self.hips = self.pair("hip")
         self.arms = self.wrists - self.shoulders
         hands = quat.multiply(unturn[:, None], self.rotations[:, both("wrist")])
         self.fingertips = self.wrists + quat.rotate(hands, _HAND_LENGTH * OUTWARDS[:, None] * quat.X)
@@ -107,7 +111,8 @@ class Body:
         return len(swings)
 
     def _postures(self) -> ndarray:
-        knees, hands = self.knees[..., UP], self.wrists[..., UP]
+        knees = self.knees[..., UP]
+        hands = self.wrists[..., UP]
         feet_ahead = self.ankles[..., FORWARD].mean(1)
         thighs_level = (self.hips[..., UP] - knees).max(1) < 0.26
         rules = {
@@ -144,10 +149,12 @@ def swings(values: ndarray, at_least: float) -> list[int]:
         low, high = (frame if value < series[low] else low), (frame if value > series[high] else high)
         if rising is not True and value - series[low] >= at_least:
             turns += [low] * (rising is not None)
-            rising, high = True, frame
+            rising = True
+            high = frame
         elif rising is not False and series[high] - value >= at_least:
             turns += [high] * (rising is not None)
-            rising, low = False, frame
+            rising = False
+            low = frame
     return turns
 
 

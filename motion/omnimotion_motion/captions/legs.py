@@ -86,7 +86,8 @@ def kicks(body: Body) -> Iterator[Event]:
                 continue
             out = quat.length(legs[span, side] * [1, 0, 1])
             peak = start + int(np.argmax(out + legs[span, side, UP]))
-            leg, height = legs[peak, side], body.ankles[peak, side, UP]
+            leg = legs[peak, side]
+            height = body.ankles[peak, side, UP]
             snap = quat.length(signals.steps(legs[start : peak + 1, side])).max() * FPS
             still = body.speed[span].mean()
             strikes = (height > 0.45 and snap > 2.6) or (height > 0.3 and snap > 3.8 and leg[FORWARD] > 0.45)

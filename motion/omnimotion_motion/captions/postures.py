@@ -69,7 +69,8 @@ def bends(body: Body) -> Iterator[Event]:
     """Dips from standing and back, on the spot: squats, bows and reaches to the floor."""
     low = (body.head[:, UP] < 1.4) & (body.soles.min(1) < 0.05)
     for start, end in signals.runs(low, 12, bridge=3):
-        span, around = slice(start, end), slice(max(start - 15, 0), end + 15)
+        span = slice(start, end)
+        around = slice(max(start - 15, 0), end + 15)
         if start < 3 or end > body.frames - 3 or end - start > 4.5 * FPS or body.soles[around].min(1).max() > 0.05:
             continue
         if body.speed[span].mean() > 0.4 or body.pelvis[span].min() < 0.27:
@@ -77,7 +78,8 @@ def bends(body: Body) -> Iterator[Event]:
         if body.holds(Posture.SEATED)[span].mean() > 0.3 or abs(body.turn(start, end)) > 60:
             continue
         bottom = start + int(body.head[span, UP].argmin())
-        hands, lean = body.wrists[span, :, UP].min(0), body.lean[bottom]
+        hands = body.wrists[span, :, UP].min(0)
+        lean = body.lean[bottom]
         stance = abs(np.subtract(*body.ankles[bottom, :, FORWARD]))
         if hands.min() < 0.42 and lean > 45:
             side = "both" if abs(hands[0] - hands[1]) < 0.1 else SIDES[int(hands.argmin())]

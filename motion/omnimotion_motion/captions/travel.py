@@ -39,7 +39,8 @@ def crawls(body: Body) -> Iterator[Event]:
 
 def _gait(body: Body, start: int, end: int, way: str) -> str | None:
     span = slice(start, end)
-    speed, turn = float(np.mean(body.speed[span])), body.turn(start, end)
+    speed = float(np.mean(body.speed[span]))
+    turn = body.turn(start, end)
     if body.holds(Posture.ALL_FOURS)[span].mean() > 0.3:
         return None
     lifts = body.foot_speeds[span]
@@ -72,7 +73,8 @@ def _runs(body: Body, span: slice) -> bool:
 
 def _curve(body: Body, start: int, end: int) -> str | None:
     heading = signals.smooth(body.heading[start:end], 8)
-    turn, wander = heading[-1] - heading[0], np.abs(np.diff(heading)).sum()
+    turn = heading[-1] - heading[0]
+    wander = np.abs(np.diff(heading)).sum()
     if np.ptp(heading) < 25:
         return "straight"
     if abs(turn) < 0.7 * wander:
@@ -109,7 +111,8 @@ def steps(body: Body) -> Iterator[Event]:
         margin = slice(max(start - 8, 0), end + 8)
         if start < 3 or end > body.frames - 3 or not body.holds(Posture.STANDING)[margin].all():
             continue
-        travel, count = body.travel(start - 5, end + 5), body.footfalls(start, end)
+        travel = body.travel(start - 5, end + 5)
+        count = body.footfalls(start, end)
         path = quat.length(np.diff(body.track[start:end], axis=0)).sum()
         plain = body.arms_hang(margin) and abs(body.turn(start, end)) < 35 and body.soles[margin].min(1).max() < 0.04
         if plain and quat.length(travel) > max(0.25, 0.8 * path) and count <= _MOST_STEPS_COUNTED + 1:

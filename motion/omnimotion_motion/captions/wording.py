@@ -56,7 +56,8 @@ def _phrase(fact: str, random: Random) -> str:
     entry = _table()["any"] | _table()[action]
     side = next((detail[5:] for detail in details if detail.startswith("side=")), "")
     details = [detail if detail in entry else re.sub("=(left|right)$", "=one", detail) for detail in details]
-    head, tail = None, []
+    head = None
+    tail = []
     # The table's order is the order in which details read well.
     for detail in (key for key in (*_table()[action], *_table()["any"]) if key in details):
         options = [option for option in entry[detail] if head is None or option.startswith("+")]
@@ -125,7 +126,9 @@ def random_fact(random: Random) -> str:
     for name, _, value in (key.partition("=") for key in _table()[action] if key != "say"):
         values.setdefault(name, []).append(value)
     chosen = {
-        name: random.choice(its) for name, its in values.items() if name not in _OPTIONAL or random.random() < 0.25
+        name: random.choice(options)
+        for name, options in values.items()
+        if name not in _OPTIONAL or random.random() < 0.25
     }
     details = (
         f"{name}={random.choice(['left', 'right']) if value == 'one' else value}" for name, value in chosen.items()

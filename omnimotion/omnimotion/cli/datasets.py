@@ -31,7 +31,9 @@ def add(
     from omnimotion_dataset import importer
 
     with display.Status() as status:
-        report = importer.add(name, path, source, audio, mapping, lambda it: status.count("file", it.done, it.files))
+        report = importer.add(
+            name, path, source, audio, mapping, lambda so_far: status.count("file", so_far.done, so_far.files)
+        )
     if as_json:
         print(json.dumps(vars(report)))
     else:
@@ -58,7 +60,9 @@ def caption(name: _Name, as_json: Json = False) -> None:
     from omnimotion_captioner import captioner
 
     with display.Status() as status:
-        report = captioner.caption(Dataset.existing(name), lambda it: status.count("clip", it.done, it.clips))
+        report = captioner.caption(
+            Dataset.existing(name), lambda so_far: status.count("clip", so_far.done, so_far.clips)
+        )
     if as_json:
         print(json.dumps(vars(report)))
     else:
@@ -95,14 +99,14 @@ def stats(
         (
             [
                 origin,
-                it.task or "-",
-                str(it.quality or "-"),
-                f"{it.takes:,}",
-                f"{it.clips:,}",
-                f"{it.frames:,}",
-                f"{it.hours:.2f}",
+                source.task or "-",
+                str(source.quality or "-"),
+                f"{source.takes:,}",
+                f"{source.clips:,}",
+                f"{source.frames:,}",
+                f"{source.hours:.2f}",
             ]
-            for origin, it in found.sources.items()
+            for origin, source in found.sources.items()
         ),
     )
     print()
@@ -111,19 +115,18 @@ def stats(
         (
             [
                 writer,
-                f"{it.count:,}",
-                f"{it.mean_words:.1f}",
-                f"{it.type_token_ratio:.3f}",
-                " ".join(list(it.top_verbs)[:6]),
+                f"{captions.count:,}",
+                f"{captions.mean_words:.1f}",
+                f"{captions.type_token_ratio:.3f}",
+                " ".join(list(captions.top_verbs)[:6]),
             ]
-            for writer, it in found.captions.items()
+            for writer, captions in found.captions.items()
         ),
     )
-    for origin, it in found.sources.items():
-        print(
-            f"\n{origin}\n  splits: {_tally(it.splits)}\n  flagged: {_tally(it.flagged)}\n  linked: {_tally(it.linked)}"
-        )
-        print(f"  terms: {it.terms or 'not given'}")
+    for origin, source in found.sources.items():
+        print(f"\n{origin}\n  splits: {_tally(source.splits)}")
+        print(f"  flagged: {_tally(source.flagged)}\n  linked: {_tally(source.linked)}")
+        print(f"  terms: {source.terms or 'not given'}")
     print(f"\ncontact sheet: {sheet}")
 
 

@@ -34,7 +34,8 @@ class Report:
 
 def caption(dataset: Dataset, on_progress: Callable[[Report], None] = lambda report: None) -> Report:
     """Caption the clips that this writer has not. Measuring never replaces what a model wrote."""
-    settings, model = Settings(), None
+    settings = Settings()
+    model = None
     if settings.caption_url:
         from omnimotion_captioner.vision import VisionModel
 
@@ -48,7 +49,7 @@ def caption(dataset: Dataset, on_progress: Callable[[Report], None] = lambda rep
     def collect(leaving: int) -> None:
         while len(pending) > leaving:
             take, futures = pending.popleft()
-            descriptions = {it.start: it for it in take.descriptions}
+            descriptions = {description.start: description for description in take.descriptions}
             for description, problem in (future.result() for future in futures):
                 if problem:
                     report.failed.append(f"{take.name} at {description.start:g} s: {problem}")
@@ -64,13 +65,17 @@ def caption(dataset: Dataset, on_progress: Callable[[Report], None] = lambda rep
     with dataset.writing(), ThreadPoolExecutor(workers) as pool:
         try:
             for take in dataset:
-                have = {round(it.start * FPS) for it in take.descriptions if not model or it.source == report.writer}
+                have = {
+                    round(description.start * FPS)
+                    for description in take.descriptions
+                    if not model or description.source == report.writer
+                }
                 report.unchanged += len(have)
                 report.done += len(have)
                 if clips := [clip for clip in take.clips() if clip.start not in have]:
                     motion = dataset.motion(take)
                     pending.append(
-                        (take, [pool.submit(_describe, take, motion, it, model, report.writer) for it in clips])
+                        (take, [pool.submit(_describe, take, motion, clip, model, report.writer) for clip in clips])
                     )
                     collect(leaving=workers)
             collect(leaving=0)
@@ -82,14 +87,21 @@ def caption(dataset: Dataset, on_progress: Callable[[Report], None] = lambda rep
 
 
 def _describe(take: Take, motion: Motion, frames: slice, model: "VisionModel | None", writer: str) -> _Result:
-    clip, start, end = to_origin(motion[frames])[0], frames.start / FPS, frames.stop / FPS
-    outline, problem = measured.outline(clip), None
+    clip = to_origin(motion[frames])[0]
+    start, end = frames.start / FPS, frames.stop / FPS
+    outline = measured.outline(clip)
+    problem = None
     if model:
         from omnimotion_captioner.vision import NoCaptionError
 
-        labels = [it.text for it in take.captions if not it.fact and it.start < end and it.end > start]
+        labels = [
+            caption.text
+            for caption in take.captions
+            if not caption.fact and caption.start < end and caption.end > start
+        ]
         try:
             outline = model.outline(clip, labels[:_MOST_LABELS], outline)
         except NoCaptionError as error:
-            writer, problem = MEASURED, str(error)
+            writer = MEASURED
+            problem = str(error)
     return Description(**outline.model_dump(), start=start, end=end, source=writer), problem

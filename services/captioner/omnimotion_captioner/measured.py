@@ -28,7 +28,7 @@ _POSTURES = {
 def outline(clip: Motion) -> Outline:
     body = Body(clip)
     spans = (
-        [(it.start, it.end, describe(it.fact)) for it in measure(clip) if THEN not in it.fact]
+        [(event.start, event.end, describe(event.fact)) for event in measure(clip) if THEN not in event.fact]
         if clip.captured[0]
         else []
     )
@@ -51,7 +51,8 @@ def outline(clip: Motion) -> Outline:
 
 def _in_general(body: Body, start: int, end: int) -> str:
     """What can be said of frames in which no particular action was found."""
-    span, travel = slice(start, end), body.travel(start, end)
+    span = slice(start, end)
+    travel = body.travel(start, end)
     if quat.length(travel) > 0.6:
         return f"moves {_way(travel)}"
     held = next((words for posture, words in _POSTURES.items() if body.holds(posture)[span].mean() > 0.6), None)
@@ -69,7 +70,8 @@ def _said(*claims: tuple[object, str], otherwise: str) -> str:
 
 
 def _legs(body: Body) -> str:
-    steps, travel = body.footfalls(0, body.frames), body.travel(0, body.frames)
+    steps = body.footfalls(0, body.frames)
+    travel = body.travel(0, body.frames)
     heights = (body.soles - body.soles.min(1, keepdims=True)).max(0)
     going = f", going {quat.length(travel):.1f} m {_way(travel)}" if quat.length(travel) > 0.5 else ""
     return _said(
@@ -82,7 +84,8 @@ def _legs(body: Body) -> str:
 
 
 def _torso(body: Body) -> str:
-    turn, furthest = body.turn(0, body.frames), int(body.lean.argmax())
+    turn = body.turn(0, body.frames)
+    furthest = int(body.lean.argmax())
     return _said(
         (body.lean.min() > 65, "stays level"),
         (
@@ -105,7 +108,8 @@ def _head(body: Body) -> str:
 
 
 def _arm(body: Body, side: int) -> str:
-    arm, speed = body.arms[:, side], body.hand_speeds[:, side].mean()
+    arm = body.arms[:, side]
+    speed = body.hand_speeds[:, side].mean()
     overhead = (body.wrists[:, side, UP] > body.head[:, UP] + 0.1).any()
     raised = _said(
         (arm[:, UP].max() > 0.1 and body.lean.max() < 60, "goes above the head" if overhead else "is raised"),

@@ -21,8 +21,10 @@ from omnimotion_motion.motion import Motion
 from omnimotion_motion.settings import Settings
 
 ATTEMPTS = 5
-_FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 0.5, 60
-_MOST_PHASES, _MOST_CHARACTERS = 8, 600
+_FIRST_WAIT_SECONDS = 0.5
+_LONGEST_WAIT_SECONDS = 60
+_MOST_PHASES = 8
+_MOST_CHARACTERS = 600
 _INSTRUCTIONS = (
     "You caption motion capture. The picture shows poses of one clip in order, row by row, each with its time. "
     "The camera follows the figure, which starts out facing it and a little to the picture's left. "
@@ -74,13 +76,13 @@ def _checked(reply: str, seconds: float) -> Outline:
         outline = Outline.model_validate_json(reply[max(reply.find("{"), 0) : reply.rfind("}") + 1])
     except ValidationError as error:
         raise ValueError(first_problem(error)) from error
-    texts = [outline.summary, *(it.text for it in outline.phases), *outline.body_parts.model_dump().values()]
+    texts = [outline.summary, *(phase.text for phase in outline.phases), *outline.body_parts.model_dump().values()]
     if not all(0 < len(text.strip()) <= _MOST_CHARACTERS for text in texts):
         raise ValueError("a text is empty or too long")
     phases = [
-        it.model_copy(update={"end": min(it.end, seconds)})
-        for it in outline.phases
-        if 0 <= it.start < min(it.end, seconds)
+        phase.model_copy(update={"end": min(phase.end, seconds)})
+        for phase in outline.phases
+        if 0 <= phase.start < min(phase.end, seconds)
     ]
     if not 0 < len(phases) <= _MOST_PHASES:
         raise ValueError(f"it needs 1 to {_MOST_PHASES} phases within the clip's {seconds:g} s")
@@ -94,7 +96,8 @@ class VisionModel:
         address = urlsplit(settings.caption_url or "")
         if address.scheme not in ("http", "https") or not address.hostname:
             raise OmniMotionError("OMNIMOTION_CAPTION_URL: must be a URL such as http://localhost:11434/v1")
-        self.name, self._host = settings.caption_model, address.hostname
+        self.name = settings.caption_model
+        self._host = address.hostname
         self._client = openai.OpenAI(
             base_url=settings.caption_url,
             api_key=settings.caption_key.get_secret_value(),
@@ -102,7 +105,9 @@ class VisionModel:
             max_retries=0,  # Retries must wait their turn too.
         )
         self._cache = settings.home / "cache" / "captions"
-        self._gap, self._next, self._lock = 60 / settings.caption_rate, 0.0, threading.Lock()
+        self._gap = 60 / settings.caption_rate
+        self._next = 0.0
+        self._lock = threading.Lock()
         self.stopped = threading.Event()
 
     def outline(self, clip: Motion, labels: list[str], measured: Outline) -> Outline:
@@ -143,7 +148,8 @@ class VisionModel:
         wait = 0.0
         for attempt in range(ATTEMPTS):
             self._wait_turn(wait)
-            wait, problem = _FIRST_WAIT_SECONDS * 2**attempt, OmniMotionError()
+            wait = _FIRST_WAIT_SECONDS * 2**attempt
+            problem = OmniMotionError()
             try:
                 choice = self._client.chat.completions.create(**request).choices[0]
                 if choice.message.refusal or choice.finish_reason == "content_filter":
@@ -162,5 +168,6 @@ class VisionModel:
             except openai.APIConnectionError:
                 problem = OmniMotionError(f"cannot reach the caption endpoint at {self._host}")
             except (ValueError, TypeError, AttributeError, IndexError, openai.APIError) as error:
-                problem, wait = NoCaptionError(f"its replies did not fit the schema: {error}"), 0
+                problem = NoCaptionError(f"its replies did not fit the schema: {error}")
+                wait = 0
         raise problem

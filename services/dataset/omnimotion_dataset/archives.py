@@ -13,7 +13,10 @@ from typing import IO
 from omnimotion_motion.errors import OmniMotionError
 
 _ENDINGS = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.xz", ".txz", ".tar.bz2")
-MAX_RATIO, ALWAYS_ALLOWED_BYTES = 100, 2**28
+MAX_RATIO = 100
+ALWAYS_ALLOWED_BYTES = 2**28
+_USABLE_SHARE_OF_DISK = 0.9
+"""The rest is left for the takes."""
 MAX_MEMBERS = 5_000_000
 _Member = tuple[str, int, Callable[[], IO[bytes] | None]]
 
@@ -26,21 +29,22 @@ def _members(archive: Path) -> Iterator[_Member]:
     """Plain files only: links and devices are never made."""
     if archive.suffix.lower() == ".zip":
         with zipfile.ZipFile(archive) as zipped:
-            plain = (it for it in zipped.infolist() if not it.filename.endswith("/"))
-            yield from ((it.filename, it.file_size, partial(zipped.open, it)) for it in plain)
+            plain = (member for member in zipped.infolist() if not member.filename.endswith("/"))
+            yield from ((member.filename, member.file_size, partial(zipped.open, member)) for member in plain)
     else:
         with tarfile.open(archive) as tar:
             yield from (
-                (it.name, it.size, partial(tar.extractfile, it))
-                for it in tar
-                if not it.isdir() and (it.isfile() or it.size)
+                (member.name, member.size, partial(tar.extractfile, member))
+                for member in tar
+                if not member.isdir() and (member.isfile() or member.size)
             )
 
 
 def unpack(archive: Path, name: str, folder: Path) -> None:
     """All of it, or on an error nothing."""
     folder.mkdir(parents=True)
-    allowed, free = max(MAX_RATIO * archive.stat().st_size, ALWAYS_ALLOWED_BYTES), shutil.disk_usage(folder).free
+    allowed = max(MAX_RATIO * archive.stat().st_size, ALWAYS_ALLOWED_BYTES)
+    free = shutil.disk_usage(folder).free
     total = 0
     try:
         for count, (member, size, opened) in enumerate(_members(archive), 1):
@@ -50,7 +54,7 @@ def unpack(archive: Path, name: str, folder: Path) -> None:
                 raise OmniMotionError(f"{name}: refused, because {member[:100]!r} would unpack outside its folder")
             if (total := total + size) > allowed or count > MAX_MEMBERS:
                 raise OmniMotionError(f"{name}: refused, because it unpacks to over {MAX_RATIO} times its size")
-            if total > 0.9 * free:
+            if total > _USABLE_SHARE_OF_DISK * free:
                 raise OmniMotionError(f"{name}: there is no room to unpack it in {folder.parent}")
             target = folder.joinpath(*path.parts)
             target.parent.mkdir(parents=True, exist_ok=True)

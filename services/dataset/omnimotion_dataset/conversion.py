@@ -39,15 +39,17 @@ def part_key(key: str, number: int) -> str:
 
 def convert(dataset: Dataset, job: Job) -> list[Take]:
     """The records of the item's takes, which are not yet stored, and have only what the motion itself tells."""
-    recordings, takes = _read(job), []
-    names = [it.name if len(recordings) > 1 or it.take else "" for it in recordings]
+    recordings = _read(job)
+    takes = []
+    names = [recording.name if len(recordings) > 1 or recording.take else "" for recording in recordings]
     uncaptured = [joint for part in job.source.uncaptured for joint in PARTS[part] if joint]
     for number, recording in enumerate(recordings):
         if not (motion := recording.motion[job.cut]).frames:
             raise OmniMotionError(f"{job.item.name}: it has none of the frames {job.cut.start} to {job.cut.stop}")
         motion = replace(motion, captured=motion.captured & ~np.isin(np.arange(JOINT_COUNT), uncaptured))
         placed, flags = normalise(replace(recording, motion=motion))
-        motion, key = placed.motion, part_key(job.key, number)
+        motion = placed.motion
+        key = part_key(job.key, number)
         partners = [
             n for n, other in enumerate(recordings) if n != number and other.person and other.take == recording.take
         ]
@@ -60,8 +62,14 @@ def convert(dataset: Dataset, job: Job) -> list[Take]:
             frames=motion.frames,
             split="train",
             captions=[
-                Caption(text=describe(it.fact), start=it.start / FPS, end=it.end / FPS, source=MEASURED, fact=it.fact)
-                for it in (measure(motion) if motion.captured[0] else [])
+                Caption(
+                    text=describe(event.fact),
+                    start=event.start / FPS,
+                    end=event.end / FPS,
+                    source=MEASURED,
+                    fact=event.fact,
+                )
+                for event in (measure(motion) if motion.captured[0] else [])
             ],
             links=[Link(kind="partner", name=part_key(job.key, n)) for n in partners],
             from_source=placed.from_file.round(8).tolist(),
@@ -96,9 +104,9 @@ def _by_take(columns: dict[str, Any], naming: str) -> dict[str, Any]:
         if len(path.parts) < 3 or not path.stem.isdecimal():
             raise OmniMotionError(f"row {row} of {naming}.npy is {str(name)[:60]!r}, not take/view/frame")
         views[path.parts[-3]][path.parts[-2]][int(path.stem)] = row
-    rows = {take: dict(sorted(max(its.values(), key=len).items())) for take, its in views.items()}
+    rows = {take: dict(sorted(max(of_take.values(), key=len).items())) for take, of_take in views.items()}
     return {
-        f"take {take}": {name: values[list(its.values())] for name, values in columns.items()}
-        | {"seq_name": take, "frame_ids": list(its)}
-        for take, its in rows.items()
+        f"take {take}": {name: values[list(row_by_frame.values())] for name, values in columns.items()}
+        | {"seq_name": take, "frame_ids": list(row_by_frame)}
+        for take, row_by_frame in rows.items()
     }

@@ -33,8 +33,13 @@ def mark(dataset: Dataset) -> int:
     """
     ranks = {"test": 0, "val": 1, "train": 2}
     listing = [
-        ((ranks[it.split], it.origin, it.name, it.key), it.frames, np.array(it.signature, np.int32), it.duplicate_of)
-        for it in dataset
+        (
+            (ranks[take.split], take.origin, take.name, take.key),
+            take.frames,
+            np.array(take.signature, np.int32),
+            take.duplicate_of,
+        )
+        for take in dataset
     ]
     originals: dict[tuple[int, int], tuple[list[str], list[np.ndarray]]] = defaultdict(lambda: ([], []))
     copies = 0

@@ -16,6 +16,13 @@ from omnimotion_motion.timing import FPS
 _POP_METRES = 0.2
 _FLOATING_METRES = 0.08
 _SLIDING_METRES_A_SECOND = 0.3
+_POP_SHARPNESS = 4
+"""How many times the nearby median a change of course must be. Fast movement is sharp throughout."""
+_NEARBY_FRAMES = 15
+_ON_FLOOR_METRES = 0.03
+_SLIDING_SHARE_OF_A_SECOND = 0.6
+_FLESH_METRES = 0.05
+"""A joint of a body that rests on the floor is about this far above it."""
 
 
 def _flags(kind: Literal["pop", "floating", "sliding"], mask: ndarray, at_least: int) -> list[Flag]:
@@ -30,7 +37,9 @@ def pops(motion: Motion) -> list[Flag]:
     if motion.frames < 4:
         return []
     kinks = quat.length(np.diff(motion.world_pose(BODY_JOINT_COUNT)[1], 2, axis=0)).max(1)
-    return _flags("pop", np.pad(kinks > np.maximum(_POP_METRES, 4 * median_filter(kinks, 15)), 1), 1)
+    return _flags(
+        "pop", np.pad(kinks > np.maximum(_POP_METRES, _POP_SHARPNESS * median_filter(kinks, _NEARBY_FRAMES)), 1), 1
+    )
 
 
 def of_feet(motion: Motion) -> list[Flag]:
@@ -38,7 +47,7 @@ def of_feet(motion: Motion) -> list[Flag]:
     rotations, positions = motion.world_pose(BODY_JOINT_COUNT)
     soles = feet.sole_heights(rotations, positions).min((1, 2))
     speeds = quat.length(feet.foot_steps(positions)).min((1, 2)) * FPS
-    down = soles < 0.03
-    sliding = uniform_filter1d((down & (speeds > _SLIDING_METRES_A_SECOND)) * 1.0, FPS) > 0.6
-    floating = np.minimum(soles, positions[..., 1].min(1) - 0.05) > _FLOATING_METRES
+    down = soles < _ON_FLOOR_METRES
+    sliding = uniform_filter1d((down & (speeds > _SLIDING_METRES_A_SECOND)) * 1.0, FPS) > _SLIDING_SHARE_OF_A_SECOND
+    floating = np.minimum(soles, positions[..., 1].min(1) - _FLESH_METRES) > _FLOATING_METRES
     return _flags("floating", floating, FPS) + _flags("sliding", sliding, FPS // 2)

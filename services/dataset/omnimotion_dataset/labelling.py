@@ -51,7 +51,9 @@ class Labeller:
         given = given or self.theirs.captions(groups)
         if not given and not self._source.title and not self.own.has_captions:
             names = {"take name": take.part, "file name": groups["stem"]}
-            named = [Caption(text=words_of(it), start=0, end=float("inf"), source=kind) for kind, it in names.items()]
+            named = [
+                Caption(text=words_of(name), start=0, end=float("inf"), source=kind) for kind, name in names.items()
+            ]
             given = [caption for caption in named if caption.text][:1]
         seconds = take.frames / FPS
         for caption in given:
@@ -60,7 +62,11 @@ class Labeller:
                     f"{take.name} is {seconds:.1f} s long, but a caption starts at {caption.start:g} s; "
                     "are its times in seconds?"
                 )
-        return [it.model_copy(update={"end": min(it.end, seconds)}) for it in given if it.start < seconds]
+        return [
+            caption.model_copy(update={"end": min(caption.end, seconds)})
+            for caption in given
+            if caption.start < seconds
+        ]
 
     def _split(self, take: Take, groups: dict[str, str], new: bool) -> Split:
         """A source that gives no split has a twentieth held out for validation, and as much for tests, unless it is too
@@ -89,12 +95,15 @@ class Labeller:
                     links += [Link(kind=kind, name=folder) for folder in self._tree.folders(pattern)]
                 else:
                     links += [Link(kind=kind, name=entry.name) for entry in self._tree.find(pattern)]
-        sounds = [it for it in sounds or self._tree.with_stem(groups["stem"]) if it.path.suffix.lower() in _AUDIO]
+        sounds = [
+            entry for entry in sounds or self._tree.with_stem(groups["stem"]) if entry.path.suffix.lower() in _AUDIO
+        ]
         if sounds:
             # Of several with the stem, the one in the motion's own folder.
             folder = PurePosixPath(groups["file"]).parent
             best = min(
-                sounds, key=lambda it: (PurePosixPath(it.name).parent != folder, _AUDIO.index(it.path.suffix.lower()))
+                sounds,
+                key=lambda entry: (PurePosixPath(entry.name).parent != folder, _AUDIO.index(entry.path.suffix.lower())),
             )
             links.append(Link(kind="audio", name=best.name, asset=self._dataset.put_asset(best.path)))
         return links

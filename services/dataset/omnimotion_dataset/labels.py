@@ -33,7 +33,7 @@ class _CaptionLine(BaseModel):
             return fields
         tidied = {name.strip().lower(): value for name, value in fields.items() if value != "" or name == "text"}
         return tidied | {
-            name: " ".join(it.split()) for name in ("text", "source") if isinstance(it := tidied.get(name), str)
+            name: " ".join(value.split()) for name in ("text", "source") if isinstance(value := tidied.get(name), str)
         }
 
 

@@ -20,6 +20,12 @@ _JITTER = 0.75
 """Jerk over acceleration, in frames. Smooth capture stays well under this; white noise scores 1.8."""
 _LONGEST_LEAP_FRAMES = 30
 _SMOOTHING_SECONDS = 0.04
+_LYING_JOINT_METRES = 0.03
+"""The height of the lowest joint of a body that lies on the floor."""
+_IN_THE_AIR_METRES = 0.02
+_LEVEL_SPINE_RISE = 0.5
+"""A spine within 30 degrees of the horizontal is level."""
+_LYING_SHARE = 0.6
 
 
 def normalise(recording: Recording) -> tuple[Recording, list[Flag]]:
@@ -40,10 +46,12 @@ def normalise(recording: Recording) -> tuple[Recording, list[Flag]]:
 def _mark_frozen(motion: Motion) -> Motion:
     """Treat as not captured the extremities that never move, and relax them."""
     spread = np.degrees(quat.length(2 * quat.continuous(motion.local_rotations).std(0)))
-    rotations, captured = motion.local_rotations.copy(), motion.captured.copy()
+    rotations = motion.local_rotations.copy()
+    captured = motion.captured.copy()
     for joints in (PARTS["left_hand"], PARTS["right_hand"], PARTS["face"]):
         if spread[joints].max() < _FROZEN_DEGREES:
-            rotations[:, joints], captured[joints] = RELAXED[joints], False
+            rotations[:, joints] = RELAXED[joints]
+            captured[joints] = False
     for joints in (both("wrist"), both("ankle"), both("foot")):
         captured[joints] &= spread[joints].max() >= _FROZEN_DEGREES
     return replace(motion, local_rotations=rotations, captured=captured)
@@ -52,11 +60,11 @@ def _mark_frozen(motion: Motion) -> Motion:
 def _lay_down(motion: Motion) -> Motion:
     """Lower to the floor a body that lies in mid-air for longer than any leap lasts."""
     positions = motion.world_pose(BODY_JOINT_COUNT)[1]
-    gaps = positions[..., 1].min(1) - 0.03
-    level = np.abs(quat.unit(positions[:, JOINT["neck"]] - positions[:, 0])[:, 1]) < 0.5
+    gaps = positions[..., 1].min(1) - _LYING_JOINT_METRES
+    level = np.abs(quat.unit(positions[:, JOINT["neck"]] - positions[:, 0])[:, 1]) < _LEVEL_SPINE_RISE
     drop = np.zeros(motion.frames, np.float32)
-    for start, end in signals.runs(gaps > 0.02, _LONGEST_LEAP_FRAMES):
-        if level[start:end].mean() > 0.6:
+    for start, end in signals.runs(gaps > _IN_THE_AIR_METRES, _LONGEST_LEAP_FRAMES):
+        if level[start:end].mean() > _LYING_SHARE:
             drop[start:end] = gaps[start:end]
     return replace(motion, root_position=motion.root_position - signals.smooth(drop, 2)[:, None] * quat.Y)
 

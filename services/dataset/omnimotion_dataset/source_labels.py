@@ -35,7 +35,8 @@ def words_of(name: str) -> str:
 
 class SourceLabels:
     def __init__(self, source: Source, tree: Tree) -> None:
-        self._source, self._tree = source, tree
+        self._source = source
+        self._tree = tree
 
     def _file(self, pattern: str | None, groups: dict[str, str]) -> Entry | None:
         return self._tree.topmost(glob) if pattern and (glob := filled(pattern, groups)) else None
@@ -60,7 +61,8 @@ class SourceLabels:
 
     @cached_property
     def listed(self) -> dict[str, Placing]:
-        source, listed = self._source, dict[str, Placing]()
+        source = self._source
+        listed: dict[str, Placing] = {}
         for placing, pattern in reversed(source.split_lists.items()):
             if entry := self._file(pattern, {}):
                 listed |= dict.fromkeys(entry.text().split(), placing)

@@ -16,7 +16,9 @@ from omnimotion_motion.captions.wording import gerund, third_person
 from omnimotion_motion.timing import FPS
 
 _TOP_VERBS = 10
-_SHEET_TAKES, _SHEET_COLUMNS, _SHEET_HEIGHT = 24, 3, 150
+_SHEET_TAKES = 24
+_SHEET_COLUMNS = 3
+_SHEET_HEIGHT = 150
 
 
 class SourceFigures(Origin):
@@ -78,14 +80,15 @@ def measure(dataset: Dataset) -> Statistics:
             problems[take.name] = faults
         texts = [(caption.source, caption.text) for caption in take.captions]
         texts += [
-            (f"{it.source}, structured", " ".join(level.text for level in it.captions())) for it in take.descriptions
+            (f"{description.source}, structured", " ".join(level.text for level in description.captions()))
+            for description in take.descriptions
         ]
         for writer, text in texts:
             counts[writer] += 1
             words[writer].update(re.findall(r"[^\W\d_]+(?:'\w+)?", text.lower()))
     captions = {writer: _caption_figures(counts[writer], words[writer]) for writer in sorted(counts)}
     return Statistics(
-        sources={name: it for name, it in sources.items() if it.takes},
+        sources={name: figures for name, figures in sources.items() if figures.takes},
         captions=captions,
         problems=dict(sorted(problems.items())),
     )

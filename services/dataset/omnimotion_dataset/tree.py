@@ -36,8 +36,10 @@ def walk(folder: Path, prefix: str = "") -> Iterator[Entry]:
     seen = set()
     for here, folders, names in os.walk(folder, followlinks=True):
         # A link back to a folder above would lead round for ever.
-        folders[:] = [] if (real := os.path.realpath(here)) in seen else sorted(it for it in folders if it[0] != ".")
-        for name in sorted(it for it in names if it[0] != "." and real not in seen):
+        folders[:] = (
+            [] if (real := os.path.realpath(here)) in seen else sorted(name for name in folders if name[0] != ".")
+        )
+        for name in sorted(name for name in names if name[0] != "." and real not in seen):
             relative = Path(here, name).relative_to(folder).as_posix().encode(errors="replace").decode()
             yield Entry(prefix + relative, str(Path(here, name)))
         seen.add(real)
@@ -56,7 +58,9 @@ class Tree:
         beside = (
             []
             if path.is_dir()
-            else [Entry(it.name, str(it)) for it in sorted(path.parent.iterdir()) if it != path and it.is_file()]
+            else [
+                Entry(file.name, str(file)) for file in sorted(path.parent.iterdir()) if file != path and file.is_file()
+            ]
         )
         self._by_word: dict[str, list[Entry]] = defaultdict(list)
         for entry in self.entries + beside:
@@ -80,7 +84,7 @@ class Tree:
                 yield from self._expanded(walk(folder, entry.name[: entry.name.rfind("/") + 1]), depth + 1)
 
     def with_stem(self, stem: str) -> list[Entry]:
-        return [it for it in self._by_word.get(_word(stem), []) if it.path.stem.casefold() == stem.casefold()]
+        return [entry for entry in self._by_word.get(_word(stem), []) if entry.path.stem.casefold() == stem.casefold()]
 
     def find(self, pattern: str) -> list[Entry]:
         """The files whose paths end as a glob does, in any case."""
