@@ -18,8 +18,11 @@ settings.load_profile("quick")
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    for name in [name for name in os.environ if name.startswith("OMNIMOTION_")]:
+    for name in [name for name in os.environ if name.startswith(("OMNIMOTION_", "AWS_"))]:
         monkeypatch.delenv(name)
+    # No test is to find this machine's own keys or role.
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(tmp_path / "aws-credentials"))
     monkeypatch.setenv("OMNIMOTION_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
 

@@ -1,5 +1,6 @@
 """Celery on Redis. A message only wakes a worker, so losing one, or getting it twice, does no harm."""
 
+import ssl
 from typing import Any
 
 from celery import Celery, signals
@@ -38,6 +39,14 @@ def _app() -> Celery:
             "max_retries": 0,
         },
     )
+    if url.get_secret_value().lower().startswith("rediss:"):
+        # Left to itself, Kombu encrypts but accepts any certificate.
+        authority = Settings().tls_ca
+        app.conf.broker_use_ssl = {
+            "ssl_cert_reqs": ssl.CERT_REQUIRED,
+            "ssl_check_hostname": True,
+            "ssl_ca_certs": authority and str(authority),
+        }
     return app
 
 
