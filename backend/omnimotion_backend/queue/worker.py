@@ -10,11 +10,22 @@ from omnimotion_backend.rpc import calls
 from omnimotion_backend.rpc.calls import log
 from omnimotion_backend.stores import objects
 from omnimotion_backend.stores.catalogue import Catalogue
-from omnimotion_backend.stores.ledger import Lease
+from omnimotion_backend.stores.ledger import REVOKED, Lease
 from omnimotion_motion.errors import AbandonedError, OmniMotionError, UnavailableError
 from omnimotion_proto.v1.motion_pb2 import Summary
 
 _RETRY_SECONDS = 2
+_CANCEL_CHECK_SECONDS = 0.4
+"""So that a cancelled item frees its slot within a second."""
+_RENEWALS_A_LEASE = 5
+
+
+class PartialResultError(OmniMotionError):
+    """Some of an item's work failed. The item fails, but what was done stays, and ``result`` says what that is."""
+
+    def __init__(self, message: str, result: bytes) -> None:
+        super().__init__(message)
+        self.result = result
 
 
 @dataclass(frozen=True)
@@ -32,7 +43,7 @@ class Attempt:
     def check(self) -> None:
         """Long work calls this often."""
         if self.revoked.is_set():
-            raise AbandonedError("the item was cancelled, or given to another worker")
+            raise AbandonedError(REVOKED)
         if self.stopping.is_set():
             raise UnavailableError("its worker was stopped")
 
@@ -86,32 +97,47 @@ class Worker:
         return True
 
     def _heartbeat(self, attempt: Attempt, done: threading.Event) -> None:
-        while not done.wait(self._ledger.lease_seconds / 5):
+        """Renew the lease, and in between, which costs the database no write, see that it is still ours."""
+        renewal_seconds = self._ledger.lease_seconds / _RENEWALS_A_LEASE
+        renewed = time.monotonic()
+        while not done.wait(min(renewal_seconds, _CANCEL_CHECK_SECONDS)):
             try:
-                self._ledger.renew(attempt.lease)
+                if time.monotonic() - renewed < renewal_seconds:
+                    self._ledger.check_held(attempt.lease)
+                else:
+                    renewed = time.monotonic()
+                    self._ledger.renew(attempt.lease)
             except AbandonedError:
                 attempt.revoked.set()
+                return
             except UnavailableError as error:
                 log.warning("cannot renew a lease: %s", error)
 
     def _run(self, kind: str, attempt: Attempt) -> None:
-        lease = attempt.lease
-        store = self._catalogue.objects
         began = time.monotonic()
-        key = f"jobs/{lease.job}/{lease.number}-{lease.attempt}"
-        with self._recording_outcome(kind, lease):
-            content, summary = self.runners[kind](attempt)
-            objects.put(store, key, content)
-            self._until_written(lambda: self._ledger.commit(lease, key, len(content), summary))
-            log.info("done", extra={"fields": {"kind": kind, "seconds": round(time.monotonic() - began, 3)}})
+        with self._recording_failure(kind, attempt.lease):
+            try:
+                content, summary = self.runners[kind](attempt)
+            except PartialResultError as error:
+                self._commit(attempt.lease, error.result, None, str(error))
+                self.on_end(kind, "failed")
+                log.error("failed: %s", error)
+            else:
+                self._commit(attempt.lease, content, summary, None)
+                self.on_end(kind, "done")
+                log.info("done", extra={"fields": {"kind": kind, "seconds": round(time.monotonic() - began, 3)}})
         with suppress(OmniMotionError):
-            objects.delete_all(store, attempt.prefix)
+            objects.delete_all(self._catalogue.objects, attempt.prefix)
+
+    def _commit(self, lease: Lease, content: bytes, summary: Summary | None, error: str | None) -> None:
+        key = f"jobs/{lease.job}/{lease.number}-{lease.attempt}"
+        objects.put(self._catalogue.objects, key, content)
+        self._until_written(lambda: self._ledger.commit(lease, key, len(content), summary, error))
 
     @contextmanager
-    def _recording_outcome(self, kind: str, lease: Lease) -> Iterator[None]:
+    def _recording_failure(self, kind: str, lease: Lease) -> Iterator[None]:
         try:
             yield
-            self.on_end(kind, "done")
         except AbandonedError:
             raise
         except (UnavailableError, KeyboardInterrupt) as error:

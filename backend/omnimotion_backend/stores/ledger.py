@@ -19,6 +19,8 @@ MOST_LOST = 3
 """An item whose worker has died this often fails, since it is the likely cause."""
 PAGE_ITEMS = 1000
 PAGE_JOBS = 100
+REVOKED = "the item was cancelled, or given to another worker"
+_ERROR_CHARACTERS = 1000
 
 
 @dataclass(frozen=True)
@@ -61,8 +63,10 @@ class Ledger:
         self.lease_seconds = lease_seconds
 
     def known(self, key: str, digest: str) -> str | None:
-        """The job that was submitted with this key, if one was."""
+        """The job that was submitted with this key, if one was. A job that was cancelled gives up its key."""
+        cancelled = sql.exists().where(items.c.job == jobs.c.id, items.c.state == "cancelled")
         with self._database.transaction() as connection:
+            connection.execute(jobs.update().where(jobs.c.key == key, cancelled).values(key=None))
             found = connection.execute(sql.select(jobs).where(jobs.c.key == key)).first()
         if found and found.digest != digest:
             raise ConflictError(f"the key {key!r} belongs to the job {found.id}, which asks for something else")
@@ -80,7 +84,10 @@ class Ledger:
                     items.insert(), [same | asdict(item) | {"number": number} for number, item in enumerate(new)]
                 )
         except sql.exc.IntegrityError:
-            return self.known(key, digest) or job
+            if not key:
+                raise
+            # Another caller has just taken the key, and may have cancelled that job since.
+            return self.known(key, digest) or self.add(kind, key, digest, checkpoint, new)
         return job
 
     def job(self, job: str, first_item: int | None = None) -> Job:
@@ -170,9 +177,13 @@ class Ledger:
         return Lease(row.job, row.number, row.attempt + 1, row.lost, row.name, row.payload, row.checkpoint)
 
     def _change(self, connection: sql.Connection, lease: Lease, **values: Any) -> None:
-        own = (items.c.job == lease.job, items.c.number == lease.number, items.c.attempt == lease.attempt)
-        if not connection.execute(items.update().where(*own, items.c.state == "running").values(**values)).rowcount:
-            raise AbandonedError("the item was cancelled, or given to another worker")
+        if not connection.execute(items.update().where(_held(lease)).values(**values)).rowcount:
+            raise AbandonedError(REVOKED)
+
+    def check_held(self, lease: Lease) -> None:
+        with self._database.transaction() as connection:
+            if not connection.scalar(sql.exists().where(_held(lease)).select()):
+                raise AbandonedError(REVOKED)
 
     def renew(self, lease: Lease) -> None:
         with self._database.transaction() as connection:
@@ -187,21 +198,30 @@ class Ledger:
 
     def fail(self, lease: Lease, error: str) -> None:
         with self._database.transaction() as connection:
-            error = error[:1000].replace("\0", "")
-            self._change(connection, lease, state="failed", holding=None, error=error, due=self._database.now)
+            self._change(
+                connection, lease, state="failed", holding=None, error=_storable(error), due=self._database.now
+            )
 
-    def commit(self, lease: Lease, key: str, size: int, summary: Summary | None) -> None:
-        """Make a stored object the item's one result."""
+    def commit(self, lease: Lease, key: str, size: int, summary: Summary | None, error: str | None = None) -> None:
+        """Make a stored object the item's one result. With an ``error``, the item has failed even so."""
+        outcome = {"state": "failed", "error": _storable(error)} if error else {"state": "done", "error": None}
         asset = uuid.uuid4().hex
         now = self._database.now
         with self._database.transaction() as connection:
             packed = summary.SerializeToString() if summary else None
-            self._change(
-                connection, lease, state="done", holding=None, error=None, result=asset, summary=packed, due=now
-            )
+            self._change(connection, lease, **outcome, holding=None, result=asset, summary=packed, due=now)
             connection.execute(
                 assets.insert().values(id=asset, name=lease.name, key=key, size=size, job=lease.job, stored=now)
             )
+
+
+def _held(lease: Lease) -> sql.ColumnElement[bool]:
+    same_item = (items.c.job == lease.job) & (items.c.number == lease.number)
+    return same_item & (items.c.attempt == lease.attempt) & (items.c.state == "running")
+
+
+def _storable(error: str) -> str:
+    return error[:_ERROR_CHARACTERS].replace("\0", "")
 
 
 def _item(row: sql.Row[Any]) -> Item:

@@ -1,6 +1,7 @@
 """``jobs``."""
 
 import json
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -83,7 +84,10 @@ def _submit(connection: _Connection, key: str, **work: Any) -> None:
     job = connection.client.service.SubmitJob(SubmitJobRequest(key=key, **work)).job
     print(job.id, flush=True)
     if connection.runs_jobs:
-        _wait(connection, job.id)
+        ended = _wait(connection, job.id)
+        for line in _problems([_item_facts(item) for item in connection.client.items(job.id)]):
+            print(line, file=sys.stderr)
+        _check_done(ended)
     else:
         connection.dispatch()
 
@@ -185,13 +189,20 @@ def _report(connection: _Connection, job: "Job", as_json: bool) -> None:
         print(json.dumps(facts | {"items": items}))
         return
     print(f"{job.id}: {facts['state']} ({_tally(facts)})")
-    for item in [item for item in items if item["error"] or item.get("worst_miss")][:_SHOWN_FAILURES]:
-        print(f"{item['name']}: {item['error'] or item['worst_miss']}")
+    for line in _problems(items):
+        print(line)
+
+
+def _problems(items: list[dict[str, Any]]) -> list[str]:
+    """The first few, with failures before missed goals."""
+    failures = [f"{item['name']}: {item['error']}" for item in items if item["error"]]
+    misses = [f"{item['name']}: {item['worst_miss']}" for item in items if item.get("worst_miss")]
+    return (failures + misses)[:_SHOWN_FAILURES]
 
 
 def _check_done(job: "Job") -> None:
     if (facts := _facts(job))["state"] != "done":
-        raise OmniMotionError(f"the job has not all its results: {_tally(facts)}")
+        raise OmniMotionError(f"not all of the job is done: {_tally(facts)}")
 
 
 @app.command("list")

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from omnimotion_backend.queue.dataset_work import changing
-from omnimotion_backend.queue.worker import Attempt
+from omnimotion_backend.queue.worker import Attempt, PartialResultError
 from omnimotion_backend.stores import objects
 from omnimotion_dataset import importer
 from omnimotion_motion import files
@@ -28,11 +28,15 @@ def run(attempt: Attempt) -> tuple[bytes, None]:
         root, prefix = Path(scratch, "source", work.prefix.rstrip("/") or "uploads"), work.prefix.rstrip("/")
         for name, asset in work.files.items():
             fetch(catalogue.asset(asset, name)[1], root / name)
-        for key in [*catalogue.objects.listed(f"{prefix}/"), *catalogue.objects.listed(prefix)] if prefix else ():
+        for key in [*catalogue.objects.names(f"{prefix}/"), *catalogue.objects.names(prefix)] if prefix else ():
             fetch(catalogue.objects.chunks(key), Path(scratch, "source", objects.checked_path(key, "prefix")))
         mapping = (
             fetch(catalogue.asset(work.mapping, "mapping")[1], Path(scratch, "map.json")) if work.mapping else None
         )
         audio = root / work.audio if work.audio else None
         report = importer.add(work.dataset, root, work.source or None, audio, mapping, lambda _: attempt.check())
-    return json.dumps(vars(report)).encode(), None
+    result = json.dumps(vars(report)).encode()
+    if report.refused:
+        headline = f"{len(report.refused):,} of the files could not be read, and the others were added"
+        raise PartialResultError(f"{headline}: {'; '.join(report.refused)}", result)
+    return result, None

@@ -26,7 +26,7 @@ class _Resuming:
     def __init__(self, denoiser: Denoising, attempt: Attempt, saves: bool) -> None:
         self._denoiser, self.checkpoint, self._attempt, self._saves = denoiser, denoiser.checkpoint, attempt, saves
         self._store, self._count = attempt.catalogue.objects, 0
-        self._saved = self._store.listed(attempt.prefix) if saves and attempt.lease.attempt > 1 else {}
+        self._saved = {*self._store.names(attempt.prefix)} if saves and attempt.lease.attempt > 1 else set()
 
     def sample(self, requests: Sequence[ClipRequest]) -> list[ndarray]:
         return [self._clip(request) for request in requests]
@@ -55,6 +55,7 @@ def run(pipeline_for: Callable[[str], Pipeline], attempt: Attempt) -> tuple[byte
     except ConflictError as error:
         # The services are being given a new checkpoint, one by one.
         raise UnavailableError(str(error)) from error
-    content = written(motion, attempt.lease.name, rig := assets.rig_for(request.output))
+    rig = assets.rig_for(request.output)
+    content = written(motion, attempt.lease.name, rig, attempt.check)
     misses = rig.misses(motion) if rig else motion.misses
     return content, motions.summary(motion.frames, motion.fps, plan.seed, motions.worst(misses, 1))

@@ -58,7 +58,7 @@ class MotionServicer:
             request.name, request.output.format = request.name or "motion", ending_of(request.output)
             name = str(requests.file_name(request))
             (motion,) = self._pipeline().run([plan])
-            content = written(motion, name, rig)
+            content = written(motion, name, rig, calls.current().check)
             for first in range(0, len(content), CHUNK_BYTES):
                 yield wire.GenerateResponse(chunk=content[first : first + CHUNK_BYTES])
             misses = rig.misses(motion) if rig else motion.misses

@@ -1,6 +1,7 @@
 """Assets by their ids. A server never opens a path or a URL that a caller gives it."""
 
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from omnimotion_backend.stores.catalogue import Catalogue
@@ -44,11 +45,11 @@ def ending_of(output: Output) -> str:
     return output.format.lower().lstrip(".") or "glb"
 
 
-def written(motion: Motion, name: str, rig: Rig | None) -> bytes:
-    """The file of this name that holds a motion."""
+def written(motion: Motion, name: str, rig: Rig | None, check_wanted: Callable[[], None]) -> bytes:
+    """The file of this name that holds a motion. ``check_wanted`` raises to stop a video between frames."""
     with tempfile.TemporaryDirectory() as folder:
         try:
-            formats.save(motion, Path(folder, name), rig=rig)
+            formats.save(motion, Path(folder, name), rig=rig, on_progress=lambda _: check_wanted())
         except OmniMotionError as error:
-            raise OmniMotionError(str(error).replace(str(Path(folder, name)), name)) from error
+            raise type(error)(str(error).replace(str(Path(folder, name)), name)) from error
         return Path(folder, name).read_bytes()

@@ -88,7 +88,7 @@ def _sources(work: Import, catalogue: Catalogue) -> str:
         objects.checked_path(work.audio.rstrip("/"), "audio")
     if work.prefix:
         prefix = objects.checked_path(work.prefix.rstrip("/"), "prefix")
-        if not (catalogue.objects.listed(f"{prefix}/") or catalogue.objects.listed(prefix)):
+        if not (catalogue.objects.names(f"{prefix}/") or catalogue.objects.names(prefix)):
             raise NotFoundError(f"prefix: the bucket holds nothing at {prefix!r}")
     needed = {objects.checked_path(name, "files"): asset for name, asset in work.files.items()}
     for where, asset in [*needed.items(), *([("mapping", work.mapping)] if work.mapping else [])]:
