@@ -1,0 +1,174 @@
+"""Make one take of an action from one of its examples. No two takes are quite alike."""
+
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion import transforms
+from omnimotion_motion.errors import OmniMotionError
+from omnimotion_motion.motion import Motion
+from omnimotion_motion.skeleton import PARTS, SIDES
+from omnimotion_motion.timing import FPS
+from omnimotion_training.actions import editing, hands, keying, keys, limbs, warping
+from omnimotion_training.actions.catalogue import Catalogue
+from omnimotion_training.actions.library import Library
+from omnimotion_training.actions.schema import Example, Hands, Layer
+
+LEAD_FRAMES = 24
+"""A take has at least this many frames before its action starts."""
+_SPEED_SPREAD = 0.05
+_JOIN_FRAMES, _LAYER_FRAMES = 9, 10
+_PART_SECONDS = 1.0
+_FINGER_SPREAD_RADIANS = 0.04
+
+
+@dataclass(frozen=True)
+class Performance:
+    """A motion that is at the origin and faces +Z when its action starts."""
+
+    motion: Motion
+    start: int
+    end: int | None
+    """The frame at which its action is over, or ``None`` if that is sustained."""
+    times: int | None = None
+    """How often a repeated movement was made, if that is known."""
+    entry: int | None = None
+    """The frame at which a sustained action starts from rest, if it does."""
+
+
+class Performer:
+    def __init__(self, catalogue: Catalogue, library: Library, random: np.random.Generator) -> None:
+        self._actions, self._library, self._random = catalogue.actions, library, random
+
+    def perform(self, name: str, frames: int, example: int | None = None) -> Performance:
+        """A take with at least ``frames`` from its start on, from the numbered example or from any."""
+        action = self._actions[name]
+        if example is None:
+            weights = np.array([each.weight for each in action.examples])
+            example = int(self._random.choice(len(weights), p=weights / weights.sum()))
+        chosen = action.examples[example]
+        try:
+            return self._made(
+                chosen.model_copy(update={"hands": chosen.hands or action.hands}), frames, action.sustained
+            )
+        except OmniMotionError as error:
+            raise OmniMotionError(f"{name}, example {example + 1}: {error}") from error
+
+    def _made(self, example: Example, frames: int, sustained: bool) -> Performance:
+        keyed_frames = round(1.6 * FPS * example.keys[-1].t) if example.keys else 0
+        if example.repeat and not sustained:
+            keyed_frames += round(1.6 * FPS * example.times[1] * (example.repeat[1] - example.repeat[0]))
+        body = self._body(example, frames + keyed_frames, sustained)
+        body = _at_origin(replace(body, motion=_warped(body.motion, example)))
+        if example.upper:
+            upper = self._made(example.upper, frames + keyed_frames, sustained)
+            body = layered(body, upper, example.layer)
+        if example.hands:
+            body = replace(body, motion=self._with_hands(body.motion, example.hands))
+        if example.keys:
+            body = self._keyed(body, example, frames, sustained)
+        return body
+
+    def _body(self, example: Example, frames: int, sustained: bool) -> Performance:
+        speed = example.speed * np.exp(self._random.normal(0, _SPEED_SPREAD) * (not example.keys))
+        if example.take:
+            captured = _played(self._cut(example), example, speed)
+            if example.loop or sustained:
+                return Performance(self._filled(captured, example, LEAD_FRAMES + frames), LEAD_FRAMES, None)
+            return self._padded(captured, frames)
+        if example.parts:
+            whole = _played(reduce(self._followed, example.parts, None), example, speed)
+            if sustained:
+                return Performance(self._filled(whole, example, LEAD_FRAMES + frames), LEAD_FRAMES, None)
+            return self._padded(whole, frames)
+        host = self.perform(str(self._random.choice(example.hosts)), round((frames + LEAD_FRAMES) * speed) + 2)
+        if host.end is not None:
+            return self._padded(_played(host.motion[host.start : host.end + 1], example, speed), frames)
+        return Performance(_played(host.motion[host.start :], example, speed), LEAD_FRAMES, None)
+
+    def _cut(self, example: Example) -> Motion:
+        assert example.take
+        take = self._library.motion(example.take)
+        span = take[round(example.start * FPS) : None if example.end is None else round(example.end * FPS) + 1]
+        if span.frames < 4:
+            raise OmniMotionError(f"{example.take} lasts {take.seconds:.1f} s, which leaves nothing of this span")
+        return editing.within_human_speed(span)
+
+    def _filled(self, motion: Motion, example: Example, frames: int) -> Motion:
+        if motion.frames >= frames:
+            first = self._random.integers(motion.frames - frames + 1)
+            return motion[first : first + frames]
+        if example.loop == "to-and-fro":
+            return editing.to_and_fro(motion, frames, self._random)
+        return editing.looped(motion, frames, example.loop == "whole", self._random)
+
+    def _padded(self, motion: Motion, frames: int) -> Performance:
+        led_in = editing.held(motion[::-1], LEAD_FRAMES, self._random)[::-1]
+        whole = editing.held(led_in, max(frames - motion.frames, LEAD_FRAMES), self._random)
+        return Performance(whole, LEAD_FRAMES, LEAD_FRAMES + motion.frames - 1)
+
+    def _followed(self, before: Motion | None, part: Example) -> Motion:
+        frames = round((part.seconds or _PART_SECONDS) * FPS)
+        made = self._made(part, frames + 2 * FPS, sustained=False if part.take else not part.keys and not part.upper)
+        first = made.start
+        if made.end is None and before is not None:
+            first += editing.nearest_frame(before, made.motion[first:], FPS + FPS // 2)
+        after = made.motion[first : first + frames if made.end is None else made.end + 1]
+        return after if before is None else editing.followed(before, after, _JOIN_FRAMES)
+
+    def _with_hands(self, motion: Motion, shapes: Hands | str) -> Motion:
+        rotations, captured = motion.local_rotations.copy(), motion.captured.copy()
+        for side in SIDES:
+            if shape := shapes if isinstance(shapes, str) else getattr(shapes, side):
+                joints = PARTS[f"{side}_hand"]
+                own_curl = quat.about(quat.Z, self._random.normal(0, _FINGER_SPREAD_RADIANS, len(joints)))
+                rotations[:, joints] = quat.multiply(hands.rotations(shape, side), own_curl)
+                captured[joints] = True
+        return replace(motion, local_rotations=rotations, captured=captured)
+
+    def _keyed(self, body: Performance, example: Example, frames: int, sustained: bool) -> Performance:
+        score = keys.score(example, frames / FPS if sustained else None, body.end is None, self._random)
+        motion = keying.keyed(body.motion, score, body.start, self._random)
+        if sustained:
+            steady = min(body.start + round(score.steady_from * FPS) + 2, motion.frames - frames)
+            return Performance(motion, steady, None, entry=body.start)
+        end = max(body.start + round(score.seconds[-1] * FPS), body.end or 0)
+        return Performance(motion, body.start, min(end, motion.frames - 1), score.times)
+
+
+def layered(base: Performance, upper: Performance, layer: Layer) -> Performance:
+    """One performance with the upper body of another. Their actions start together."""
+    before = min(base.start, upper.start)
+    frames = before + min(base.motion.frames - base.start, upper.motion.frames - upper.start)
+    below, above = (each.motion[each.start - before :][:frames] for each in (base, upper))
+    shares = np.ones(frames)
+    end = None if base.end is None else base.end - base.start + before
+    if upper.end is not None:
+        upper_end = upper.end - upper.start + before
+        clock = np.arange(frames)
+        shares = limbs.eased(np.minimum(clock - before + 3, upper_end - clock + _LAYER_FRAMES) / _LAYER_FRAMES)
+        end = min(max(upper_end + _LAYER_FRAMES, end or 0), frames - 1)
+    return Performance(warping.layered(below, above, layer, shares), before, end, upper.times)
+
+
+def _played(motion: Motion | None, example: Example, speed: float) -> Motion:
+    assert motion is not None
+    motion = editing.at_speed(motion[::-1] if example.backwards else motion, speed)
+    return transforms.mirror(motion) if example.mirrored else motion
+
+
+def _warped(motion: Motion, example: Example) -> Motion:
+    motion = transforms.to_origin(motion)[0]
+    left, forward = example.travel or (0, 0)
+    shift = np.arange(motion.frames)[:, None] / FPS * (left, 0, forward) - example.drop / 100 * quat.Y
+    motion = motion.posed(motion.local_rotations, motion.root_position + shift)
+    if example.stride != 1:
+        motion = warping.with_stride(motion, example.stride)
+    return warping.towards(motion, np.radians(example.direction)) if example.direction else motion
+
+
+def _at_origin(performance: Performance) -> Performance:
+    back = transforms.placement_at(performance.motion, performance.start).inverse()
+    return replace(performance, motion=back.apply(performance.motion))
