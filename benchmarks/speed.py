@@ -18,7 +18,7 @@ from rivals import RIVALS
 from timing import COMMAND, PROMPTS, hardware, milliseconds, output, shown, table, with_peak
 
 import omnimotion
-from omnimotion_denoiser.network import Network
+from omnimotion_denoiser.network import build_network
 from omnimotion_engine.checkpoints import Checkpoint, Statistics
 from omnimotion_engine.clips import ClipRequest
 from omnimotion_engine.plan import Plan, Segment
@@ -98,7 +98,7 @@ def paper(folder):
     }
     taken = {}
     for name, (sampling, settings, cached) in rows.items():
-        network = Network(recipe.network.model_copy(update={"cached_prefix": cached}))
+        network = build_network(recipe.network.model_copy(update={"cached_prefix": cached}))
         for weight in network.parameters():
             torch.nn.init.normal_(weight, std=0.02)
         made = recipes.denoiser(checkpoint, network, recipe.sampling.model_copy(update=sampling), **settings)

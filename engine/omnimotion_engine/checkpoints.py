@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,14 +12,30 @@ from numpy import ndarray
 from pydantic import BaseModel, FiniteFloat, StringConstraints, ValidationError, model_validator
 from safetensors import SafetensorError
 
+from omnimotion_engine.conditions import CONDITIONS, ConditionConfig
+from omnimotion_engine.lengths import ClipLengths
 from omnimotion_motion import files
 from omnimotion_motion.errors import OmniMotionError, first_problem
 from omnimotion_motion.feature_sets import LAYOUTS, FeatureSet, FeatureSpace
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 RECORD = "model.json"
 _MAX_RECORD_BYTES, _MAX_WEIGHT_BYTES = 2**24, 2**35
 Kind = Literal["denoiser", "extractors"]
+_LAYERS_BEFORE_FORMAT_3 = {
+    "attend": "query_key_value",
+    "merge": "attention_output",
+    "widen": "feed_forward_input",
+    "narrow": "feed_forward_output",
+    "enter": "input_projection",
+    "leave": "output_projection",
+    "spread": "deviations",
+    "clock": "time_embedding",
+    "level": "level_embedding",
+    "modulate": "modulation",
+    "remember": "prefix_key_value",
+    "rows": "projection",
+}
 
 
 class Statistics(BaseModel):
@@ -52,6 +69,7 @@ class Checkpoint(BaseModel):
             raise ValueError("its feature layout is not one that this release knows")
         if len(self.statistics.scale) != width or min(self.statistics.scale, default=0) <= 0:
             raise ValueError("its statistics do not give each column a scale above zero")
+        ClipLengths.model_validate(self.config.get("network", {}))
         return self
 
     @property
@@ -68,6 +86,22 @@ class Checkpoint(BaseModel):
             terms = dict.fromkeys(run.get("datasets", ()), "not recorded") | run.get("terms", {}) | terms
             run = run.get("started_from")
         return terms
+
+    @property
+    def lengths(self) -> ClipLengths:
+        return ClipLengths.model_validate(self.config.get("network", {}))
+
+    @property
+    def condition_configs(self) -> dict[str, ConditionConfig]:
+        return {name: ConditionConfig(**settings) for name, settings in self.config["network"]["conditions"].items()}
+
+    def require(self, condition: str) -> None:
+        """Refuse a condition that it was not trained for."""
+        if condition not in CONDITIONS:
+            raise OmniMotionError(f"there is no condition {condition[:40]!r}; there are {', '.join(CONDITIONS)}")
+        if condition not in self.conditions:
+            fields = CONDITIONS[condition].request_fields
+            raise not_trained_for(f"{condition} ({fields})" if fields else condition)
 
     @property
     def space(self) -> FeatureSpace:
@@ -100,6 +134,15 @@ def save(folder: Path, checkpoint: Checkpoint, weights: dict[str, ndarray]) -> N
             path.unlink()
 
 
+def not_trained_for(what: str) -> OmniMotionError:
+    return OmniMotionError(f"this model was not trained for {what}; train --from it to add that")
+
+
+def migrated_name(name: str) -> str:
+    """Today's name for a weight of a checkpoint or a training state from before format 3."""
+    return re.sub(r"\w+", lambda layer: _LAYERS_BEFORE_FORMAT_3.get(layer[0], layer[0]), name)
+
+
 def damaged(folder: Path, cause: str) -> OmniMotionError:
     return OmniMotionError(f"the checkpoint in {folder} is damaged: {cause}")
 
@@ -128,6 +171,9 @@ def load(folder: Path, kind: Kind) -> tuple[Checkpoint, dict[str, ndarray]]:
     if hashlib.sha256(content).hexdigest() != checkpoint.weights_sha256:
         raise damaged(folder, f"{checkpoint.weights_file} does not match its checksum")
     try:
-        return checkpoint, safetensors.numpy.load(content)
+        weights = safetensors.numpy.load(content)
     except SafetensorError as error:
         raise damaged(folder, f"{checkpoint.weights_file}: {error}") from error
+    if checkpoint.format_version < 3:
+        weights = {migrated_name(name): array for name, array in weights.items()}
+    return checkpoint, weights

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from omnimotion_engine.clips import HISTORY_FRAMES, ClipRequest
+from omnimotion_engine.clips import ClipRequest
 from omnimotion_engine.control import Kept
 from omnimotion_engine.performance import Steps
 from omnimotion_engine.plan import Plan
@@ -35,20 +35,20 @@ def _whole(steps: Steps) -> Generator[ClipRequest, Any, Motion]:
         answer = None if isinstance(step, Motion) else (yield step)
 
 
-def looped(plan: Plan, perform: Callable[[Plan], Steps]) -> Steps:
+def looped(plan: Plan, perform: Callable[[Plan], Steps], overlap: int) -> Steps:
     plain = replace(plan, loop=False, in_place=False, fps=FPS)
     sketch = yield from _whole(perform(plain))
     speeds = signals.smooth(quat.length(signals.steps(sketch.root_position * GROUND)) * FPS, 5)
     # A gait is joined in its stride. Any other action begins at its beginning.
-    middle = max(sketch.frames // 2 - HISTORY_FRAMES, 0)
+    middle = max(sketch.frames // 2 - overlap, 0)
     steady = len(plan.timeline) == 1 and not plan.control and np.median(speeds[middle:]) > _TRAVELLING
     first = middle if steady and speeds[middle] > _TRAVELLING else 0
-    opening = sketch[first : first + HISTORY_FRAMES]
+    opening = sketch[first : first + overlap]
     opening = plan.start.after(placement_at(sketch, first).inverse()).apply(opening) if first else opening
     lap = _lap(sketch[first:], plan.frames, plan.start, plan.control.aims.size > 0, plan.in_place)
-    ends = [Kept(at, HISTORY_FRAMES, opening, 0, list(range(JOINT_COUNT)), at) for at in (0, plan.frames)]
+    ends = [Kept(at, overlap, opening, 0, list(range(JOINT_COUNT)), at) for at in (0, plan.frames)]
     control = replace(plan.control, kept=tuple(ends), anchors={0: ORIGIN, plan.frames: lap})
-    timeline = (*plan.timeline[:-1], replace(plan.timeline[-1], frames=plan.timeline[-1].frames + HISTORY_FRAMES))
+    timeline = (*plan.timeline[:-1], replace(plan.timeline[-1], frames=plan.timeline[-1].frames + overlap))
     motion = (yield from _whole(perform(replace(plain, timeline=timeline, control=control))))[: plan.frames]
 
     # Filters must see the laps before and after. The rate is met with a whole number of frames to a lap.

@@ -9,19 +9,12 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_engine.clips import (
-    AFRESH,
-    CLIP_FRAMES,
-    HISTORY_FRAMES,
-    ClipRequest,
-    Encoding,
-    seam_shares,
-    whole_tokens,
-)
+from omnimotion_engine.checkpoints import Checkpoint
+from omnimotion_engine.clips import ClipRequest, Encoding
 from omnimotion_engine.control import within_reach
 from omnimotion_engine.finishing import Delivery, clean_up
 from omnimotion_engine.plan import Piece, Plan
-from omnimotion_motion import features, feet, reaching, transforms
+from omnimotion_motion import features, feet, reaching, signals, transforms
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.audio import SPEECH_SAMPLES
 from omnimotion_motion.goals import Goals
@@ -45,28 +38,45 @@ class Performance:
         texts: Mapping[str, ndarray],
         music: Sequence[ndarray],
         encoders: Encoding,
-        remembers: bool,
+        checkpoint: Checkpoint,
     ) -> None:
-        """If the model ``remembers``, a clip is the reference of the next with the same prompt."""
-        self._plan, self._texts, self._encoders, self._remembers = plan, texts, encoders, remembers
+        """If the model takes a reference, a clip is the reference of the next with the same prompt."""
+        self._plan, self._texts, self._encoders, self._takes_reference = (
+            plan,
+            texts,
+            encoders,
+            "reference" in checkpoint.conditions,
+        )
+        self._lengths = checkpoint.lengths
         self._control, self._paces = plan.control, dict[str, float]()
-        self._reference = None if plan.reference is None else encoders.reference(plan.reference)
+        self._reference = None if plan.reference is None else encoders.encode("reference", plan.reference)
         self._music = [(round(cue.at * FPS), rows) for cue, rows in zip(plan.music, music, strict=True)]
 
     def steps(self) -> Steps:
         plan, delivery, misses = self._plan, Delivery(self._plan), list[Miss]()
         lead_in = [span for span in self._control.kept if span.frame < 0]
         before = (
-            self._control.anchors[lead_in[0].group].apply(lead_in[0].posed(-HISTORY_FRAMES, 0)) if lead_in else None
+            self._control.anchors[lead_in[0].group].apply(lead_in[0].posed(-self._lengths.history_frames, 0))
+            if lead_in
+            else None
         )
-        for number, piece in enumerate(plan.pieces()):
-            first = piece.start - (0 if before is None else HISTORY_FRAMES)
+        for number, piece in enumerate(plan.pieces(self._lengths)):
+            first = piece.start - (0 if before is None else self._lengths.history_frames)
             clip = (yield from self._clip(piece, number, before))[: piece.end - first]
             if before is not None and number:
-                clip = joined([_cross_faded(before[-HISTORY_FRAMES:], clip[:HISTORY_FRAMES]), clip[HISTORY_FRAMES:]])
-            before = clip if before is None else joined([before[-CLIP_FRAMES:-HISTORY_FRAMES], clip])
+                clip = joined(
+                    [
+                        _cross_faded(before[-self._lengths.history_frames :], clip[: self._lengths.history_frames]),
+                        clip[self._lengths.history_frames :],
+                    ]
+                )
+            before = (
+                clip
+                if before is None
+                else joined([before[-self._lengths.clip_frames : -self._lengths.history_frames], clip])
+            )
             # The last frames wait for the next clip, which begins with them.
-            done = clip[max(-first, 0) : None if piece.end == plan.frames else -HISTORY_FRAMES]
+            done = clip[max(-first, 0) : None if piece.end == plan.frames else -self._lengths.history_frames]
             misses += self._control.misses(done, max(first, 0)) if done.frames else ()
             if (ready := delivery.add(done, self._control) if done.frames else None) is not None:
                 yield replace(ready, misses=tuple(misses))
@@ -76,16 +86,27 @@ class Performance:
         plan, first, place, history = self._plan, piece.start, self._plan.start, None
         conditions = {} if self._reference is None else {"reference": self._reference}
         if before is not None:
-            first, place = first - HISTORY_FRAMES, transforms.placement_at(before, -HISTORY_FRAMES)
+            first, place = (
+                first - self._lengths.history_frames,
+                transforms.placement_at(before, -self._lengths.history_frames),
+            )
             past = features.encode(before)
-            history = past[-HISTORY_FRAMES:]
-        frames = whole_tokens(piece.made_end - first)
+            history = past[-self._lengths.history_frames :]
+        frames = self._lengths.whole_tokens(piece.made_end - first)
         conditions |= self._heard(first, frames)
         goes_on = piece.continues if number else plan.carries_on
-        guided = ("text", *conditions, *([] if before is None or goes_on else [AFRESH]))
-        if before is not None and piece.continues and self._remembers and self._reference is None:
-            conditions["reference"] = self._encoders.reference(past[-CLIP_FRAMES:])
-        request = ClipRequest(frames, (plan.seed, number), self._texts.get(piece.text), history, conditions, guided)
+        guided = ("text", *conditions)
+        if before is not None and piece.continues and self._takes_reference and self._reference is None:
+            conditions["reference"] = self._encoders.encode("reference", past[-self._lengths.clip_frames :])
+        request = ClipRequest(
+            frames,
+            (plan.seed, number),
+            self._texts.get(piece.text),
+            history,
+            conditions,
+            guided,
+            new_prompt=before is not None and not goes_on,
+        )
         # What comes after the motion's end should not pull at it.
         shown = min(piece.made_end, plan.frames) - first
         if self._control.floats(first, first + frames):
@@ -117,7 +138,9 @@ class Performance:
                 part = cue.sound.speech[max(first - start, 0) : max(first - start + frames, 0)]
                 samples[max(start - first, 0) :][: len(part)] += part
             if samples.any():
-                heard["speech"] = self._encoders.speech(samples)
+                heard["speech"] = self._encoders.encode("speech", samples)
+        for name, values in self._plan.frame_inputs.items():
+            heard[name] = self._encoders.encode(name, values[np.arange(first, first + frames).clip(0, len(values) - 1)])
         return heard
 
     def _controlled(
@@ -125,12 +148,12 @@ class Performance:
     ) -> Generator[ClipRequest, ndarray, tuple[ClipRequest, Goals | None]]:
         if not self._control:
             return request, None
-        past = 0 if request.history is None else HISTORY_FRAMES
+        past = 0 if request.history is None else self._lengths.history_frames
         goals = within_reach(self._control.goals(first, first + request.frames).moved(place.inverse()), past)
         goals = replace(goals, onward=(yield from self._onward(goals, first, place)))
         if not (news := goals.after(past)):
             return request, goals
-        conditions = {**request.conditions, "control": self._encoders.control(news)}
+        conditions = {**request.conditions, "control": self._encoders.encode("control", news)}
         return replace(request, conditions=conditions, goals=goals if news.binding else None), goals
 
     def _onward(
@@ -146,7 +169,10 @@ class Performance:
         here = np.nan_to_num(goals.positions[last, goals.placed[last].argmax()]) * GROUND
         way = place.inverse().points(goal) - here
         way *= 1 if of_pelvis else max(1 - _ARMS_LENGTH / (quat.length(way) + 1e-6), 0)
-        since, ends = min(first + last + HISTORY_FRAMES, when - 1), accumulate(it.frames for it in self._plan.timeline)
+        since, ends = (
+            min(first + last + self._lengths.history_frames, when - 1),
+            accumulate(it.frames for it in self._plan.timeline),
+        )
         ahead = [
             (it.text, frames)
             for it, its_end in zip(self._plan.timeline, ends, strict=True)
@@ -155,7 +181,7 @@ class Performance:
         step = way / (when - first - last)
         if len({text for text, _ in ahead}) > 1:
             for text in dict.fromkeys(text for text, _ in ahead if text not in self._paces):
-                alone = yield ClipRequest(CLIP_FRAMES, (self._plan.seed,), self._texts.get(text))
+                alone = yield ClipRequest(self._lengths.clip_frames, (self._plan.seed,), self._texts.get(text))
                 self._paces[text] = float(quat.length(alone[:, features.COLUMNS["velocity"]].mean(0))) ** 2 + 1e-3
             paces = np.array([self._paces[text] for text, _ in ahead])
             step = step * paces[0] / np.average(paces, weights=[frames for _, frames in ahead])
@@ -165,6 +191,6 @@ class Performance:
 
 
 def _cross_faded(old: Motion, new: Motion) -> Motion:
-    shares = seam_shares()
+    shares = signals.fade_in(old.frames)
     rotations = quat.slerp(old.local_rotations, new.local_rotations, shares)
     return new.posed(rotations, old.root_position + shares * (new.root_position - old.root_position))

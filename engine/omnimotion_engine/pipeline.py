@@ -46,19 +46,21 @@ class Pipeline:
             plan.check(self.checkpoint)
         texts = list(dict.fromkeys(segment.text for plan in plans for segment in plan.timeline if segment.text))
         encoded = dict(zip(texts, self.text_encoder.encode(texts), strict=True))
-        remembers = "reference" in self.checkpoint.conditions
 
         def perform(music: list[ndarray], plan: Plan) -> Steps:
-            return Performance(plan, encoded, music, self.encoders, remembers).steps()
+            return Performance(plan, encoded, music, self.encoders, self.checkpoint).steps()
 
         performers = [partial(perform, [self._music(cue, plan) for cue in plan.music]) for plan in plans]
-        return [looped(plan, it) if plan.loop else it(plan) for plan, it in zip(plans, performers, strict=True)]
+        return [
+            looped(plan, it, self.checkpoint.lengths.history_frames) if plan.loop else it(plan)
+            for plan, it in zip(plans, performers, strict=True)
+        ]
 
     def _music(self, cue: Cue, plan: Plan) -> ndarray:
         """As much as is heard, and enough more to be sure of its beat."""
         samples = cue.sound.music[: plan.frames - round(cue.at * FPS) + _BEAT_FINDING_FRAMES]
         if len(self._heard.get(cue.sound, ())) != len(samples):
-            self._heard[cue.sound] = rows = self.encoders.music(samples)
+            self._heard[cue.sound] = rows = self.encoders.encode("music", samples)
             return rows
         return self._heard[cue.sound]
 

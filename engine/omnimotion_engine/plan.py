@@ -1,16 +1,15 @@
 """What to make, and the clips that it takes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_engine.checkpoints import Checkpoint
-from omnimotion_engine.clips import CLIP_FRAMES, HISTORY_FRAMES, LONGEST_FRAMES
+from omnimotion_engine.checkpoints import Checkpoint, not_trained_for
 from omnimotion_engine.control import Control
+from omnimotion_engine.lengths import ClipLengths
 from omnimotion_motion.audio import Cue
-from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.skeleton import PARTS
 from omnimotion_motion.timing import FPS
@@ -53,6 +52,8 @@ class Plan:
     """A clip's features."""
     music: tuple[Cue, ...] = ()
     speech: tuple[Cue, ...] = ()
+    frame_inputs: Mapping[str, ndarray] = field(default_factory=dict, compare=False)
+    """For any further condition of the table, its encoder's (frames, columns) input over the whole motion."""
     control: Control = field(default_factory=Control, compare=False)
     start: Placement = field(default=ORIGIN, compare=False)
     edited: Motion | None = None
@@ -78,22 +79,22 @@ class Plan:
             "music": self.music,
             "speech": self.speech,
         }
-        joints = {*aims["joint"].tolist(), *(joint for it in kept if 0 not in it.joints for joint in it.joints)}
-        lacking = [name for name, its in asked.items() if its and name not in model.conditions]
-        lacking += [part for part, its in _PART_JOINTS.items() if its & joints and part not in model.parts]
-        if lacking:
-            name = "control (path, targets, keep, edit and loop)" if lacking[0] == "control" else lacking[0]
-            raise OmniMotionError(f"this model was not trained for {name}; train --from it to add that")
+        joints = {*aims["joint"].tolist(), *(joint for span in kept if 0 not in span.joints for joint in span.joints)}
+        for condition in [*filter(asked.get, asked), *self.frame_inputs]:
+            model.require(condition)
+        for part, part_joints in _PART_JOINTS.items():
+            if part_joints & joints and part not in model.parts:
+                raise not_trained_for(part)
 
-    def pieces(self) -> Iterator[Piece]:
+    def pieces(self, lengths: ClipLengths) -> Iterator[Piece]:
         """The timeline in pieces that each fit a clip, after the history that it begins with."""
         start, text, onsets = 0, None, self.control.onsets
         follows_on = any(span.frame < 0 for span in self.control.kept)
         for segment in self.timeline:
             last = start + segment.frames
             while start < last:
-                furthest = start + LONGEST_FRAMES - HISTORY_FRAMES * bool(start or follows_on)
-                end = last if last <= furthest else start + CLIP_FRAMES
+                furthest = start + lengths.longest_frames - lengths.history_frames * bool(start or follows_on)
+                end = last if last <= furthest else start + lengths.clip_frames
                 # A clip must see a goal that comes just after it.
                 soon = onsets[slice(*np.searchsorted(onsets, [end, end + _NOTICE_FRAMES]))]
                 if len(soon) and soon[-1] >= furthest:

@@ -14,7 +14,7 @@ from omnimotion_characters import formats
 from omnimotion_characters.formats.limits import check_fps, check_timing
 from omnimotion_engine import spatial
 from omnimotion_engine.assets import Assets
-from omnimotion_engine.clips import CLIP_FRAMES
+from omnimotion_engine.lengths import CLIP_FRAMES
 from omnimotion_engine.plan import Plan, Segment
 from omnimotion_engine.requests import shown
 from omnimotion_motion import features, feet, signals, transforms

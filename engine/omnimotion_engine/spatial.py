@@ -12,8 +12,8 @@ from numpy import ndarray
 
 from omnimotion_characters.formats.rigs import Rig
 from omnimotion_engine.assets import Assets
-from omnimotion_engine.clips import HISTORY_FRAMES
 from omnimotion_engine.control import Control, Kept
+from omnimotion_engine.lengths import MOST_HISTORY_FRAMES
 from omnimotion_engine.plan import Segment
 from omnimotion_engine.requests import shown
 from omnimotion_motion import quaternions as quat
@@ -26,6 +26,8 @@ from omnimotion_proto.v1.request_pb2 import Edit, GenerateRequest, Keep, PathPoi
 
 MAX_METRES = 10_000
 _SAME_METRES = 0.01
+_MARGIN_FRAMES = 10
+"""Enough frames beside a cut to tell how the body stands and moves there."""
 _ALL = list(range(JOINT_COUNT))
 _NOWHERE, _ANY_WAY = (math.nan,) * 3, (math.nan,) * 4
 _Aim = tuple[int, int, Sequence[float], Sequence[float], float, bool, int]
@@ -168,9 +170,9 @@ def _outside(edit: Edit, assets: Assets, frames: int) -> list[Kept]:
 def around_edit(control: Control, whole: Segment) -> list[Segment]:
     """A prompt is for the span that is made anew, so that span gets a clip of its own, with a little on each side."""
     outside = [span for span in control.kept if span.group is Edit]
-    first = max((span.frames - HISTORY_FRAMES for span in outside if not span.frame), default=0)
-    end = min((span.frame + HISTORY_FRAMES for span in outside if span.frame), default=whole.frames)
-    first, end = first * (first >= 2 * HISTORY_FRAMES), min(end, whole.frames)
+    first = max((span.frames - _MARGIN_FRAMES for span in outside if not span.frame), default=0)
+    end = min((span.frame + _MARGIN_FRAMES for span in outside if span.frame), default=whole.frames)
+    first, end = first * (first >= 2 * _MARGIN_FRAMES), min(end, whole.frames)
     segments = [Segment("", first), Segment(whole.text, end - first), Segment("", whole.frames - end)]
     return [segment for segment in segments if segment.frames]
 
@@ -188,11 +190,13 @@ def control(request: GenerateRequest, assets: Assets, frames: int, rig: Rig | No
     if start.HasField("motion"):
         source = assets.motion(start.motion, "start.motion")
         last = (source.frames - 1) / source.fps
-        opening = Kept(-HISTORY_FRAMES, HISTORY_FRAMES, source, last - (HISTORY_FRAMES - 1) / FPS, _ALL, Start)
+        lead_in = MOST_HISTORY_FRAMES
+        opening = Kept(-lead_in, lead_in, source, last - (lead_in - 1) / FPS, _ALL, Start)
         spans.append(opening)
     own = ORIGIN
     if opening:
-        poses = opening.posed(opening.frame, opening.frame + min(opening.frames, 2 * HISTORY_FRAMES))
+        first, end = (-_MARGIN_FRAMES, 0) if opening.frame else (0, min(opening.frames, 2 * _MARGIN_FRAMES))
+        poses = opening.posed(first, end)
         own = placement_at(poses, -1 if opening.frame else 0)
     lone = opening and opening.frames == 1 and sum(span.group == opening.group for span in spans) == 1
     place = _start(request, Control(aimed), ORIGIN if lone else own, rig.size if rig else 1)

@@ -11,7 +11,6 @@ from omnimotion_backend.rpc import calls
 from omnimotion_characters.formats.limits import check_fps
 from omnimotion_engine import planning, requests
 from omnimotion_engine.assets import Assets
-from omnimotion_engine.clips import HISTORY_FRAMES
 from omnimotion_engine.control import Control
 from omnimotion_engine.finishing import Delivery
 from omnimotion_engine.pipeline import Pipeline
@@ -161,7 +160,9 @@ class Steering:
                 misses += [replace(miss, time=miss.time + self._began / FPS) for miss in piece.misses]
             part, rest = self._ahead[0][: due - self._frame], self._ahead[0][due - self._frame :]
             self._ahead, self._frame = [rest] if rest.frames else [], self._frame + part.frames
-            self._sent = joined([self._sent, part] if self._sent else [part])[-HISTORY_FRAMES:]
+            self._sent = joined([self._sent, part] if self._sent else [part])[
+                -self._pipeline.checkpoint.lengths.history_frames :
+            ]
             self._sent = replace(self._sent, misses=())
             given.append(part)
         if sum(piece.frames for piece in self._ahead) < _RESERVE_FRAMES:

@@ -19,6 +19,8 @@ LAYOUTS: dict[FeatureSet, Layout] = {
     "published-55": published.layout(landmarks=False),
     "published-127": published.layout(landmarks=True),
 }
+TRANSLATION = -1
+"""Stands for a joint, in columns that tell where the whole body goes."""
 _PLACING = ("track", "heading")
 _TRAVELLING = (*_PLACING, "turn_rate", "velocity")
 
@@ -59,25 +61,30 @@ class FeatureSpace:
         return self._within(_TRAVELLING)
 
     @cached_property
+    def joints_or_translation(self) -> ndarray:
+        """Like ``joints``, with ``TRANSLATION`` for the columns that tell where the whole body goes."""
+        return np.where(self.travelling, TRANSLATION, self.joints)
+
+    @cached_property
     def _timeless(self) -> ndarray:
         return ~self._within((*_TRAVELLING, "velocities", "contacts"))
 
-    def seen(self, compact: ndarray) -> ndarray:
+    def standardised(self, compact: ndarray) -> ndarray:
         """(..., frames, compact columns) as the model sees them."""
         if self.name != "compact":
             compact = published.from_compact(compact, landmarks=self.name == "published-127")
         centred = compact[..., : len(self.mean)] - self.mean
         return np.divide(centred, self.scale, out=centred)
 
-    def seen_poses(self, compact: ndarray) -> ndarray:
-        """Like ``seen``, for poses with gaps. What a lone pose cannot tell, such as a speed, is a gap too."""
+    def standardised_poses(self, compact: ndarray) -> ndarray:
+        """Like ``standardised``, for poses with gaps. What a lone pose cannot tell, such as a speed, is a gap too."""
         gaps = np.isnan(compact)
         if gaps.all():
             return np.full((len(compact), len(self.mean)), np.nan, np.float32)
         known = self._timeless & ~gaps[:, features.FIRST_COLUMNS[self.joints]]
-        return np.where(known, self.seen(np.where(gaps, features.AT_REST, compact)), np.nan)
+        return np.where(known, self.standardised(np.where(gaps, features.AT_REST, compact)), np.nan)
 
-    def compact(self, seen: ndarray) -> ndarray:
-        """The inverse of ``seen``."""
-        values = seen * self.scale + self.mean
+    def compact(self, standardised: ndarray) -> ndarray:
+        """The inverse of ``standardised``."""
+        values = standardised * self.scale + self.mean
         return values if self.name == "compact" else published.to_compact(values, self.layout)

@@ -56,3 +56,8 @@ def runs(mask: ndarray, at_least: int = 1, bridge: int = 0) -> list[tuple[int, i
             start = spans.pop()[0]
         spans.append((start, end))
     return [(start, end) for start, end in spans if end - start >= at_least]
+
+
+def fade_in(frames: int) -> ndarray:
+    """(frames, 1): the later side's share of each frame of a cross-fade, which eases from 0 to 1."""
+    return np.sin(np.linspace(0, np.pi / 2, frames, dtype=np.float32))[:, None] ** 2

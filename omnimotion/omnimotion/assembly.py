@@ -128,7 +128,7 @@ def _warm_music(encoders: Any) -> None:
 
     from omnimotion_motion.audio import MUSIC_SAMPLES
 
-    encoders.music(np.random.default_rng(0).standard_normal((150, MUSIC_SAMPLES), np.float32))
+    encoders.encode("music", np.random.default_rng(0).standard_normal((150, MUSIC_SAMPLES), np.float32))
 
 
 def inner_server(part: str, address: str, model: str | None, device: str | None) -> "Server":
@@ -160,5 +160,5 @@ def inner_server(part: str, address: str, model: str | None, device: str | None)
         encoders = Encoders.load(folder, *checkpoints.load(folder, "denoiser"))
         if part == "audio-encoder" and "music" in checkpoint.conditions:
             _warm_music(encoders)
-        servicer = (service.AudioServicer if part == "audio-encoder" else service.MotionServicer)(encoders, checkpoint)
+        servicer = service.ConditionServicer(encoders, checkpoint, part)
     return Server(SERVICES[part], servicer, address, MOST_BYTES, checkpoint.id)

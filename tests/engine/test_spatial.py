@@ -9,7 +9,7 @@ from omnimotion import OmniMotionError
 from omnimotion.asking import make_request
 from omnimotion_engine import planning
 from omnimotion_engine.assets import Assets
-from omnimotion_engine.clips import HISTORY_FRAMES, LONGEST_FRAMES
+from omnimotion_engine.lengths import ClipLengths
 
 WALK = built.walk()
 
@@ -84,11 +84,15 @@ def test_audio_sets_the_length_and_what_the_body_does(folder):
         plan(speech=[{"audio": line, "at": 6}], seconds=4)
 
 
-@given(st.lists(st.floats(0.5, 14), min_size=1, max_size=5), st.lists(st.floats(0, 1), max_size=12))
-def test_clips_fit_the_model_add_up_to_the_length_and_see_each_goal_coming(lengths, shares):
+@given(
+    st.lists(st.floats(0.5, 14), min_size=1, max_size=5),
+    st.lists(st.floats(0, 1), max_size=12),
+    st.sampled_from([ClipLengths(), ClipLengths(clip_frames=60, history_frames=20)]),
+)
+def test_clips_fit_the_model_add_up_to_the_length_and_see_each_goal_coming(lengths, shares, model):
     timeline = [{"text": f"walk {'on ' * n}", "seconds": seconds} for n, seconds in enumerate(lengths)]
     made = plan(text=None, timeline=timeline, targets=[target(share * sum(lengths)) for share in shares])
-    pieces = list(made.pieces())
+    pieces = list(made.pieces(model))
     assert [it.start for it in pieces] == [0, *(it.end for it in pieces[:-1])]
     assert abs(pieces[-1].end - 30 * sum(lengths)) <= 0.51
     for piece in pieces:
@@ -96,6 +100,6 @@ def test_clips_fit_the_model_add_up_to_the_length_and_see_each_goal_coming(lengt
             piece.start
             < piece.end
             <= piece.made_end
-            <= piece.start + LONGEST_FRAMES - HISTORY_FRAMES * bool(piece.start)
+            <= piece.start + model.longest_frames - model.history_frames * bool(piece.start)
         )
         assert not any(piece.made_end <= frame < piece.end + 30 for frame in made.control.onsets)

@@ -249,7 +249,7 @@ PARSERS = {
             "file": lambda content: _planned(requests.read(_file(content))),
             "batch": lambda content: [_planned(it) for it in requests.read_batch(_file(content)).values()],
             "message": _from_wire(GenerateRequest, _planned),
-            "goals": _from_wire(ClipGoals, tensors.unpacked_goals),
+            "goals": _from_wire(ClipGoals, lambda goals: tensors.unpacked_goals(goals, 160)),
         },
         _request_samples,
     ),

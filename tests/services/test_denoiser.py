@@ -9,7 +9,7 @@ from omnimotion_denoiser.config import NetworkConfig
 from omnimotion_denoiser.denoiser import Denoiser, load_network, read_checkpoint
 from omnimotion_denoiser.network import Network
 from omnimotion_encoders.text import TextEncoder
-from omnimotion_engine.clips import AFRESH, ClipRequest
+from omnimotion_engine.clips import ClipRequest
 
 
 def network(cached):
@@ -51,7 +51,7 @@ def test_a_clip_does_not_depend_on_its_batch():
     (alone,) = denoiser.sample([ClipRequest(60, (1,), short)])
     together = denoiser.sample([ClipRequest(60, (2,), long, alone[-10:]), ClipRequest(60, (1,), short)])
     assert np.abs(together[1] - alone).max() < 2e-3
-    turning = [ClipRequest(60, (seed,), long, alone[-10:], guided=("text", AFRESH)) for seed in (2, 3)]
+    turning = [ClipRequest(60, (seed,), long, alone[-10:], new_prompt=True) for seed in (2, 3)]
     mixed = denoiser.sample([turning[0], ClipRequest(60, (2,), long, alone[-10:]), turning[1]])
     apart = [*denoiser.sample(turning[:1]), together[0], *denoiser.sample(turning[1:])]
     assert np.abs(np.subtract(mixed, apart)).max() < 2e-3

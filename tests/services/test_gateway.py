@@ -218,10 +218,15 @@ def test_the_inner_services_refuse_bad_tensors_other_checkpoints_and_strangers(c
     assert sampled(text=inner.Tensor(shape=[3, 384], values=b"abc")) == Code.INVALID_ARGUMENT
     assert sampled(smell=tensors.packed(text)) == sampled(10**9) == Code.INVALID_ARGUMENT
     assert sampled(text=tensors.packed(text)) == Code.OK
-    goals = inner.EncodeControlRequest(goals={"frames": 9, "arrays": {"positions": tensors.packed(text)}})
-    assert asked("MOTION_ENCODER", "MotionEncoderService/EncodeControl", goals) == Code.INVALID_ARGUMENT
+    goals = inner.EncodeConditionRequest(
+        condition="control", goals={"frames": 9, "arrays": {"positions": tensors.packed(text)}}
+    )
+    assert asked("MOTION_ENCODER", "ConditionEncoderService/EncodeCondition", goals) == Code.INVALID_ARGUMENT
     assert (
-        asked("AUDIO_ENCODER", "AudioEncoderService/EncodeMusic", inner.EncodeMusicRequest()) == Code.INVALID_ARGUMENT
+        asked(
+            "AUDIO_ENCODER", "ConditionEncoderService/EncodeCondition", inner.EncodeConditionRequest(condition="music")
+        )
+        == Code.INVALID_ARGUMENT
     )
     words = ("TEXT_ENCODER", "TextEncoderService/EncodeText", inner.EncodeTextRequest(texts=["walk"]))
     assert (asked(*words, "0" * 32), asked(*words, token=None)) == (Code.FAILED_PRECONDITION, Code.UNAUTHENTICATED)

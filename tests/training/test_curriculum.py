@@ -12,7 +12,7 @@ import torch
 
 import omnimotion
 from omnimotion import Generator
-from omnimotion_denoiser.network import Network
+from omnimotion_denoiser.network import build_network
 from omnimotion_engine import checkpoints
 from omnimotion_engine.planning import AUDIO_PROMPTS
 from omnimotion_training import config, curriculum, run_state
@@ -51,7 +51,7 @@ def paired(command, folder):
 def test_the_papers_size_and_schedule():
     paper = config.load("paper")
     with torch.device("meta"):
-        layers = Network(paper.network).blocks
+        layers = build_network(paper.network).blocks
     assert round(sum(weight.numel() for weight in layers.parameters()) / 1e6) == 151
     periods = curriculum.lay_out(paper, [], ALL)
     assert [(it.start, it.conditions[-1]) for it in periods] == [
@@ -65,7 +65,7 @@ def test_the_papers_size_and_schedule():
         torch.nn.ModuleDict({"blocks": torch.nn.Linear(1, 1)}), paper.schedule, [it.start for it in periods]
     )
     for learner.step, rate in ((0, 1e-4), (230_000, 5.5e-5), (459_999, 1e-5), (460_000, 1e-4), (2_000_000, 1e-5)):
-        assert paper.schedule.matrix_rate * learner.pace == pytest.approx(rate, rel=1e-3)
+        assert paper.schedule.matrix_rate * learner.rate_factor == pytest.approx(rate, rel=1e-3)
 
 
 def test_stages_that_add_nothing_give_their_steps_to_the_others():
@@ -113,7 +113,7 @@ def test_two_processes_train_as_one_does(paired, folder):
     apart = {name: float((one[name] - two[name]).abs().max()) for name in one}
     print(max(apart.values()), max(apart, key=apart.get))
     assert max(apart.values()) < 1e-3
-    assert one["module/blocks.1.merge.weight"].abs().max() > 5e-3
+    assert one["module/blocks.1.attention_output.weight"].abs().max() > 5e-3
 
 
 def test_a_first_release_model_opens_refuses_by_name_and_can_gain_conditions(paired, command, refusal, folder):

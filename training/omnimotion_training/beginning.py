@@ -7,21 +7,21 @@ import torch
 
 from omnimotion_encoders.motion import PartEncoder
 from omnimotion_engine.checkpoints import Checkpoint, Statistics
-from omnimotion_engine.clips import CLIP_FRAMES
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.feature_sets import FeatureSpace
 from omnimotion_training.config import TrainConfig
 from omnimotion_training.data.corpus import Corpus, statistics
-from omnimotion_training.model import Model
+from omnimotion_training.model import Model, build_model
 
 _SAMPLE_BATCHES = 16
+"""The statistics and the principal components are found from so many batches."""
 
 
 def begin(config: TrainConfig, corpus: Corpus, folder: Path | None) -> tuple[Model, Statistics, Checkpoint | None]:
     """The model, the statistics of its features, and the checkpoint that it came from."""
     network = config.network
-    clips = _SAMPLE_BATCHES * (config.data.frames_per_batch // CLIP_FRAMES)
-    sample = corpus.draw(clips, CLIP_FRAMES, np.random.default_rng(config.seed))
+    clips = _SAMPLE_BATCHES * (config.data.frames_per_batch // network.clip_frames)
+    sample = corpus.draw(clips, network.clip_frames, np.random.default_rng(config.seed))
     found = statistics(sample, config.data.emphasis, FeatureSpace.unscaled(network.features, network.columns))
     checkpoint, trained = Model.load(folder) if folder else (None, None)
     if checkpoint:
@@ -32,16 +32,18 @@ def begin(config: TrainConfig, corpus: Corpus, folder: Path | None) -> tuple[Mod
             mean=kept.mean + found.mean[len(kept.mean) :], scale=kept.scale + found.scale[len(kept.mean) :]
         )
     torch.manual_seed(config.seed)
-    model, new = Model(network, found.space(network.features)), {*network.parts, *network.conditions}
+    model = build_model(network, found.space(network.features))
+    untrained = {*network.parts, *network.conditions}
     if trained and folder:
         _inherit(model, trained, folder)
-        new -= {*trained.config.parts, *trained.config.conditions}
-    model.fit(torch.from_numpy(model.space.seen(sample.frames.numpy())), {"text": sample.text}, new)
+        untrained -= {*trained.config.parts, *trained.config.conditions}
+    model.fit(torch.from_numpy(model.space.standardised(sample.frames.numpy())), {"text": sample.text}, untrained)
     return model, found, checkpoint
 
 
 def _inherit(model: Model, trained: Model, folder: Path) -> None:
-    wanted, had = model.config.model_dump(), trained.config.model_dump()
+    wanted = model.config.model_dump()
+    had = trained.config.model_dump()
     for name, value in had.items():
         if not (value.items() <= wanted[name].items() if isinstance(value, dict) else value == wanted[name]):
             raise OmniMotionError(f"{folder} has network.{name} = {value}, but the config has {wanted[name]}")

@@ -17,8 +17,8 @@ from pydantic import (
 
 from omnimotion_denoiser.config import NetworkConfig, SamplingConfig
 from omnimotion_engine.checkpoints import Checkpoint
-from omnimotion_engine.clips import CLIP_FRAMES, HISTORY_FRAMES, LONGEST_FRAMES
-from omnimotion_engine.conditions import Section
+from omnimotion_engine.conditions import CONDITIONS, Section
+from omnimotion_engine.lengths import CLIP_FRAMES
 from omnimotion_motion import files
 from omnimotion_motion.errors import OmniMotionError, first_problem
 from omnimotion_motion.feature_sets import LAYOUTS, FeatureSet
@@ -45,16 +45,15 @@ class DataConfig(Section):
 
     @model_validator(mode="after")
     def _check(self) -> "DataConfig":
-        for frames in self.lengths:
-            if frames % HISTORY_FRAMES or not HISTORY_FRAMES < frames <= LONGEST_FRAMES:
-                raise ValueError(
-                    f"lengths must be multiples of {HISTORY_FRAMES} from 20 to {LONGEST_FRAMES}, not {frames}"
-                )
         if self.music_share + self.speech_share > 1:
             raise ValueError("music_share and speech_share add up to more than 1")
         if unknown := set(self.emphasis) - set(COLUMNS):
             raise ValueError(f"emphasis names {min(unknown)!r}; the blocks are {', '.join(COLUMNS)}")
         return self
+
+    def share_of(self, condition: str) -> float:
+        """How many of a batch's clips have a condition."""
+        return getattr(self, f"{condition}_share", CONDITIONS[condition].training_share)
 
 
 class LossConfig(Section):
@@ -85,9 +84,15 @@ class ScheduleConfig(Section):
 
 
 class Stage(Section):
-    adds: list[Literal["text", "history", "reference", "control", "music", "speech"]]
+    adds: list[str]
     steps: PositiveInt
     frames_per_batch: int | None = Field(default=None, ge=2 * CLIP_FRAMES)
+
+    @model_validator(mode="after")
+    def _check(self) -> "Stage":
+        if unknown := set(self.adds) - set(CONDITIONS):
+            raise ValueError(f"adds names {min(unknown)!r}; the conditions are {', '.join(CONDITIONS)}")
+        return self
 
 
 class RehearsalConfig(Section):
@@ -125,6 +130,17 @@ class TrainConfig(Section):
     rehearsal: RehearsalConfig = RehearsalConfig()
     run: RunConfig
 
+    @model_validator(mode="after")
+    def _check_lengths(self) -> "TrainConfig":
+        step = self.network.history_frames
+        longest = self.network.longest_frames
+        for frames in self.data.lengths:
+            if frames % step or not step < frames <= longest:
+                raise ValueError(f"data.lengths must be multiples of {step} from {2 * step} to {longest}, not {frames}")
+        if self.data.frames_per_batch < 2 * self.network.clip_frames:
+            raise ValueError(f"data.frames_per_batch must hold two clips of {self.network.clip_frames} frames")
+        return self
+
 
 class _Network(BaseModel, extra="allow"):
     features: FeatureSet | Literal["published"] = "compact"
@@ -157,7 +173,8 @@ def load(name: str | None, steps: int | None = None, start: Checkpoint | None = 
     base = own.pop("base", name if name in built_in else "fine-tune" if start else "starter")
     if not isinstance(base, str) or base not in built_in:
         raise OmniMotionError(f"{name}: base must be one of {', '.join(sorted(built_in))}")
-    recipe, settings = _read(built_in[base]), _read(built_in["starter"])
+    recipe = _read(built_in[base])
+    settings = _read(built_in["starter"])
     inherited = {"text_encoder": start.text_encoder, **start.config} if start else {}
     for changes in (recipe, inherited, own, {} if steps is None else {"schedule": {"steps": steps}}):
         for key, value in changes.items():
@@ -171,8 +188,8 @@ def load(name: str | None, steps: int | None = None, start: Checkpoint | None = 
             network.conditions = offered | start.config["network"]["conditions"] | network.conditions
         if network.features == "published":
             network.features = "published-127" if Settings().smplx else "published-55"
-            columns = LAYOUTS[network.features].part_columns
-            most = {part: its.stop - its.start for part, its in columns.items()}
+            part_columns = LAYOUTS[network.features].part_columns
+            most = {part: columns.stop - columns.start for part, columns in part_columns.items()}
             network.parts = {part: min(size, most.get(part, size)) for part, size in network.parts.items()}
         config = TrainConfig.model_validate(settings | {"network": network.model_dump()})
     except ValidationError as error:

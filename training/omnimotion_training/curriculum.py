@@ -24,24 +24,24 @@ def lay_out(config: TrainConfig, known: Collection[str], available: Collection[s
         known: The conditions that the model was trained for before.
         available: Those that the network has, and the data can give.
     """
-    have = {*known}
+    trained = {*known}
     named = {name for stage in config.curriculum for name in stage.adds}
     stages = []
     for number, stage in enumerate(config.curriculum):
         adds = {*stage.adds, *(() if number else FIRST_CONDITIONS)}
         # What no stage names comes in with the last.
         adds |= {*available} - named if number == len(config.curriculum) - 1 else set()
-        if new := adds.intersection(available) - have:
-            have |= new
-            stages.append((stage, [name for name in available if name in have]))
+        if new := adds.intersection(available) - trained:
+            trained |= new
+            stages.append((stage, [name for name in available if name in trained]))
     if not stages:
         return [Period(conditions=list(available))]
     starts = [0, *accumulate(stage.steps for stage, _ in stages)]
     return [
         Period(
-            start=start * config.schedule.steps // starts[-1], conditions=names, frames_per_batch=it.frames_per_batch
+            start=start * config.schedule.steps // starts[-1], conditions=names, frames_per_batch=stage.frames_per_batch
         )
-        for start, (it, names) in zip(starts, stages, strict=False)
+        for start, (stage, names) in zip(starts, stages, strict=False)
     ]
 
 

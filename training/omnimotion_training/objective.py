@@ -1,10 +1,8 @@
 """What the denoiser is asked in training, and how its answer is scored."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Any
 
-import numpy as np
 import torch
 from numpy import ndarray
 from torch import Tensor
@@ -13,16 +11,26 @@ from omnimotion_denoiser.conditions import Condition
 from omnimotion_denoiser.devices import fastest_dtype
 from omnimotion_denoiser.network import Network
 from omnimotion_engine.checkpoints import Statistics
-from omnimotion_engine.clips import HISTORY_FRAMES
+from omnimotion_engine.conditions import is_audio
 from omnimotion_training.config import LossConfig
 from omnimotion_training.data.corpus import Batch, captured_columns
 from omnimotion_training.model import Model
 
 _OUTLIER = 1.5
+"""A capture glitch can make one clip's error a hundred times the others', so errors above this count for less."""
+_TAIL = 1e-3
+"""Noise levels are drawn from a normal distribution without this share of each tail."""
+_DETAIL_RATIO = 0.15
+_DETAIL_EXPONENT = 0.6
+_CLEANEST_WEIGHTED_LEVEL = 0.5
+"""Errors are small where there is little noise, but that is where the detail of a footfall is learned. So a clip's
+weight grows once its ratio of signal to noise passes ``_DETAIL_RATIO``, up to this level."""
 
 
 @dataclass(frozen=True)
 class Problem:
+    """A batch with every random choice of a step made."""
+
     clean: Tensor
     noise: Tensor
     levels: Tensor
@@ -53,60 +61,77 @@ def standardised(frames: Tensor, statistics: Statistics) -> Tensor:
     return (frames - frames.new_tensor(statistics.mean)).div_(frames.new_tensor(statistics.scale))
 
 
-def blurred(text: Condition, amount: float, random: torch.Generator) -> Tensor:
+def noisy_text(text: Condition, amount: float, random: torch.Generator) -> Tensor:
     """Text features with noise, so that a wording near a known one means the same."""
     clips, _, width = text.features.shape
     return text.features + amount * torch.randn(clips, 1, width, generator=random)
 
 
-def fast_numbers(device: torch.device) -> torch.autocast:
+def mixed_precision(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=fastest_dtype(device) == torch.bfloat16)
 
 
-def pose(
+def draw_problem(
     batch: Batch, model: Model, conditions: Collection[str], config: LossConfig, random: torch.Generator
 ) -> Problem:
     """Make every random choice of a step, on the CPU, so that a run is the same on any device."""
-    network, space, device = model.config, model.space, model.clock.weight.device
-    clean = torch.from_numpy(space.seen(batch.frames.numpy()))
+    network = model.config
+    clean = torch.from_numpy(model.space.standardised(batch.frames.numpy()))
     clips, frames, _ = clean.shape
-    # One level from each of as many equally likely ranges as there are clips, which steadies the gradient.
-    ranks = (torch.randperm(clips, generator=random) + torch.rand(clips, generator=random)) / clips
-    levels = config.level_mean + config.level_spread * torch.special.ndtri(ranks.clamp(1e-3, 1 - 1e-3))
+    levels = _draw_levels(clips, config, random)
     noise = torch.randn(clips, frames // network.frames_per_token, sum(network.parts.values()), generator=random)
-    with_text = torch.rand(clips, 1, generator=random) >= config.text_dropout + torch.from_numpy(batch.untold)[:, None]
-    if batch.rehearsed:
-        # Guidance pushes away from what the model does with no text, which must therefore not become the new motion.
-        with_text[: -batch.rehearsed] |= torch.from_numpy(batch.untold[: -batch.rehearsed, None] == 0)
-    history = clean[:, :HISTORY_FRAMES, : network.conditions["history"].width]
+    keeps_text = _draw_text_dropout(batch, config, random)
+    history = clean[:, : network.history_frames, : network.conditions["history"].width]
     history = history + config.history_noise * torch.randn(history.shape, generator=random)
     given = {
-        "text": Condition(blurred(batch.text, config.text_noise, random), batch.text.given & with_text),
-        "history": Condition(history, batch.continues[:, None].repeat(1, HISTORY_FRAMES)),
-    }
-    column_weights = torch.where(captured_columns(batch, space), 1.0, config.uncaptured)
-    if "jaw" in network.parts:
-        column_weights[torch.tensor(["speech" in its for its in batch.inputs]), network.part_columns("jaw")] *= (
-            config.spoken_jaw
-        )
-    steered = torch.tensor(["control" in its for its in batch.inputs])[:, None] & torch.from_numpy(space.travelling)
-    column_weights[steered] *= config.steered_travel
-    prepare: dict[str, Callable[[Any], ndarray]] = {
-        "reference": model.encoders.reference_input,
-        "control": model.encoders.control_input,
+        "text": Condition(noisy_text(batch.text, config.text_noise, random), batch.text.given & keeps_text),
+        "history": Condition(history, batch.continues[:, None].repeat(1, network.history_frames)),
     }
     return Problem(
-        clean.to(device),
-        noise.to(device),
-        levels.to(device),
-        {name: condition.to(device) for name, condition in given.items()},
-        column_weights.to(device),
-        {
-            name: [prepare.get(name, np.asarray)(its[name]) if name in its else None for its in batch.inputs]
-            for name in conditions
-            if name not in given
-        },
+        clean.to(model.device),
+        noise.to(model.device),
+        levels.to(model.device),
+        {name: condition.to(model.device) for name, condition in given.items()},
+        _column_weights(batch, model, config).to(model.device),
+        {name: _prepared(batch, model, name) for name in conditions if name not in given},
     )
+
+
+def _draw_levels(clips: int, config: LossConfig, random: torch.Generator) -> Tensor:
+    """Stratified: one level from each of as many equally likely ranges as there are clips, to steady the gradient."""
+    quantiles = (torch.randperm(clips, generator=random) + torch.rand(clips, generator=random)) / clips
+    return config.level_mean + config.level_spread * torch.special.ndtri(quantiles.clamp(_TAIL, 1 - _TAIL))
+
+
+def _draw_text_dropout(batch: Batch, config: LossConfig, random: torch.Generator) -> Tensor:
+    """(clips, 1) bool: the clips that keep their text."""
+    extra = torch.from_numpy(batch.extra_text_dropout)[:, None]
+    keeps_text = torch.rand(len(extra), 1, generator=random) >= config.text_dropout + extra
+    if batch.rehearsed:
+        # Guidance pushes away from what the model does with no text, which must therefore not become the new motion.
+        keeps_text[: -batch.rehearsed] |= extra[: -batch.rehearsed] == 0
+    return keeps_text
+
+
+def _column_weights(batch: Batch, model: Model, config: LossConfig) -> Tensor:
+    """(clips, columns): how much each error counts."""
+
+    def clips_with(condition: str) -> Tensor:
+        return torch.tensor([condition in inputs for inputs in batch.inputs])
+
+    weights = torch.where(captured_columns(batch, model.space), 1.0, config.uncaptured)
+    if "jaw" in model.config.parts:
+        weights[clips_with("speech"), model.config.part_columns("jaw")] *= config.spoken_jaw
+    weights[clips_with("control")[:, None] & torch.from_numpy(model.space.travelling)] *= config.steered_travel
+    return weights
+
+
+def _prepared(batch: Batch, model: Model, condition: str) -> list[ndarray | None]:
+    """What each clip gives a condition's layers. Audio was prepared for its whole take, before it was cut."""
+    values = [inputs.get(condition) for inputs in batch.inputs]
+    if is_audio(condition):
+        return values
+    return [None if value is None else model.encoders.prepare(condition, value) for value in values]
 
 
 def predict(network: Network, problem: Problem) -> Tensor:
@@ -126,7 +151,7 @@ def errors(network: Network, problem: Problem, config: LossConfig) -> Tensor:
         + config.velocity * velocity.square().mean(1)
         + config.acceleration * velocity.diff(dim=1).square().mean(1)
     )
-    # Errors are small where there is little noise, but that is where the detail of a footfall is learned.
-    emphasis = (1 + problem.levels.clamp(max=0.5).exp() / 0.15) ** 0.6
-    # A capture glitch can make one clip's error a hundred times the others', so large errors count for less.
-    return _OUTLIER * torch.log1p((squares * problem.column_weights).mean(1) * emphasis / _OUTLIER)
+    signal_to_noise = problem.levels.clamp(max=_CLEANEST_WEIGHTED_LEVEL).exp()
+    emphasis = (1 + signal_to_noise / _DETAIL_RATIO) ** _DETAIL_EXPONENT
+    weighted = (squares * problem.column_weights).mean(1) * emphasis
+    return _OUTLIER * torch.log1p(weighted / _OUTLIER)

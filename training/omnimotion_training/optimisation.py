@@ -12,6 +12,13 @@ from torch import Tensor, nn
 from omnimotion_training.config import ScheduleConfig
 from omnimotion_training.processes import Processes
 
+_ADAM_BETAS = (0.9, 0.98)
+_OTHER_WEIGHT_DECAY = 0.01
+"""Of all but the layers' matrices, whose decay the schedule sets."""
+_GRADIENT_NORM = 1.0
+_AVERAGE_WARM_UP = 12
+"""Early on, the moving average reaches back over only one part in so many of the steps, and so forgets the start."""
+
 
 @dataclass(frozen=True)
 class Progress:
@@ -29,24 +36,28 @@ class Learner:
         stage_starts: Collection[int] = (0,),
         processes: Processes | None = None,
     ) -> None:
-        self.module, self.schedule, self.step = module, schedule, 0
-        self._stage_starts, self._processes = stage_starts, processes or Processes()
+        self.module = module
+        self.schedule = schedule
+        self.step = 0
+        self._stage_starts = stage_starts
+        self._processes = processes or Processes()
         self.average = copy.deepcopy(module).requires_grad_(False)
         self._optimisers = self._fresh_optimisers()
 
     def _fresh_optimisers(self) -> dict[str, torch.optim.Optimizer]:
-        named, decay = dict(self.module.named_parameters()), self.schedule.weight_decay
+        named = dict(self.module.named_parameters())
+        decay = self.schedule.weight_decay
         matrices = [named.pop(name) for name in list(named) if "blocks." in name and named[name].ndim == 2]
         self._shared_out = matrices if self.schedule.optimiser == "muon" else []
-        adamw = partial(torch.optim.AdamW, betas=(0.9, 0.98), fused=True)
+        adamw = partial(torch.optim.AdamW, betas=_ADAM_BETAS, fused=True)
         muon = partial(torch.optim.Muon, adjust_lr_fn="match_rms_adamw")
         return {
             "matrix": (muon if self.schedule.optimiser == "muon" else adamw)(matrices, weight_decay=decay),
-            "other": adamw(named.values(), weight_decay=0.01),
+            "other": adamw(named.values(), weight_decay=_OTHER_WEIGHT_DECAY),
         }
 
     @property
-    def pace(self) -> float:
+    def rate_factor(self) -> float:
         """The share of the full learning rates that the next step takes."""
         schedule = self.schedule
         into_stage = self.step - max(start for start in self._stage_starts if start <= self.step)
@@ -61,18 +72,18 @@ class Learner:
             self._optimisers = self._fresh_optimisers()
         loss.backward()
         self._processes.sum_gradients(self.module.parameters())
-        nn.utils.clip_grad_norm_(self.module.parameters(), 1.0, foreach=True)
+        nn.utils.clip_grad_norm_(self.module.parameters(), _GRADIENT_NORM, foreach=True)
         # Orthogonalising the matrices' steps is costly, so the processes share it out.
         for weight in self._processes.others(self._shared_out):
             weight.grad = None
         rates = (self.schedule.matrix_rate, self.schedule.other_rate)
         for optimiser, rate in zip(self._optimisers.values(), rates, strict=True):
-            optimiser.param_groups[0]["lr"] = rate * self.pace
+            optimiser.param_groups[0]["lr"] = rate * self.rate_factor
             optimiser.step()
             optimiser.zero_grad()
         self._processes.exchange([weight.detach() for weight in self._shared_out])
         self.step += 1
-        share = max(1 - self.schedule.average, 12 / (self.step + 11))
+        share = max(1 - self.schedule.average, _AVERAGE_WARM_UP / (self.step + _AVERAGE_WARM_UP - 1))
         with torch.no_grad():
             for average, weight in zip(self.average.parameters(), self.module.parameters(), strict=True):
                 average.lerp_(weight, share)
@@ -80,7 +91,7 @@ class Learner:
     def state(self) -> dict[str, Tensor]:
         """Every process must ask at once."""
         state = self._optimisers["matrix"].state
-        momenta = [state[it].setdefault("momentum_buffer", torch.zeros_like(it)) for it in self._shared_out]
+        momenta = [state[weight].setdefault("momentum_buffer", torch.zeros_like(weight)) for weight in self._shared_out]
         self._processes.exchange(momenta)
         tensors = {f"module/{name}": value for name, value in self.module.state_dict().items()}
         tensors |= {f"average/{name}": value for name, value in self.average.state_dict().items()}

@@ -60,10 +60,13 @@ class Processes:
         if self.count == 1:
             return
         weights = list(parameters)
-        used = self.summed(torch.tensor([it.grad is not None for it in weights], device=weights[0].device).int())
+        used = self.summed(
+            torch.tensor([weight.grad is not None for weight in weights], device=weights[0].device).int()
+        )
         weights = [weight for weight, users in zip(weights, used.tolist(), strict=True) if users]
-        flat = self.summed(torch.cat([(it * 0 if it.grad is None else it.grad).detach().flatten() for it in weights]))
-        for weight, gradient in zip(weights, flat.split([it.numel() for it in weights]), strict=True):
+        gradients = [torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in weights]
+        flat = self.summed(torch.cat([gradient.flatten() for gradient in gradients]))
+        for weight, gradient in zip(weights, flat.split([weight.numel() for weight in weights]), strict=True):
             weight.grad = gradient.view_as(weight)
 
 

@@ -17,7 +17,7 @@ from omnimotion_denoiser.conditions import Condition
 from omnimotion_denoiser.denoiser import Denoiser
 from omnimotion_encoders.learned import Encoders
 from omnimotion_engine.checkpoints import Checkpoint
-from omnimotion_engine.clips import HISTORY_FRAMES, LONGEST_FRAMES, ClipRequest
+from omnimotion_engine.clips import ClipRequest
 from omnimotion_engine.planning import AUDIO_PROMPTS
 from omnimotion_motion import audio
 from omnimotion_motion.captions.wording import describe, random_fact, reword
@@ -30,44 +30,57 @@ from omnimotion_training.data.text_cache import TextCache
 from omnimotion_training.model import Model
 
 _LISTED_SHARE = 0.2
+"""Of the prompts, so many come from the recipe's list, and the rest describe a random measured fact."""
 _AUDIO_SHARE = 0.08
+"""For each kind of audio, so many more clips are made to synthetic sound."""
+_TEXT_DROPOUT_WITH_AUDIO = 0.4
 
 
 class Rehearsal:
     def __init__(self, teacher: Model, checkpoint: Checkpoint, config: TrainConfig, texts: TextCache) -> None:
         """``checkpoint`` names the conditions that the teacher knows."""
-        self.teacher, self._config, self._known = teacher.requires_grad_(False), config, checkpoint.conditions
-        random, listed = Random(config.seed), config.rehearsal.texts
+        self.teacher = teacher.requires_grad_(False)
+        self._config = config
+        self._known = checkpoint.conditions
+        random = Random(config.seed)
+        listed = config.rehearsal.texts
         prompts = [
             reword(random.choice(listed), random)
             if listed and random.random() < _LISTED_SHARE
             else describe(random_fact(random), random)
             for _ in range(config.rehearsal.clips)
         ]
-        encoders, each = Encoders(copy.deepcopy(teacher.encoders)), round(_AUDIO_SHARE * len(prompts))
-        kinds = [kind for kind in AUDIO_PROMPTS if kind in self._known for _ in range(each)]
-        self._audio = [{kind: _made_up(kind, number, encoders)} for number, kind in enumerate(kinds)]
+        encoders = Encoders(copy.deepcopy(teacher.encoders))
+        clips_per_kind = round(_AUDIO_SHARE * len(prompts))
+        kinds = [kind for kind in AUDIO_PROMPTS if kind in self._known for _ in range(clips_per_kind)]
+        self._audio = [
+            {kind: _synthetic(kind, config.network.longest_frames, number, encoders)}
+            for number, kind in enumerate(kinds)
+        ]
         self._audio += [{} for _ in prompts]
         self._texts = texts.encode([*(AUDIO_PROMPTS[kind] for kind in kinds), *prompts])
         requests = [
             ClipRequest(
-                LONGEST_FRAMES,
+                config.network.longest_frames,
                 (config.seed, number),
                 text,
-                conditions={kind: encoders.speech(it) if kind == "speech" else it for kind, it in heard.items()},
+                conditions={
+                    kind: encoders.encode(kind, rows) if kind == "speech" else rows for kind, rows in heard.items()
+                },
             )
             for number, (text, heard) in enumerate(zip(self._texts, self._audio, strict=True))
         ]
-        denoiser = Denoiser(checkpoint, copy.deepcopy(teacher), config.sampling, teacher.clock.weight.device)
+        denoiser = Denoiser(checkpoint, copy.deepcopy(teacher), config.sampling, teacher.device)
         self._clips = torch.from_numpy(np.stack(denoiser.sample(requests)))
 
     def mixed_into(self, batch: Batch, clips: int, random: np.random.Generator) -> Batch:
         """A batch with this many rehearsed clips after its own."""
-        chosen, frames = random.integers(len(self._clips), size=clips), batch.frames.shape[1]
+        chosen = random.integers(len(self._clips), size=clips)
+        frames = batch.frames.shape[1]
         text = Condition.stack([self._texts[index] for index in chosen], *batch.text.features.shape[:0:-1])
         continues = torch.from_numpy(random.random(clips) < self._config.data.history_share)
         inputs = [
-            self._inputs(it, frames, bool(follows), random) for it, follows in zip(chosen, continues, strict=True)
+            self._inputs(index, frames, bool(follows), random) for index, follows in zip(chosen, continues, strict=True)
         ]
         return replace(
             batch,
@@ -76,34 +89,39 @@ class Rehearsal:
             continues=torch.cat([batch.continues, continues]),
             text=Condition(torch.cat([batch.text.features, text.features]), torch.cat([batch.text.given, text.given])),
             inputs=batch.inputs + inputs,
-            untold=np.append(batch.untold, [0.4 * bool(self._audio[index]) for index in chosen]),
+            extra_text_dropout=np.append(
+                batch.extra_text_dropout, [_TEXT_DROPOUT_WITH_AUDIO * bool(self._audio[index]) for index in chosen]
+            ),
             rehearsed=clips,
         )
 
     def _inputs(self, index: int, frames: int, continues: bool, random: np.random.Generator) -> dict[str, Any]:
-        data, clip = self._config.data, self._clips[index].numpy()
+        data = self._config.data
+        clip = self._clips[index].numpy()
         inputs: dict[str, Any] = {kind: rows[:frames] for kind, rows in self._audio[index].items()}
         if "reference" in self._known and random.random() < data.reference_share / 2:
-            inputs["reference"] = clip[random.integers(LONGEST_FRAMES // 2) :]
+            inputs["reference"] = clip[random.integers(len(clip) // 2) :]
         if "control" in self._known and random.random() < data.control_share / 2:
-            inputs["control"] = goal_patterns.draw(clip[:frames], HISTORY_FRAMES * continues, random)
+            inputs["control"] = goal_patterns.draw(
+                clip[:frames], self._config.network.history_frames * continues, random
+            )
         return inputs
 
     @torch.no_grad()
     def answered(self, problem: objective.Problem, clips: int) -> objective.Problem:
         """The problem with the teacher's predictions as the answers for its last clips."""
         asked = problem[-clips:].encoded(self.teacher)
-        with objective.fast_numbers(problem.clean.device):
+        with objective.mixed_precision(problem.clean.device):
             answers = objective.predict(self.teacher, asked)
         return replace(problem, answers=torch.cat([problem.clean[:-clips], answers]))
 
 
-def _made_up(kind: str, seed: int, encoders: Encoders) -> ndarray:
+def _synthetic(kind: str, frames: int, seed: int, encoders: Encoders) -> ndarray:
     """A clip's audio, as a batch holds it."""
     random = np.random.default_rng(seed)
     size = audio.MUSIC_SAMPLES if kind == "music" else audio.SPEECH_SAMPLES
     if kind == "speech":
-        return audio.levelled(synthetic_audio.babble(LONGEST_FRAMES * size, size * FPS, random).reshape(-1, size))
-    beats = (np.arange(16) - random.random()) * 60 / random.uniform(80, 140)
-    drums = synthetic_audio.drums(beats, LONGEST_FRAMES * size, size * FPS, random)
-    return encoders.music(audio.levelled(drums.reshape(-1, size)))
+        return audio.levelled(synthetic_audio.babble(frames * size, size * FPS, random).reshape(-1, size))
+    beats = (np.arange(max(16, frames // 10)) - random.random()) * 60 / random.uniform(80, 140)
+    drums = synthetic_audio.drums(beats, frames * size, size * FPS, random)
+    return encoders.encode("music", audio.levelled(drums.reshape(-1, size)))

@@ -8,13 +8,13 @@ from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from omnimotion_engine.checkpoints import Statistics
+from omnimotion_engine.checkpoints import Statistics, migrated_name
 from omnimotion_motion import files
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_training.config import TrainConfig
 from omnimotion_training.curriculum import Period
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FILE = "state.safetensors"
 
 
@@ -31,9 +31,12 @@ class RunRecord(BaseModel):
     """The conditions that that model was trained for."""
     periods: list[Period] = [Period()]
     validation_losses: dict[int, float] = {}
+    keeps_own_recipe: bool = False
+    """It began in format 1, under other defaults, so only its own record tells its recipe."""
 
 
 def save(folder: Path, record: RunRecord, tensors: dict[str, Tensor]) -> None:
+    record = record.model_copy(update={"format_version": FORMAT_VERSION})
     files.write_bytes(folder / FILE, safetensors.torch.save(tensors, {"record": record.model_dump_json()}))
 
 
@@ -46,17 +49,21 @@ def load(folder: Path) -> tuple[RunRecord, dict[str, Tensor]]:
         raise OmniMotionError(f"cannot resume: {folder / FILE} is damaged; train --from {folder} instead") from error
     if record.format_version > FORMAT_VERSION:
         raise OmniMotionError(f"cannot resume: {folder / FILE} was written by a newer OmniMotion")
+    if record.format_version == 1:
+        record.keeps_own_recipe = True
+    if record.format_version < 3:
+        tensors = {migrated_name(name): tensor for name, tensor in tensors.items()}
     return record, tensors
 
 
 def resumed_config(record: RunRecord, config: TrainConfig, datasets: dict[str, float]) -> TrainConfig:
     """Refuse to resume with other settings. The length of the run, and how it reports and samples, may change."""
-    if record.format_version == 1:
-        # It began under other defaults, so only its own record tells its recipe.
+    if record.keeps_own_recipe:
         schedule = record.config.schedule.model_copy(update={"steps": config.schedule.steps})
         config = record.config.model_copy(update={"run": config.run, "sampling": config.sampling, "schedule": schedule})
     free: dict[str, Any] = {"run": True, "sampling": True, "schedule": {"steps"}}
-    before, now = record.config.model_dump(exclude=free), config.model_dump(exclude=free)
+    before = record.config.model_dump(exclude=free)
+    now = config.model_dump(exclude=free)
     for section, old in before.items():
         pairs = {f"{section}.{key}": (old[key], now[section][key]) for key in old} if isinstance(old, dict) else {}
         for name, (was, given) in (pairs or {section: (old, now[section])}).items():

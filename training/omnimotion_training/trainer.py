@@ -20,7 +20,6 @@ from omnimotion_denoiser.devices import without_a_pool
 from omnimotion_encoders.learned import Encoders
 from omnimotion_engine import checkpoints
 from omnimotion_engine.checkpoints import Checkpoint
-from omnimotion_engine.clips import CLIP_FRAMES
 from omnimotion_engine.pipeline import Pipeline
 from omnimotion_engine.plan import Plan, Segment
 from omnimotion_motion import files
@@ -30,13 +29,15 @@ from omnimotion_training.beginning import begin
 from omnimotion_training.config import LossConfig, TrainConfig, for_text_width
 from omnimotion_training.data.corpus import Corpus, NoExamplesError
 from omnimotion_training.data.text_cache import TextCache
-from omnimotion_training.model import Model
+from omnimotion_training.model import Model, build_model
 from omnimotion_training.optimisation import Learner, Progress
 from omnimotion_training.processes import Processes
 from omnimotion_training.rehearsal import Rehearsal
 from omnimotion_training.run_state import RunRecord
 
-_TRAINING, _VALIDATION = 1, 2
+_TRAINING = 1
+_VALIDATION = 2
+"""Each purpose has a stream of random numbers of its own."""
 _MOST_COMPILED_SHAPES = 64
 
 
@@ -54,10 +55,13 @@ class Trainer:
         resume: bool = False,
         processes: Processes | None = None,
     ) -> None:
-        self._folder, self._device, self._processes = folder, device, processes or Processes()
+        self._folder = folder
+        self._device = device
+        self._processes = processes or Processes()
         saved = self._saved_state(resume)
         with self._processes.leader_first():
-            self._texts, self._validation = TextCache(config.text_encoder), None
+            self._texts = TextCache(config.text_encoder)
+            self._validation = None
             config = for_text_width(config, self._texts.width)
             self._config = config = run_state.resumed_config(saved[0], config, datasets) if saved else config
             self._corpus = self._corpus_of(datasets, "train")
@@ -69,7 +73,7 @@ class Trainer:
             raise OmniMotionError(f"cannot resume: the data sets have changed since; train --from {folder} instead")
         else:
             self._record = saved[0].model_copy(update={"config": config})
-            self._model = Model(config.network, self._record.statistics.space(config.network.features))
+            self._model = build_model(config.network, self._record.statistics.space(config.network.features))
         starts = [period.start for period in self._record.periods]
         self._learner = Learner(self._model.to(device), config.schedule, starts, self._processes)
         teacher = copy.deepcopy(self._model) if config.rehearsal.share else None
@@ -95,7 +99,9 @@ class Trainer:
 
     def _corpus_of(self, datasets: dict[str, float], split: Split) -> Corpus:
         network = self._config.network
-        return Corpus(datasets, split, network.compact_columns, self._config.data, self._texts, network.conditions)
+        return Corpus(
+            datasets, split, network.compact_columns, self._config.data, self._texts, network.conditions, network
+        )
 
     def _begun(self, datasets: dict[str, float], folder: Path | None) -> tuple[Model, RunRecord]:
         config = self._config
@@ -120,17 +126,20 @@ class Trainer:
         )
 
     def run(self, on_progress: Callable[[Progress], None] = lambda progress: None) -> None:
-        config, learner, leads = self._config, self._learner, self._processes.leads
+        config = self._config
+        learner = self._learner
+        leads = self._processes.leads
         if leads:
             files.make_folder(self._folder)
             files.remove_scratch(self._folder)
         logs = self._folder / "tensorboard"
         with SummaryWriter(logs, purge_step=learner.step + 1, flush_secs=20) if leads else nullcontext() as board:
             while learner.step < config.schedule.steps:
-                pace, loss = learner.pace, self._step()
+                rate_factor = learner.rate_factor
+                loss = self._step()
                 last = learner.step == config.schedule.steps
                 if board:
-                    board.add_scalar("schedule/pace", pace, learner.step)
+                    board.add_scalar("schedule/rate_factor", rate_factor, learner.step)
                     board.add_scalar("loss/training", loss, learner.step)
                     if last or learner.step % config.run.validate_every == 0:
                         self._validate(board)
@@ -142,13 +151,14 @@ class Trainer:
         self._save()
 
     def _step(self) -> float:
-        config, step = self._config, self._learner.step
+        config = self._config
+        step = self._learner.step
         problem = self._problem(self._corpus, config.loss, _TRAINING, step)
         clips = len(problem.clean)
         if clips < self._processes.count:
             raise OmniMotionError(f"a batch of {clips} clips cannot be shared among {self._processes.count} processes")
         own = problem[self._processes.share(clips)].encoded(self._model)
-        with objective.fast_numbers(self._device):
+        with objective.mixed_precision(self._device):
             loss = self._errors(self._model, own, config.loss).sum() / clips
         if not (whole := self._processes.summed(loss.detach().clone())).isfinite():
             raise OmniMotionError(f"the loss is not a number at step {step}; lower the learning rates")
@@ -160,7 +170,8 @@ class Trainer:
         return curriculum.at(self._record.periods, self._learner.step)
 
     def _problem(self, corpus: Corpus, loss: LossConfig, purpose: int, number: int) -> objective.Problem:
-        config, period = self._config, self._period
+        config = self._config
+        period = self._period
         random = np.random.default_rng([config.seed, purpose, number])
         shares = np.array(list(config.data.lengths.values()))
         frames = int(random.choice(list(config.data.lengths), p=shares / shares.sum()))
@@ -175,33 +186,38 @@ class Trainer:
         generator = torch.Generator().manual_seed(int(random.integers(2**63)))
         # With the last stage's conditions, present or not, a step is compiled once for the whole run.
         conditions = self._trained_for(self._record.periods[-1] if config.run.compile else period)
-        problem = objective.pose(batch, self._model, conditions, loss, generator)
+        problem = objective.draw_problem(batch, self._model, conditions, loss, generator)
         return rehearsal.answered(problem, rehearsed) if rehearsal and rehearsed else problem
 
     def _trained_for(self, period: curriculum.Period) -> list[str]:
         return [name for name in self._config.network.conditions if name in (*self._record.known, *period.conditions)]
 
     def _validate(self, board: SummaryWriter) -> None:
-        config, step, average = self._config, self._learner.step, self._learner.average
+        config = self._config
+        step = self._learner.step
+        average = self._learner.average
         assert isinstance(average, Model)
         if self._validation:
-            plain, losses = config.loss.model_copy(update={"text_noise": 0, "text_dropout": 0}), []
+            unperturbed = config.loss.model_copy(update={"text_noise": 0, "text_dropout": 0})
+            losses = []
             for number in range(config.run.validation_batches):
                 with torch.no_grad():
-                    problem = self._problem(self._validation, plain, _VALIDATION, number).encoded(average)
-                    with objective.fast_numbers(self._device):
-                        losses.append(objective.errors(average, problem, plain).mean().item())
+                    problem = self._problem(self._validation, unperturbed, _VALIDATION, number).encoded(average)
+                    with objective.mixed_precision(self._device):
+                        losses.append(objective.errors(average, problem, unperturbed).mean().item())
             self._record.validation_losses[step] = round(float(np.mean(losses)), 4)
             board.add_scalar("loss/validation", np.mean(losses), step)
         model = copy.deepcopy(average)
         denoiser = Denoiser(self._checkpoint(), model, config.sampling, self._device)
         pipeline = Pipeline(self._texts, Encoders(model.encoders), denoiser)
-        plans = [Plan((Segment(text, CLIP_FRAMES),), config.seed) for text in config.run.preview_texts]
+        plans = [Plan((Segment(text, config.network.clip_frames),), config.seed) for text in config.run.preview_texts]
         for text, motion in zip(config.run.preview_texts, pipeline.run(plans), strict=True):
             board.add_image(f"samples/{text}", np.asarray(strip.draw(motion, height=160)), step, dataformats="HWC")
 
     def _checkpoint(self) -> Checkpoint:
-        config, record, steps = self._config, self._record, self._learner.step
+        config = self._config
+        record = self._record
+        steps = self._learner.step
         return Checkpoint(
             kind="denoiser",
             text_encoder=config.text_encoder,
@@ -219,9 +235,9 @@ class Trainer:
         )
 
     def _save(self) -> None:
-        state = self._learner.state() | (
-            self._rehearsal.teacher.state_dict(prefix="teacher/") if self._rehearsal else {}
-        )
+        state = self._learner.state()
+        if self._rehearsal:
+            state |= self._rehearsal.teacher.state_dict(prefix="teacher/")
         if self._processes.leads:
             run_state.save(self._folder, self._record, state)
             checkpoints.save(self._folder, self._checkpoint(), weights.stored(self._learner.average))

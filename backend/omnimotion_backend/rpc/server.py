@@ -87,6 +87,16 @@ class Server:
             )
             raise OmniMotionError(f"cannot listen on {address}: {causes}") from error
 
+    def start(self) -> None:
+        self._server.start()
+        self._monitoring.health.set(self._name, "SERVING")
+
+    def stop(self) -> None:
+        """Give the calls under way time to end."""
+        self._monitoring.set_ready(False)
+        self._monitoring.health.set(self._name, "NOT_SERVING")
+        self._server.stop(self._settings.grace_seconds).wait()
+
     def run(self, can_serve: Callable[[], bool] = lambda: True) -> None:
         """Serve until a signal comes, then give the calls under way time to end.
 
@@ -96,8 +106,7 @@ class Server:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stopping.set())
         listening = {"service": self._name, "address": self.address, **watched.start()}
-        self._server.start()
-        watched.health.set(self._name, "SERVING")
+        self.start()
         log.info("listening", extra={"fields": listening})
         while not (can_serve() or stopping.wait(1)):
             pass
@@ -105,9 +114,7 @@ class Server:
         while not stopping.wait(1):
             pass
         log.info("stopping")
-        watched.set_ready(False)
-        watched.health.set(self._name, "NOT_SERVING")
-        self._server.stop(self._settings.grace_seconds).wait()
+        self.stop()
 
     def _handler(self, method: MethodDescriptor, work: Callable[[Any], Any]) -> Any:
         kind = GetMessageClass(method.input_type)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_engine.clips import LONGEST_FRAMES, ClipRequest
+from omnimotion_engine.clips import ClipRequest
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.goals import ARRAYS, Goals
 from omnimotion_proto.v1.inference_pb2 import ClipGoals, SampleRequest, Tensor
@@ -43,9 +43,9 @@ def packed_goals(goals: Goals) -> ClipGoals:
     )
 
 
-def unpacked_goals(message: ClipGoals) -> Goals:
-    if not 1 <= message.frames <= LONGEST_FRAMES or {*message.arrays} - {*ARRAYS}:
-        raise OmniMotionError(f"goals: they need 1 to {LONGEST_FRAMES} frames, and arrays among {', '.join(ARRAYS)}")
+def unpacked_goals(message: ClipGoals, most_frames: int) -> Goals:
+    if not 1 <= message.frames <= most_frames or {*message.arrays} - {*ARRAYS}:
+        raise OmniMotionError(f"goals: they need 1 to {most_frames} frames, and arrays among {', '.join(ARRAYS)}")
     goals = Goals.free(message.frames)
     for name, tensor in message.arrays.items():
         getattr(goals, name)[:] = unpacked(tensor, f"goals.{name}", *getattr(goals, name).shape, gaps=True)
@@ -65,4 +65,5 @@ def packed_request(request: ClipRequest, background: bool) -> SampleRequest:
         guided=request.guided,
         goals=packed_goals(request.goals) if request.goals else None,
         background=background,
+        new_prompt=request.new_prompt,
     )

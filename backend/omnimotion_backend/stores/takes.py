@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from omnimotion_engine.clips import CLIP_FRAMES
+from omnimotion_engine.lengths import CLIP_FRAMES
 
 MEASURED = "measured"
 """The source of captions that were written from geometry."""

@@ -45,56 +45,24 @@ class EncodeTextResponse(_message.Message):
     features: _containers.RepeatedCompositeFieldContainer[Tensor]
     def __init__(self, features: _Optional[_Iterable[_Union[Tensor, _Mapping]]] = ...) -> None: ...
 
-class EncodeMusicRequest(_message.Message):
-    __slots__ = ("samples",)
-    SAMPLES_FIELD_NUMBER: _ClassVar[int]
-    samples: Tensor
-    def __init__(self, samples: _Optional[_Union[Tensor, _Mapping]] = ...) -> None: ...
-
-class EncodeMusicResponse(_message.Message):
-    __slots__ = ("rows",)
-    ROWS_FIELD_NUMBER: _ClassVar[int]
-    rows: Tensor
-    def __init__(self, rows: _Optional[_Union[Tensor, _Mapping]] = ...) -> None: ...
-
-class EncodeSpeechRequest(_message.Message):
-    __slots__ = ("samples",)
-    SAMPLES_FIELD_NUMBER: _ClassVar[int]
-    samples: Tensor
-    def __init__(self, samples: _Optional[_Union[Tensor, _Mapping]] = ...) -> None: ...
-
-class EncodeSpeechResponse(_message.Message):
-    __slots__ = ("rows",)
-    ROWS_FIELD_NUMBER: _ClassVar[int]
-    rows: Tensor
-    def __init__(self, rows: _Optional[_Union[Tensor, _Mapping]] = ...) -> None: ...
-
-class EncodeReferenceRequest(_message.Message):
-    __slots__ = ("features",)
-    FEATURES_FIELD_NUMBER: _ClassVar[int]
-    features: Tensor
-    def __init__(self, features: _Optional[_Union[Tensor, _Mapping]] = ...) -> None: ...
-
-class EncodeReferenceResponse(_message.Message):
-    __slots__ = ("rows",)
-    ROWS_FIELD_NUMBER: _ClassVar[int]
-    rows: Tensor
-    def __init__(self, rows: _Optional[_Union[Tensor, _Mapping]] = ...) -> None: ...
-
-class EncodeControlRequest(_message.Message):
-    __slots__ = ("goals",)
+class EncodeConditionRequest(_message.Message):
+    __slots__ = ("condition", "frames", "goals")
+    CONDITION_FIELD_NUMBER: _ClassVar[int]
+    FRAMES_FIELD_NUMBER: _ClassVar[int]
     GOALS_FIELD_NUMBER: _ClassVar[int]
+    condition: str
+    frames: Tensor
     goals: ClipGoals
-    def __init__(self, goals: _Optional[_Union[ClipGoals, _Mapping]] = ...) -> None: ...
+    def __init__(self, condition: _Optional[str] = ..., frames: _Optional[_Union[Tensor, _Mapping]] = ..., goals: _Optional[_Union[ClipGoals, _Mapping]] = ...) -> None: ...
 
-class EncodeControlResponse(_message.Message):
+class EncodeConditionResponse(_message.Message):
     __slots__ = ("rows",)
     ROWS_FIELD_NUMBER: _ClassVar[int]
     rows: Tensor
     def __init__(self, rows: _Optional[_Union[Tensor, _Mapping]] = ...) -> None: ...
 
 class SampleRequest(_message.Message):
-    __slots__ = ("frames", "seed", "conditions", "guided", "goals", "background")
+    __slots__ = ("frames", "seed", "conditions", "guided", "goals", "background", "new_prompt")
     class ConditionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -108,13 +76,15 @@ class SampleRequest(_message.Message):
     GUIDED_FIELD_NUMBER: _ClassVar[int]
     GOALS_FIELD_NUMBER: _ClassVar[int]
     BACKGROUND_FIELD_NUMBER: _ClassVar[int]
+    NEW_PROMPT_FIELD_NUMBER: _ClassVar[int]
     frames: int
     seed: _containers.RepeatedScalarFieldContainer[int]
     conditions: _containers.MessageMap[str, Tensor]
     guided: _containers.RepeatedScalarFieldContainer[str]
     goals: ClipGoals
     background: bool
-    def __init__(self, frames: _Optional[int] = ..., seed: _Optional[_Iterable[int]] = ..., conditions: _Optional[_Mapping[str, Tensor]] = ..., guided: _Optional[_Iterable[str]] = ..., goals: _Optional[_Union[ClipGoals, _Mapping]] = ..., background: _Optional[bool] = ...) -> None: ...
+    new_prompt: bool
+    def __init__(self, frames: _Optional[int] = ..., seed: _Optional[_Iterable[int]] = ..., conditions: _Optional[_Mapping[str, Tensor]] = ..., guided: _Optional[_Iterable[str]] = ..., goals: _Optional[_Union[ClipGoals, _Mapping]] = ..., background: _Optional[bool] = ..., new_prompt: _Optional[bool] = ...) -> None: ...
 
 class SampleResponse(_message.Message):
     __slots__ = ("features",)

@@ -35,15 +35,21 @@ class Batcher:
     """
 
     def __init__(self, denoiser: Denoising, cores: int, live_batch: int = 16, background_batch: int = 4) -> None:
-        self._denoiser, self.checkpoint, self._sizes = denoiser, denoiser.checkpoint, (live_batch, background_batch)
+        self._denoiser = denoiser
+        self.checkpoint = denoiser.checkpoint
+        self._sizes = (live_batch, background_batch)
         self._queues: tuple[deque[_Waiting], deque[_Waiting]] = (deque(), deque())
-        self._cores, self._idle_cores, self._making = cores, cores, 0
-        self._changed, self._apart = threading.Condition(), 1 < cores <= _MOST_APART
+        self._cores = cores
+        self._idle_cores = cores
+        self._making = 0
+        self._changed = threading.Condition()
+        self._apart = 1 < cores <= _MOST_APART
         for its in [cores] + [1] * cores * self._apart:
             devices.start_thread(partial(self._work, its), its)
 
     def sample(self, requests: Sequence[ClipRequest], background: bool = False) -> list[ndarray]:
-        waiting, queue = [_Waiting(request, calls.current()) for request in requests], self._queues[background]
+        waiting = [_Waiting(request, calls.current()) for request in requests]
+        queue = self._queues[background]
         with self._changed:
             if len(queue) >= _MOST_WAITING:
                 raise OverLimitError(f"the denoiser is full: {_MOST_WAITING} clips are waiting")
@@ -63,13 +69,15 @@ class Batcher:
                 queue, size = next(it for it in zip(self._queues, self._sizes, strict=True) if it[0])
                 share = math.ceil(len(queue) * cores / self._idle_cores)
                 taken = [queue.popleft() for _ in range(min(size, share))]
-                self._idle_cores, self._making = self._idle_cores - cores, self._making + len(taken)
+                self._idle_cores = self._idle_cores - cores
+                self._making = self._making + len(taken)
             for it in taken:
                 if not it.call.wanted:
                     it.clip.set_exception(AbandonedError("the call was cancelled"))
             self._make([it for it in taken if not it.clip.done()])
             with self._changed:
-                self._idle_cores, self._making = self._idle_cores + cores, self._making - len(taken)
+                self._idle_cores = self._idle_cores + cores
+                self._making = self._making - len(taken)
                 if any(self._queues):
                     self._changed.notify_all()
 
@@ -88,7 +96,8 @@ class Background:
     """A batcher, as jobs use it."""
 
     def __init__(self, batcher: Batcher) -> None:
-        self._batcher, self.checkpoint = batcher, batcher.checkpoint
+        self._batcher = batcher
+        self.checkpoint = batcher.checkpoint
 
     def sample(self, requests: Sequence[ClipRequest]) -> list[ndarray]:
         return self._batcher.sample(requests, background=True)

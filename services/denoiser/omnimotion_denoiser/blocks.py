@@ -4,8 +4,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+FRAME_WAVELENGTHS = (20, 1200)
+"""The shortest and longest wavelengths that encode a time, in frames: from a few tokens to several clips."""
+MODULATIONS = 6
+"""A layer takes a shift, a scale and a gate for its attention, and again for its feed-forward half."""
 
-def zeroed(inputs: int, outputs: int) -> nn.Linear:
+
+def zero_initialised(inputs: int, outputs: int) -> nn.Linear:
     """A layer that adds nothing until it has learned something."""
     layer = nn.Linear(inputs, outputs)
     nn.init.zeros_(layer.weight)
@@ -21,11 +26,13 @@ def sinusoids(values: Tensor, count: int, shortest: float, longest: float) -> Te
 
 
 def rotary(frames: Tensor, head_width: int) -> Tensor:
-    """Half of each head turns with time. The other half does not, for the prefix, which has none."""
-    cosines, sines = sinusoids(frames, head_width // 2, 20, 1200).chunk(2, -1)
-    still = (0, head_width // 4)
-    cosines, sines = functional.pad(cosines, still, value=1), functional.pad(sines, still)
-    return torch.stack([torch.cat([cosines, cosines], -1), torch.cat([-sines, sines], -1)])[:, :, None, None]
+    """Rotary position embedding. Half of each head turns with time. The other does not, for the untimed prefix."""
+    cosines, sines = sinusoids(frames, head_width // 2, *FRAME_WAVELENGTHS).chunk(2, -1)
+    ones = torch.ones_like(cosines)
+    zeros = torch.zeros_like(sines)
+    all_cosines = torch.cat([cosines, ones, cosines, ones], -1)
+    signed_sines = torch.cat([-sines, zeros, sines, zeros], -1)
+    return torch.stack([all_cosines, signed_sines])[:, :, None, None]
 
 
 def normalised(hidden: Tensor) -> Tensor:
@@ -39,7 +46,8 @@ def _modulated(hidden: Tensor, shift: Tensor, scale: Tensor) -> Tensor:
 def _attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
     if query.requires_grad and query.is_cpu:
         # On sequences this short, the fused kernel's backward pass takes several times as long as these products'.
-        return ((query * query.shape[-1] ** -0.5) @ key.mT + mask).softmax(-1) @ value
+        scores = (query * query.shape[-1] ** -0.5) @ key.mT + mask
+        return scores.softmax(-1) @ value
     return functional.scaled_dot_product_attention(query, key, value, mask)
 
 
@@ -47,29 +55,38 @@ class Block(nn.Module):
     def __init__(self, width: int, heads: int, feed_forward: int) -> None:
         super().__init__()
         self.heads = heads
-        self.attend = nn.Linear(width, 3 * width, bias=False)
-        self.merge = zeroed(width, width)
-        self.widen = nn.Linear(width, feed_forward)
-        self.narrow = zeroed(feed_forward, width)
+        self.head_width = width // heads
+        self.query_key_value = nn.Linear(width, 3 * width, bias=False)
+        self.attention_output = zero_initialised(width, width)
+        self.feed_forward_input = nn.Linear(width, feed_forward)
+        self.feed_forward_output = zero_initialised(feed_forward, width)
 
-    def forward(self, hidden: Tensor, modulation: Tensor, turns: Tensor, prefix: Tensor | None, mask: Tensor) -> Tensor:
-        """Refine the tokens.
+    def forward(
+        self, hidden: Tensor, modulation: Tensor, rotations: Tensor, prefix: Tensor | None, mask: Tensor
+    ) -> Tensor:
+        """Apply attention and then the feed-forward network, each as a residual.
 
         Args:
             hidden: (clips, tokens, width), float32 whatever the weights are.
-            modulation: (clips, 6, 1, width): a shift, a scale and a gate for each half of the layer.
-            turns: (2, tokens, 1, 1, head width): the cosines and signed sines of each token's time.
+            modulation: (clips, ``MODULATIONS``, 1, width).
+            rotations: (2, tokens, 1, 1, head width): the cosines and signed sines of each token's time.
             prefix: (clips, prefix tokens, 2, heads, head width): further keys and values.
             mask: (clips, 1, 1, keys), to be added to the attention scores.
         """
-        shift, scale, gate, wide_shift, wide_scale, wide_gate = modulation.unbind(1)
-        projected = self.attend(_modulated(hidden, shift, scale)).unflatten(-1, (3, self.heads, -1))
-        timed, value = projected[:, :, :2], projected[:, :, 2]
-        timed = torch.addcmul(timed * turns[0], timed.roll(timed.shape[-1] // 2, -1), turns[1])
-        query, key = timed.unbind(2)
+        shift, scale, gate, feed_shift, feed_scale, feed_gate = modulation.unbind(1)
+        attended = self._attend(_modulated(hidden, shift, scale), rotations, prefix, mask)
+        hidden = torch.addcmul(hidden, attended, gate)
+        widened = self.feed_forward_input(_modulated(hidden, feed_shift, feed_scale))
+        return torch.addcmul(hidden, self.feed_forward_output(functional.silu(widened)), feed_gate)
+
+    def _attend(self, hidden: Tensor, rotations: Tensor, prefix: Tensor | None, mask: Tensor) -> Tensor:
+        projected = self.query_key_value(hidden).unflatten(-1, (3, self.heads, self.head_width))
+        query_key = projected[:, :, :2]
+        value = projected[:, :, 2]
+        swapped_halves = query_key.roll(self.head_width // 2, -1)
+        query, key = torch.addcmul(query_key * rotations[0], swapped_halves, rotations[1]).unbind(2)
         if prefix is not None:
-            key, value = torch.cat([prefix[:, :, 0], key], 1), torch.cat([prefix[:, :, 1], value], 1)
+            key = torch.cat([prefix[:, :, 0], key], 1)
+            value = torch.cat([prefix[:, :, 1], value], 1)
         attended = _attention(query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2), mask)
-        hidden = torch.addcmul(hidden, self.merge(attended.transpose(1, 2).flatten(2)), gate)
-        wide = self.widen(_modulated(hidden, wide_shift, wide_scale))
-        return torch.addcmul(hidden, self.narrow(functional.silu(wide)), wide_gate)
+        return self.attention_output(attended.transpose(1, 2).flatten(2))

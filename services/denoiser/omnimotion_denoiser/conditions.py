@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from numpy import ndarray
 from torch import Tensor, nn
 
-from omnimotion_denoiser.blocks import normalised, zeroed
+from omnimotion_denoiser.blocks import normalised, zero_initialised
+from omnimotion_engine.conditions import padded
 
 _WHITENING_FLOOR = 0.3
+"""As a share of the mean variance. Without it, directions that hold only noise would be amplified most."""
 
 
 @dataclass(frozen=True)
@@ -23,14 +24,8 @@ class Condition:
     @classmethod
     def stack(cls, rows: Sequence[ndarray | None], width: int, length: int | None = None) -> "Condition":
         """Pad each clip's (rows, width) features, or cut them, to one length. A row of NaN is not given."""
-        length = length or max((len(row) for row in rows if row is not None), default=1)
-        features, given = torch.zeros(len(rows), length, width), torch.zeros(len(rows), length, dtype=torch.bool)
-        for clip, row in enumerate(rows):
-            if row is not None:
-                features.numpy()[clip, : len(row)] = row[:length]
-                given.numpy()[clip, : len(row)] = known = ~np.isnan(row[:length, 0])
-                features.numpy()[clip, : len(row)][~known] = 0
-        return cls(features, given)
+        features, given = padded(rows, width, length)
+        return cls(torch.from_numpy(features), torch.from_numpy(given))
 
     def to(self, device: torch.device, dtype: torch.dtype | None = None) -> "Condition":
         return Condition(self.features.to(device, dtype), self.given.to(device))
@@ -53,7 +48,7 @@ class PrefixProjection(nn.Module):
         super().__init__()
         self.register_buffer("centre", torch.zeros(inputs))
         self.register_buffer("whitening", torch.eye(inputs))
-        self.rows = nn.Linear(inputs, width)
+        self.projection = nn.Linear(inputs, width)
         self.summary = nn.Sequential(nn.Linear(inputs, 2 * width), nn.SiLU(), nn.Linear(2 * width, width))
 
     @torch.no_grad()
@@ -61,30 +56,32 @@ class PrefixProjection(nn.Module):
         """Whiten the summary: "left" and "right" differ along directions that otherwise hardly show."""
         means = condition.mean()[condition.given.any(1)]
         self.centre.copy_(means.mean(0))
-        variances, directions = torch.linalg.eigh((means - self.centre).T @ (means - self.centre) / len(means))
+        centred = means - self.centre
+        variances, directions = torch.linalg.eigh(centred.T @ centred / len(means))
         floor = _WHITENING_FLOOR * variances.mean() + 1e-4
         self.whitening.copy_(directions * (variances + floor).rsqrt() @ directions.T)
 
     @torch.no_grad()
-    def hush(self) -> None:
+    def zero_initialise_summary(self) -> None:
         """Begin with no summary, so that a condition joins a trained network without unsettling it."""
         for weight in self.summary[-1].parameters():
             weight.zero_()
 
     def forward(self, condition: Condition) -> tuple[Tensor, Tensor]:
         summary = self.summary((condition.mean() - self.centre) @ self.whitening)
-        return normalised(self.rows(condition.features)), summary * condition.given.any(1, keepdim=True)
+        return normalised(self.projection(condition.features)), summary * condition.given.any(1, keepdim=True)
 
 
-class PlainProjection(nn.Module):
-    """Makes prefix tokens of a condition's rows, and no more."""
+class LinearProjection(nn.Module):
+    """Makes prefix tokens of a condition's rows, with a summary of zeros."""
 
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
-        self.rows = nn.Linear(inputs, width)
+        self.projection = nn.Linear(inputs, width)
 
-    def forward(self, condition: Condition) -> tuple[Tensor, None]:
-        return self.rows(condition.features), None
+    def forward(self, condition: Condition) -> tuple[Tensor, Tensor]:
+        rows = self.projection(condition.features)
+        return rows, torch.zeros_like(rows[:, 0])
 
 
 class AlignedProjection(nn.Module):
@@ -92,10 +89,11 @@ class AlignedProjection(nn.Module):
 
     def __init__(self, inputs: int, width: int, per_token: int) -> None:
         super().__init__()
-        self.rows = zeroed(per_token * (inputs + 1), width)
+        self.projection = zero_initialised(per_token * (inputs + 1), width)
 
     def forward(self, condition: Condition, tokens: int) -> Tensor:
         given = condition.given[..., None].to(condition.features.dtype)
-        rows = torch.cat([condition.features * given, given], -1).reshape(len(given), -1, self.rows.in_features)
-        added = nn.functional.linear(rows, self.rows.weight)
-        return nn.functional.pad(added, (0, 0, 0, tokens - added.shape[1]))
+        frames = torch.cat([condition.features * given, given], -1)
+        by_token = frames.reshape(frames.shape[0], -1, self.projection.in_features)
+        bias = nn.functional.linear(by_token, self.projection.weight)
+        return nn.functional.pad(bias, (0, 0, 0, tokens - bias.shape[1]))

@@ -2,13 +2,13 @@
 
 from pydantic import Field, PositiveInt, model_validator
 
-from omnimotion_engine.clips import CLIP_FRAMES, HISTORY_FRAMES
-from omnimotion_engine.conditions import ConditionConfig, Section
+from omnimotion_engine.conditions import CONDITIONS, ConditionConfig, Section
+from omnimotion_engine.lengths import ClipLengths
 from omnimotion_motion.feature_sets import LAYOUTS, FeatureSet
 from omnimotion_motion.features import PART_COLUMNS
 
 
-class NetworkConfig(Section):
+class NetworkConfig(Section, ClipLengths):
     layers: int = Field(gt=0, le=64)
     width: int = Field(gt=0, le=4096)
     heads: PositiveInt
@@ -17,7 +17,7 @@ class NetworkConfig(Section):
     cached_prefix: bool = True
     """The prefix sees neither the motion nor the noise level, so its keys and values are computed once a clip."""
     plain: bool = False
-    """As published: the noise level is a token, nothing modulates the layers, and tokens do not cross-fade."""
+    """Chooses ``PublishedNetwork``."""
     features: FeatureSet = "compact"
     parts: dict[str, PositiveInt]
     """The body parts that it moves, each with the number of principal components that describe a token of it."""
@@ -27,8 +27,12 @@ class NetworkConfig(Section):
     def _check(self) -> "NetworkConfig":
         if self.width % (4 * self.heads):
             raise ValueError(f"width {self.width} must be a multiple of 4 times the {self.heads} heads")
-        if CLIP_FRAMES % self.frames_per_token or HISTORY_FRAMES % self.frames_per_token:
-            raise ValueError(f"frames_per_token must divide {HISTORY_FRAMES}")
+        if self.history_frames % self.frames_per_token:
+            raise ValueError(f"frames_per_token must divide {self.history_frames}, the frames of a history")
+        if self.clip_frames % self.history_frames:
+            raise ValueError(f"history_frames must divide {self.clip_frames}, the frames of a clip")
+        if unknown := self.conditions.keys() - CONDITIONS.keys():
+            raise ValueError(f"there is no condition {min(unknown)!r}; there are {', '.join(CONDITIONS)}")
         if not self.parts or list(self.parts) != list(PART_COLUMNS)[: len(self.parts)]:
             raise ValueError(f"parts must be the first so many of {', '.join(PART_COLUMNS)}, in that order")
         for part, components in self.parts.items():
@@ -36,15 +40,17 @@ class NetworkConfig(Section):
                 raise ValueError(f"a token of {part} has at most {most} components, not {components}")
         if "text" not in self.conditions or "history" not in self.conditions:
             raise ValueError("conditions must include text and history")
-        if (remembered := self.conditions["history"].width) > self.columns:
-            raise ValueError(f"conditions.history.width is {remembered}, but the parts have {self.columns} columns")
+        if (history_width := self.conditions["history"].width) > self.columns:
+            raise ValueError(f"conditions.history.width is {history_width}, but the parts have {self.columns} columns")
         if self.plain and self.frames_per_token > 1:
             raise ValueError("a plain network has one frame to a token")
         for name, condition in self.conditions.items():
+            if condition.aligned and not CONDITIONS[name].per_frame:
+                raise ValueError(f"{name} has no row for each frame, so it cannot be aligned")
             if condition.drives_jaw and not (condition.aligned and self.features == "compact"):
                 raise ValueError(f"{name} can drive the jaw only if it is aligned, in compact features")
-            if condition.frames_per_row > 1 and (name != "reference" or CLIP_FRAMES % condition.frames_per_row):
-                raise ValueError(f"frames_per_row is for the reference, and must divide {CLIP_FRAMES}")
+            if condition.frames_per_row > 1 and (name != "reference" or self.clip_frames % condition.frames_per_row):
+                raise ValueError(f"frames_per_row is for the reference, and must divide {self.clip_frames}")
         return self
 
     def part_columns(self, part: str) -> slice:

@@ -15,11 +15,11 @@ from omnimotion_denoiser import kernels, sampler
 from omnimotion_denoiser.conditions import Condition
 from omnimotion_denoiser.config import DenoiserConfig, NetworkConfig, SamplingConfig
 from omnimotion_denoiser.devices import fastest_dtype
-from omnimotion_denoiser.network import Network
+from omnimotion_denoiser.network import Network, build_network
 from omnimotion_engine import checkpoints
 from omnimotion_engine.checkpoints import Checkpoint
-from omnimotion_engine.clips import AFRESH, HISTORY_FRAMES, ClipRequest, seam_shares, whole_tokens
-from omnimotion_motion import features, reaching
+from omnimotion_engine.clips import ClipRequest
+from omnimotion_motion import features, reaching, signals
 from omnimotion_motion.errors import first_problem
 from omnimotion_motion.skeleton import BODY_JOINT_COUNT
 
@@ -41,8 +41,10 @@ def read_checkpoint(folder: Path) -> tuple[Checkpoint, DenoiserConfig, dict[str,
 
 
 def load_network(folder: Path, config: NetworkConfig, stored: dict[str, ndarray]) -> Network:
-    network = Network(config)
-    weights.restore(network, {name: it for name, it in stored.items() if not name.startswith(weights.ENCODERS)}, folder)
+    network = build_network(config)
+    weights.restore(
+        network, {name: array for name, array in stored.items() if not name.startswith(weights.ENCODERS)}, folder
+    )
     return network
 
 
@@ -56,15 +58,17 @@ class Denoiser:
         dtype: torch.dtype | None = None,
     ) -> None:
         """Takes the network over, and changes its device, its number type and its layers."""
-        self.checkpoint, self.sampling = checkpoint, sampling
-        self._device, self._dtype = device, dtype or fastest_dtype(device)
+        self.checkpoint = checkpoint
+        self.sampling = sampling
+        self._device = device
+        self._dtype = dtype or fastest_dtype(device)
         self._network = network.eval().requires_grad_(False).to(device)
         # The parts' bases and outputs stay float32: bfloat16's eight bits would show as trembling.
         for name, module in network.named_children():
             if name not in ("parts", "encoders"):
                 module.to(self._dtype)
-        kernels.pack(network, ("blocks", "parts", "level", "modulate"))
-        self._refine = kernels.Replayed(network.refine, device) if device.type == "cuda" else network.refine
+        kernels.pack(network, ("blocks", "parts", "level_embedding", "modulation"))
+        self._transform = kernels.Replayed(network.transform, device) if device.type == "cuda" else network.transform
         self._space = checkpoint.space
 
     @classmethod
@@ -76,7 +80,7 @@ class Denoiser:
         """Each clip's (frames, columns) features. Clips of one length are made together."""
         by_length: dict[int, list[int]] = {}
         for index, request in enumerate(requests):
-            by_length.setdefault(whole_tokens(request.frames), []).append(index)
+            by_length.setdefault(self._network.config.whole_tokens(request.frames), []).append(index)
         clips: dict[int, ndarray] = {}
         for frames, indices in by_length.items():
             for first in range(0, len(indices), _BATCH):
@@ -88,21 +92,30 @@ class Denoiser:
         config = self._network.config
         # Component by component, so that a seed keeps its meaning in a model that has gained a part.
         shape = (sum(config.parts.values()), frames // config.frames_per_token)
-        noise = np.stack([np.random.default_rng(it.seed).standard_normal(shape, np.float32).T for it in requests])
-        rows = [{"text": it.text, "history": self._history(it), **it.conditions} for it in requests]
-        conditions, guided = {}, {}
-        for name, its in config.conditions.items():
+        noise = np.stack(
+            [np.random.default_rng(request.seed).standard_normal(shape, np.float32).T for request in requests]
+        )
+        rows = [{"text": request.text, "history": self._history(request), **request.conditions} for request in requests]
+        conditions = {}
+        guided = {}
+        for name, condition in config.conditions.items():
             if name == "text" or any(given.get(name) is not None for given in rows):
-                length = frames if its.aligned and name != "history" else None
-                stacked = Condition.stack([given.get(name) for given in rows], its.width, length)
+                length = frames if condition.aligned and name != "history" else None
+                stacked = Condition.stack([given.get(name) for given in rows], condition.width, length)
                 conditions[name] = stacked.to(self._device, self._dtype)
                 guided[name] = torch.tensor([name in request.guided for request in requests], device=self._device)
         steering = (
-            partial(self._corrections, requests) if any(it.goals and it.goals.binding for it in requests) else None
+            partial(self._corrections, requests)
+            if any(request.goals and request.goals.binding for request in requests)
+            else None
         )
         noisy = torch.from_numpy(noise).to(self._device)
-        afresh = torch.tensor([it.history is not None and AFRESH in it.guided for it in requests], device=self._device)
-        clips = sampler.sample(self._network, self._refine, noisy, conditions, guided, self.sampling, afresh, steering)
+        new_prompt = torch.tensor(
+            [request.history is not None and request.new_prompt for request in requests], device=self._device
+        )
+        clips = sampler.sample(
+            self._network, self._transform, noisy, conditions, guided, self.sampling, new_prompt, steering
+        )
         return [self._features(clip, request) for clip, request in zip(clips.cpu().numpy(), requests, strict=True)]
 
     def _history(self, request: ClipRequest) -> ndarray | None:
@@ -110,13 +123,14 @@ class Denoiser:
             return None
         restarted = request.history.copy()
         features.restart_track(restarted)
-        return self._space.seen(restarted)[:, : self._network.config.conditions["history"].width]
+        return self._space.standardised(restarted)[:, : self._network.config.conditions["history"].width]
 
     def _features(self, seen: ndarray, request: ClipRequest) -> ndarray:
         """A clip as the network gives it, as features that fade in from its history."""
         clip = self._space.compact(seen)
         if request.history is not None:
-            clip[:HISTORY_FRAMES] += (1 - seam_shares()) * (request.history[:, : clip.shape[1]] - clip[:HISTORY_FRAMES])
+            shared = clip[: len(request.history)]
+            shared += (1 - signals.fade_in(len(shared))) * (request.history[:, : clip.shape[1]] - shared)
         return clip
 
     def _corrections(self, requests: list[ClipRequest], clean: Tensor) -> Tensor:
@@ -125,8 +139,10 @@ class Denoiser:
         for index, (seen, request) in enumerate(zip(clean.cpu().numpy(), requests, strict=True)):
             if (goals := request.goals) and goals.binding:
                 motion = features.decode(self._features(seen, request)[: goals.frames, features.PART_COLUMNS["body"]])
-                met = reaching.steered(motion, goals, 1 if request.history is None else HISTORY_FRAMES)
+                met = reaching.steered(motion, goals, 1 if request.history is None else len(request.history))
                 met = reaching.reached(reaching.with_kept(met, goals, BODY_JOINT_COUNT), goals, 1, _FURTHEST_METRES)
-                before, after = (self._space.seen(features.encode(it, body_only=True)) for it in (motion, met))
+                before, after = (
+                    self._space.standardised(features.encode(version, body_only=True)) for version in (motion, met)
+                )
                 corrections[index, : goals.frames] = after - before
         return torch.from_numpy(corrections).to(clean.device)

@@ -36,7 +36,8 @@ def cores_of(device: torch.device) -> int:
 
 def start_thread(work: Callable[[], None], cores: int) -> None:
     """One in which torch uses so many cores. It runs until the process ends."""
-    ready, usual = threading.Event(), torch.get_num_threads()
+    ready = threading.Event()
+    usual = torch.get_num_threads()
 
     def run() -> None:
         torch.get_num_threads()  # A thread's first use would otherwise undo the next line.

@@ -44,14 +44,17 @@ class Replayed:
     """A function of CUDA tensors, recorded as a graph for each set of shapes, so that a call is one launch."""
 
     def __init__(self, function: Callable[..., Tensor], device: torch.device) -> None:
-        self._function, self._device, self._stream = function, device, torch.cuda.Stream(device)
+        self._function = function
+        self._device = device
+        self._stream = torch.cuda.Stream(device)
         self._graphs: OrderedDict[object, tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor]] = OrderedDict()
-        self._pool, self._in_use = torch.cuda.graph_pool_handle(), threading.Lock()
+        self._pool = torch.cuda.graph_pool_handle()
+        self._in_use = threading.Lock()
 
     def __call__(self, *given: Tensor) -> Tensor:
         with self._in_use, torch.cuda.device(self._device):
-            if (shapes := tuple(it.shape for it in given)) not in self._graphs:
-                self._graphs[shapes] = self._recorded([it.clone() for it in given])
+            if (shapes := tuple(tensor.shape for tensor in given)) not in self._graphs:
+                self._graphs[shapes] = self._recorded([tensor.clone() for tensor in given])
             self._graphs.move_to_end(shapes)
             if len(self._graphs) > _MOST_GRAPHS:
                 self._graphs.popitem(last=False)

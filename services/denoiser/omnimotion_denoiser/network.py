@@ -1,75 +1,95 @@
 """The diffusion transformer: from a noisy clip and its conditions to the clean clip."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
-from typing import cast
+from typing import ClassVar, NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from omnimotion_denoiser.blocks import Block, rotary, sinusoids, zeroed
-from omnimotion_denoiser.conditions import AlignedProjection, Condition, PlainProjection, PrefixProjection
+from omnimotion_denoiser.blocks import FRAME_WAVELENGTHS, MODULATIONS, Block, rotary, sinusoids, zero_initialised
+from omnimotion_denoiser.conditions import AlignedProjection, Condition, LinearProjection, PrefixProjection
 from omnimotion_denoiser.config import NetworkConfig
 from omnimotion_denoiser.parts import PartCodec
-from omnimotion_engine.conditions import ConditionConfig
+from omnimotion_engine.conditions import CONDITIONS, ConditionConfig
 
-_CLOCK_WIDTH = 32
-_TIMED = ("history", "control", "music", "speech")
-"""Conditions whose rows are the clip's frames. In the prefix, they are told their times."""
+_SINUSOIDS = 32
+_LEVEL_WAVELENGTHS = (2, 60)
+"""Noise levels run from about -8 to 3."""
+_TIME_EMBEDDING_GAIN = 0.3
+"""At first, a token's time should not drown the motion that is added to it."""
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(NamedTuple):
     """Everything about a batch of clips that stays the same from one denoising step to the next."""
 
     prefix: Tensor
     """(clips, rows, layers, 2, heads, head width) keys and values if they are cached, else (clips, rows, width)."""
-    summary: Tensor
-    added: Tensor
+    token_bias: Tensor
+    """(clips, tokens, width): each token's time and aligned conditions."""
     mask: Tensor
-    rotary: Tensor
-    jaw: Tensor | None
+    """(clips, 1, 1, keys), to be added to the attention scores."""
+    rotations: Tensor
+    """The rotary position embedding, which all clips share."""
+    summary: Tensor
+    """(clips, width): the prefix in brief."""
+    jaw_offset: Tensor
     """(clips, frames, 3): what conditions add straight to the predicted jaw."""
-
-    @property
-    def tensors(self) -> tuple[Tensor, ...]:
-        return self.prefix, self.summary, self.added, self.mask, self.rotary
-
-    def first(self, clips: int) -> "Context":
-        shortened = {name: getattr(self, name)[:clips] for name in ("prefix", "summary", "added", "mask")}
-        return replace(self, **shortened, jaw=None if self.jaw is None else self.jaw[:clips])
 
 
 class Network(nn.Module):
+    """The noise level and the prefix's summary modulate every layer (adaLN), and neighbouring tokens cross-fade."""
+
+    _cross_fades: ClassVar[bool] = True
+    _prefix_projection: ClassVar[type[nn.Module]] = PrefixProjection
+    _noise_level_tokens: ClassVar[int] = 0
+
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
         self.config = config
-        width, per_token = config.width, config.frames_per_token
+        width = config.width
         self.parts = nn.ModuleDict(
             {
-                part: PartCodec(config.part_width(part), per_token, size, width, fades=not config.plain)
-                for part, size in config.parts.items()
+                part: PartCodec(config.part_width(part), config.frames_per_token, components, width, self._cross_fades)
+                for part, components in config.parts.items()
             }
         )
-        self.conditions = nn.ModuleDict({name: self._projection(it) for name, it in config.conditions.items()})
-        self.clock = nn.Linear(2 * _CLOCK_WIDTH, width)
-        self.level = nn.Sequential(nn.Linear(_CLOCK_WIDTH, width), nn.SiLU(), nn.Linear(width, width))
-        # With one input, which is always zero, the modulation is just the gains and biases of the layer norms.
-        self.modulate = zeroed(1 if config.plain else width, (6 * config.layers + 1) * width)
-        self.remember = nn.Linear(width, config.layers * 2 * width) if config.cached_prefix else None
+        self.conditions = nn.ModuleDict(
+            {name: self._projection(condition) for name, condition in config.conditions.items()}
+        )
+        self.time_embedding = nn.Linear(2 * _SINUSOIDS, width)
+        self.level_embedding = nn.Sequential(nn.Linear(_SINUSOIDS, width), nn.SiLU(), nn.Linear(width, width))
+        # After those of the layers comes one scale for the output.
+        self.modulation = zero_initialised(self._modulation_inputs(), (MODULATIONS * config.layers + 1) * width)
+        self.prefix_key_value = nn.Linear(width, config.layers * 2 * width) if config.cached_prefix else None
         self.blocks = nn.ModuleList(Block(width, config.heads, config.feed_forward) for _ in range(config.layers))
-        driving = {name: it for name, it in config.conditions.items() if it.drives_jaw and "jaw" in config.parts}
-        self.jaw = nn.ModuleDict({name: zeroed(it.width, 3) for name, it in driving.items()})
+        self.jaw = nn.ModuleDict(
+            {
+                name: zero_initialised(condition.width, 3)
+                for name, condition in config.conditions.items()
+                if condition.drives_jaw and "jaw" in config.parts
+            }
+        )
         with torch.no_grad():
-            self.clock.weight *= 0.3
-            self.modulate.bias[:-width].view(-1, 3, width)[:, 1:] = 1
+            self.time_embedding.weight *= _TIME_EMBEDDING_GAIN
+            # Each shift starts at 0, and each scale and gate at 1.
+            self.modulation.bias[:-width].view(-1, 3, width)[:, 1:] = 1
+
+    @property
+    def device(self) -> torch.device:
+        return self.time_embedding.weight.device
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return self.time_embedding.weight.dtype
+
+    def _modulation_inputs(self) -> int:
+        return self.config.width
 
     def _projection(self, condition: ConditionConfig) -> nn.Module:
-        config = self.config
         if condition.aligned:
-            return AlignedProjection(condition.width, config.width, config.frames_per_token)
-        return (PlainProjection if config.plain else PrefixProjection)(condition.width, config.width)
+            return AlignedProjection(condition.width, self.config.width, self.config.frames_per_token)
+        return self._prefix_projection(condition.width, self.config.width)
 
     def _codecs(self) -> list[tuple[str, PartCodec]]:
         return cast("list[tuple[str, PartCodec]]", list(self.parts.items()))
@@ -80,13 +100,16 @@ class Network(nn.Module):
         for part, codec in self._codecs():
             if part in names:
                 # A part that joins a trained network gets no channels: they already mean something.
-                codec.fit(
-                    frames[..., self.config.part_columns(part)], channel if "body" in names else self.config.width
-                )
+                first_channel = channel if "body" in names else self.config.width
+                codec.fit(frames[..., self.config.part_columns(part)], first_channel)
             channel += len(codec.basis)
         for name, projection in self.conditions.items():
-            if name in names and isinstance(projection, PrefixProjection):
-                projection.fit(conditions[name]) if name in conditions else projection.hush()
+            if name not in names or not isinstance(projection, PrefixProjection):
+                continue
+            if name in conditions:
+                projection.fit(conditions[name])
+            else:
+                projection.zero_initialise_summary()
 
     def encode(self, frames: Tensor) -> Tensor:
         """(clips, frames, columns) to the (clips, tokens, components) that noise is added to."""
@@ -95,62 +118,119 @@ class Network(nn.Module):
 
     def context(self, conditions: Mapping[str, Condition], frames: int) -> Context:
         """Prepare the conditions. One that is left out is hidden from every clip."""
-        config, like = self.config, self.clock.weight
+        config = self.config
+        clips = conditions["text"].given.shape[0]
         tokens = frames // config.frames_per_token
-        times = torch.arange(tokens, device=like.device) * float(config.frames_per_token)
-        added = self._clock(times, times[-1]).expand(len(conditions["text"].given), -1, -1)
-        rows, visible, summary, jaw = [], [], added.new_zeros(len(added), config.width), None
+        times = torch.arange(tokens, device=self.device).float() * config.frames_per_token
+        token_bias = self._embed_times(times, times[-1]).expand(clips, -1, -1)
+        summary = token_bias.new_zeros(clips, config.width)
+        jaw_offset = token_bias.new_zeros(clips, frames, 3)
+        prefix_rows = []
+        prefix_given = []
         for name, condition in conditions.items():
             if name in self.jaw:
-                jaw = self.jaw[name](condition.features) * condition.given[..., None] + (0 if jaw is None else jaw)
+                jaw_offset = jaw_offset + self.jaw[name](condition.features) * condition.given[..., None]
             if config.conditions[name].aligned:
-                added = added + self.conditions[name](condition, tokens)
+                token_bias = token_bias + self.conditions[name](condition, tokens)
                 continue
-            projected, its_summary = self.conditions[name](condition)
-            if name in _TIMED:
-                projected = projected + self._clock(torch.arange(projected.shape[1]).to(times), times[-1])
-            rows.append(projected)
-            visible.append(condition.given)
-            summary = summary if its_summary is None else summary + its_summary
-        prefix, moving = torch.cat(rows, 1), tokens + config.plain
-        seen = functional.pad(torch.cat(visible, 1), (0, moving), value=True)
-        if self.remember is not None:
-            prefix = self.remember(prefix).unflatten(-1, (config.layers, 2, config.heads, -1))
-        times = functional.pad(times, ((moving if config.cached_prefix else seen.shape[1]) - tokens, 0))
-        mask = torch.where(seen, 0, -torch.inf)[:, None, None].to(prefix.dtype)
-        turns = rotary(times, config.width // config.heads).to(prefix.dtype)
-        return Context(prefix, summary, added, mask, turns, jaw)
+            rows, condition_summary = self.conditions[name](condition)
+            if CONDITIONS[name].per_frame:
+                rows = rows + self._embed_times(torch.arange(rows.shape[1]).to(times), times[-1])
+            prefix_rows.append(rows)
+            prefix_given.append(condition.given)
+            summary = summary + condition_summary
+        prefix = torch.cat(prefix_rows, 1)
+        untimed_tokens = self._noise_level_tokens
+        if self.prefix_key_value is None:
+            untimed_tokens = untimed_tokens + prefix.shape[1]
+        else:
+            prefix = self.prefix_key_value(prefix).unflatten(-1, (config.layers, 2, config.heads, -1))
+        prefix_mask = torch.where(torch.cat(prefix_given, 1), 0.0, -torch.inf)
+        mask = functional.pad(prefix_mask, (0, self._noise_level_tokens + tokens))[:, None, None]
+        rotations = rotary(functional.pad(times, (untimed_tokens, 0)), config.width // config.heads)
+        return Context(prefix, token_bias, mask.to(prefix.dtype), rotations.to(prefix.dtype), summary, jaw_offset)
 
-    def _clock(self, times: Tensor, last: Tensor) -> Tensor:
-        clocks = [sinusoids(since, _CLOCK_WIDTH, 20, 1200) for since in (times, last - times)]
-        return self.clock(torch.cat(clocks, -1).to(self.clock.weight.dtype))
+    def _embed_times(self, times: Tensor, last: Tensor) -> Tensor:
+        """From the frames since the clip's start, and those left until its end."""
+        waves = [sinusoids(frames, _SINUSOIDS, *FRAME_WAVELENGTHS) for frames in (times, last - times)]
+        return self.time_embedding(torch.cat(waves, -1).to(self.dtype))
 
     def forward(self, noisy: Tensor, levels: Tensor, context: Context) -> Tensor:
         """Predict the clean (clips, frames, columns) from (clips, tokens, components) at (clips,) levels."""
-        return self.decode(self.refine(noisy, levels, *context.tensors), context.jaw)
+        conditioning = self.conditioning(levels, context.summary)
+        hidden = self.transform(
+            noisy, levels, conditioning, context.prefix, context.token_bias, context.mask, context.rotations
+        )
+        return self.decode(hidden, context.jaw_offset)
 
-    def refine(self, noisy: Tensor, levels: Tensor, *context: Tensor) -> Tensor:
-        """The last layer's (clips, tokens, width), given a context's tensors."""
-        prefix, summary, added, mask, turns = context
-        config, signal = self.config, levels.sigmoid()[:, None, None]
-        hidden, dtype = added.float(), self.clock.weight.dtype
+    def conditioning(self, levels: Tensor, summary: Tensor) -> Tensor:
+        """(clips, rows, width): what the layers are told of the noise level and the summary.
+
+        It does not depend on the motion, so a sampler can work it out for all its steps at once.
+        """
+        return self._modulations(functional.silu(self._embed_level(levels) + summary))
+
+    def _embed_level(self, levels: Tensor) -> Tensor:
+        return self.level_embedding(sinusoids(levels, _SINUSOIDS, *_LEVEL_WAVELENGTHS).to(self.dtype))
+
+    def _modulations(self, inputs: Tensor) -> Tensor:
+        return self.modulation(inputs).unflatten(-1, (-1, self.config.width))
+
+    def transform(
+        self,
+        noisy: Tensor,
+        levels: Tensor,
+        conditioning: Tensor,
+        prefix: Tensor,
+        token_bias: Tensor,
+        mask: Tensor,
+        rotations: Tensor,
+    ) -> Tensor:
+        """Run the layers, and give the last one's (clips, tokens, width). ``Context`` describes the later arguments."""
+        config = self.config
+        signal = levels.sigmoid()[:, None, None]
+        hidden = token_bias.float()
         for (_, codec), components in zip(self._codecs(), noisy.split(list(config.parts.values()), -1), strict=True):
             hidden = hidden + codec.embed(components, signal)
-        setting = self.level(sinusoids(levels, _CLOCK_WIDTH, 2, 60).to(dtype)) + summary
-        if config.plain:
-            hidden, setting = torch.cat([setting[:, None], hidden], 1), setting[:, :1] * 0
-        modulation = self.modulate(functional.silu(setting)).view(len(noisy), -1, 1, config.width)
-        prefixes = prefix.unbind(2) if config.cached_prefix else [None] * config.layers
+        hidden, modulations = self._with_noise_level(hidden, conditioning)
         if not config.cached_prefix:
             hidden = torch.cat([prefix, hidden], 1)
-        *layers, last = modulation.split(6, 1)
-        for block, layer, its_prefix in zip(self.blocks, layers, prefixes, strict=True):
-            hidden = block(hidden, layer, turns, its_prefix, mask)
-        return hidden[:, -noisy.shape[1] :] * (1 + last[:, 0].float())
+        layer_prefixes = prefix.unbind(2) if config.cached_prefix else [None] * config.layers
+        *layer_modulations, output_scale = modulations[:, :, None].split([MODULATIONS] * config.layers + [1], 1)
+        for block, modulation, layer_prefix in zip(self.blocks, layer_modulations, layer_prefixes, strict=True):
+            hidden = block(hidden, modulation, rotations, layer_prefix, mask)
+        return hidden[:, -noisy.shape[1] :] * (1 + output_scale[:, 0].float())
 
-    def decode(self, hidden: Tensor, jaw: Tensor | None) -> Tensor:
+    def _with_noise_level(self, hidden: Tensor, conditioning: Tensor) -> tuple[Tensor, Tensor]:
+        """The tokens that enter the first layer, and the layers' modulations."""
+        return hidden, conditioning
+
+    def decode(self, hidden: Tensor, jaw_offset: Tensor) -> Tensor:
         """To (clips, frames, columns). It is linear, so guidance can mix its inputs, and decode once."""
         parts = {part: codec.decode(hidden) for part, codec in self._codecs()}
-        if jaw is not None:
-            parts["jaw"] = parts["jaw"] + jaw
+        if self.jaw:
+            parts["jaw"] = parts["jaw"] + jaw_offset
         return torch.cat(list(parts.values()), -1)
+
+
+class PublishedNetwork(Network):
+    """OmniMotion-X as published: the noise level is a token, nothing modulates the layers, and no tokens cross-fade."""
+
+    _cross_fades = False
+    _prefix_projection = LinearProjection
+    _noise_level_tokens = 1
+
+    def _modulation_inputs(self) -> int:
+        # With one input, which is always zero, the modulation is just the gains and biases of the layer norms.
+        return 1
+
+    def conditioning(self, levels: Tensor, summary: Tensor) -> Tensor:
+        token = self._embed_level(levels) + summary
+        return torch.cat([token[:, None], self._modulations(token[:, :1] * 0)], 1)
+
+    def _with_noise_level(self, hidden: Tensor, conditioning: Tensor) -> tuple[Tensor, Tensor]:
+        return torch.cat([conditioning[:, :1], hidden], 1), conditioning[:, 1:]
+
+
+def build_network(config: NetworkConfig) -> Network:
+    return PublishedNetwork(config) if config.plain else Network(config)

@@ -8,7 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from omnimotion_denoiser.blocks import zeroed
+from omnimotion_denoiser.blocks import zero_initialised
+
+_SMALLEST_VARIANCE = 1e-3
+"""Of a component. One that the sample never moves would otherwise be divided by zero."""
 
 
 def windows(frames: Tensor, per_token: int) -> Tensor:
@@ -20,15 +23,18 @@ def windows(frames: Tensor, per_token: int) -> Tensor:
 
 class PartCodec(nn.Module):
     basis: Tensor
-    spread: Tensor
+    """(components, columns of a token's frames): the principal directions."""
+    deviations: Tensor
+    """(components,): the standard deviation along each."""
 
-    def __init__(self, columns: int, per_token: int, components: int, width: int, fades: bool = True) -> None:
+    def __init__(self, columns: int, per_token: int, components: int, width: int, cross_fades: bool = True) -> None:
         super().__init__()
-        self.per_token, self.fades = per_token, fades
+        self.per_token = per_token
+        self.cross_fades = cross_fades
         self.register_buffer("basis", torch.zeros(components, per_token * columns))
-        self.register_buffer("spread", torch.ones(components))
-        self.enter = zeroed(components, width)
-        self.leave = zeroed(width, (1 + fades) * per_token * columns)
+        self.register_buffer("deviations", torch.ones(components))
+        self.input_projection = zero_initialised(components, width)
+        self.output_projection = zero_initialised(width, (1 + cross_fades) * per_token * columns)
 
     @torch.no_grad()
     def fit(self, frames: Tensor, first_channel: int) -> None:
@@ -36,29 +42,32 @@ class PartCodec(nn.Module):
         tokens = frames.reshape(-1, self.basis.shape[1]).double()
         variances, directions = torch.linalg.eigh(tokens.T @ tokens / len(tokens))
         self.basis.copy_(directions.flip(1).T[: len(self.basis)])
-        self.spread.copy_(variances.flip(0)[: len(self.basis)].clamp(min=1e-3).sqrt())
-        routed = max(0, min(len(self.basis), self.enter.out_features - first_channel))
+        self.deviations.copy_(variances.flip(0)[: len(self.basis)].clamp(min=_SMALLEST_VARIANCE).sqrt())
+        routed = max(0, min(len(self.basis), self.input_projection.out_features - first_channel))
         channels = slice(first_channel, first_channel + routed)
-        self.enter.weight[channels, :routed] = torch.eye(routed)
-        clean = (self.encode(frames) / self.spread.sqrt()).flatten(0, 1)[:, :routed]
-        covariance = clean.T @ (windows(frames, self.per_token) if self.fades else frames).flatten(0, 1) / len(clean)
-        self.leave.weight[:, channels] = covariance.T / self.spread[:routed]
+        self.input_projection.weight[channels, :routed] = torch.eye(routed)
+        clean = (self.encode(frames) / self.deviations.sqrt()).flatten(0, 1)[:, :routed]
+        outputs = windows(frames, self.per_token) if self.cross_fades else frames
+        covariance = clean.T @ outputs.flatten(0, 1) / len(clean)
+        self.output_projection.weight[:, channels] = covariance.T / self.deviations[:routed]
 
     def encode(self, frames: Tensor) -> Tensor:
         """(clips, frames, columns) to (clips, tokens, components)."""
-        return functional.linear(frames.reshape(len(frames), -1, self.basis.shape[1]), self.basis)
+        return functional.linear(frames.reshape(frames.shape[0], -1, self.basis.shape[1]), self.basis)
 
     def embed(self, noisy: Tensor, signal: Tensor) -> Tensor:
         """Components that are ``signal`` parts clean and the rest noise, to (clips, tokens, width)."""
-        gain = signal * self.spread**1.5 / ((signal * self.spread) ** 2 + (1 - signal) ** 2)
-        return self.enter(noisy * gain)
+        noisy_variance = (signal * self.deviations) ** 2 + (1 - signal) ** 2
+        # The Wiener filter, over the square root of each deviation, so that large components do not drown small ones.
+        gain = signal * self.deviations**1.5 / noisy_variance
+        return self.input_projection(noisy * gain)
 
     def decode(self, hidden: Tensor) -> Tensor:
         """(clips, tokens, width) to (clips, frames, columns). Neighbouring tokens cross-fade, so no edge ticks."""
-        if not self.fades:
-            return self.leave(hidden).float()
+        if not self.cross_fades:
+            return self.output_projection(hidden).float()
         size = self.per_token
-        first, second = self.leave(hidden).float().unflatten(-1, (2, size, -1)).unbind(2)
+        first_half, second_half = self.output_projection(hidden).float().unflatten(-1, (2, size, -1)).unbind(2)
         fade = torch.sin((torch.arange(size, device=hidden.device) + 0.5) * (torch.pi / 2 / size))[:, None] ** 2
-        between = torch.lerp(second[:, :-1], first[:, 1:], fade).flatten(1, 2)
-        return torch.cat([first[:, 0, size // 2 :], between, second[:, -1, : size // 2]], 1)
+        between = torch.lerp(second_half[:, :-1], first_half[:, 1:], fade).flatten(1, 2)
+        return torch.cat([first_half[:, 0, size // 2 :], between, second_half[:, -1, : size // 2]], 1)

@@ -7,10 +7,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from omnimotion_motion import signals
+from omnimotion_motion.errors import OmniMotionError
+from omnimotion_motion.feature_sets import TRANSLATION
 from omnimotion_motion.skeleton import JOINT, PARTS, SIDES, joints
 
-TRANSLATION = -1
-"""Stands for a joint, in columns that tell where the whole body goes."""
 _GROUPS = [
     PARTS["head"],
     PARTS["torso"],
@@ -30,6 +30,10 @@ class PartEncoder(nn.Module):
 
     def __init__(self, column_joints: ndarray, width: int, frames_per_row: int = 1) -> None:
         super().__init__()
+        if width % PART_COUNT:
+            raise OmniMotionError(
+                f"network.conditions: reference and control need a width that is a multiple of {PART_COUNT}"
+            )
         self.frames_per_row = frames_per_row
         # A part that the model lacks reads one column, so that every part has a layer.
         self._runs = [signals.runs(np.isin(column_joints, group)) or [(0, 1)] for group in _GROUPS]
@@ -47,6 +51,6 @@ class PartEncoder(nn.Module):
     def forward(self, frames: Tensor) -> Tensor:
         """(clips, frames, columns) to (clips, rows, width)."""
         parts = [*(torch.cat([frames[..., start:end] for start, end in runs], -1) for runs in self._runs), frames]
-        rows = (len(frames), frames.shape[1] // self.frames_per_row, -1)
+        rows = (frames.shape[0], frames.shape[1] // self.frames_per_row, -1)
         encoded = torch.cat([layer(part.reshape(rows)) for layer, part in zip(self.parts, parts, strict=True)], -1)
         return functional.silu(encoded) if self.frames_per_row > 1 else encoded

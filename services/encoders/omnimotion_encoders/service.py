@@ -1,15 +1,17 @@
-"""The three encoders as gRPC services."""
+"""The encoders as gRPC services."""
 
 from omnimotion_backend.rpc.tensors import packed, unpacked, unpacked_goals
 from omnimotion_engine.checkpoints import Checkpoint
-from omnimotion_engine.clips import LONGEST_FRAMES, Encoding, TextEncoding
-from omnimotion_motion import audio, features
+from omnimotion_engine.clips import Encoding, TextEncoding
+from omnimotion_engine.conditions import CONDITIONS
+from omnimotion_motion import audio
 from omnimotion_motion.errors import OmniMotionError, OverLimitError
 from omnimotion_motion.timing import FPS
 from omnimotion_proto.v1 import inference_pb2 as wire
 
-_MOST_TEXTS, _MOST_CHARACTERS = 100, 20_000
-_CLIP = range(1, LONGEST_FRAMES + 1)
+_MOST_TEXTS = 100
+_MOST_CHARACTERS = 20_000
+_MOST_PIECE_FRAMES = (audio.MAX_SECONDS + 2) * FPS
 
 
 class TextServicer:
@@ -22,30 +24,24 @@ class TextServicer:
         return wire.EncodeTextResponse(features=map(packed, self._encoder.encode(list(request.texts))))
 
 
-class _LearnedServicer:
-    def __init__(self, encoders: Encoding, checkpoint: Checkpoint) -> None:
-        self._encoders, self._conditions = encoders, checkpoint.conditions
+class ConditionServicer:
+    """Encodes the conditions that the table gives to one ``service``."""
 
-    def _for(self, condition: str) -> Encoding:
-        if condition not in self._conditions:
-            raise OmniMotionError(f"this model was not trained for {condition}")
-        return self._encoders
+    def __init__(self, encoders: Encoding, checkpoint: Checkpoint, service: str) -> None:
+        self._encoders = encoders
+        self._checkpoint = checkpoint
+        self._service = service
 
-
-class AudioServicer(_LearnedServicer):
-    def EncodeMusic(self, request: wire.EncodeMusicRequest) -> wire.EncodeMusicResponse:
-        samples = unpacked(request.samples, "samples", range(1, (audio.MAX_SECONDS + 2) * FPS), audio.MUSIC_SAMPLES)
-        return wire.EncodeMusicResponse(rows=packed(self._for("music").music(samples)))
-
-    def EncodeSpeech(self, request: wire.EncodeSpeechRequest) -> wire.EncodeSpeechResponse:
-        samples = unpacked(request.samples, "samples", _CLIP, audio.SPEECH_SAMPLES)
-        return wire.EncodeSpeechResponse(rows=packed(self._for("speech").speech(samples)))
-
-
-class MotionServicer(_LearnedServicer):
-    def EncodeReference(self, request: wire.EncodeReferenceRequest) -> wire.EncodeReferenceResponse:
-        values = unpacked(request.features, "features", _CLIP, features.WIDTH)
-        return wire.EncodeReferenceResponse(rows=packed(self._for("reference").reference(values)))
-
-    def EncodeControl(self, request: wire.EncodeControlRequest) -> wire.EncodeControlResponse:
-        return wire.EncodeControlResponse(rows=packed(self._for("control").control(unpacked_goals(request.goals))))
+    def EncodeCondition(self, request: wire.EncodeConditionRequest) -> wire.EncodeConditionResponse:
+        name = request.condition
+        self._checkpoint.require(name)
+        kind = CONDITIONS[name]
+        if kind.service != self._service:
+            raise OmniMotionError(f"the {self._service} does not encode {name}")
+        longest = self._checkpoint.lengths.longest_frames
+        if kind.input_columns is None:
+            rows = self._encoders.encode(name, unpacked_goals(request.goals, longest))
+        else:
+            frames = range(1, (_MOST_PIECE_FRAMES if kind.whole_piece else longest) + 1)
+            rows = self._encoders.encode(name, unpacked(request.frames, name, frames, kind.input_columns))
+        return wire.EncodeConditionResponse(rows=packed(rows))

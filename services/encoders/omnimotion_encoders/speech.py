@@ -6,7 +6,8 @@ from torch.nn import functional
 
 from omnimotion_motion.audio import SPEECH_SAMPLES
 
-_BANDS, _HOPS = 24, 2
+_BANDS = 24
+_HOPS = 2
 
 
 class FilterEncoder(nn.Module):

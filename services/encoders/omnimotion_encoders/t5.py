@@ -18,7 +18,8 @@ class T5Encoder:
             from transformers import AutoTokenizer, T5EncoderModel
         except ImportError as error:
             raise OmniMotionError(f"the text encoder {name} needs transformers: install the extra t5") from error
-        self._device, self._most_tokens = "cuda" if torch.cuda.is_available() else "cpu", most_tokens
+        self._device = "cuda" if torch.cuda.is_available() else "cpu"
+        self._most_tokens = most_tokens
         try:
             self._tokenizer = AutoTokenizer.from_pretrained(name)
             self._model = T5EncoderModel.from_pretrained(name, use_safetensors=True)
@@ -35,5 +36,8 @@ class T5Encoder:
             if (tokens := words["input_ids"].shape[1]) > self._most_tokens:
                 raise OmniMotionError(f"text: {tokens} word pieces is over the limit of {self._most_tokens}")
             hidden = self._model(**words.to(self._device)).last_hidden_state.float().cpu().numpy()
-            encoded += [its[:count] for its, count in zip(hidden, words["attention_mask"].sum(1).tolist(), strict=True)]
+            encoded += [
+                features[:count]
+                for features, count in zip(hidden, words["attention_mask"].sum(1).tolist(), strict=True)
+            ]
         return encoded

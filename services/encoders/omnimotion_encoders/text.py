@@ -33,7 +33,8 @@ class TextEncoder:
     """``name`` is a Hugging Face repository that holds ``tokenizer.json`` and ``onnx/model.onnx``."""
 
     def __init__(self, name: str) -> None:
-        tokenizer, model = _fetch(name, "tokenizer.json"), _fetch(name, "onnx/model.onnx")
+        tokenizer = _fetch(name, "tokenizer.json")
+        model = _fetch(name, "onnx/model.onnx")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = min(usable_cores(), 8)
         options.log_severity_level = 4

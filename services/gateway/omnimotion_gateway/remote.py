@@ -10,6 +10,7 @@ from omnimotion_backend.rpc.channels import Stub
 from omnimotion_backend.rpc.tensors import MOST_BYTES, packed, packed_goals, packed_request, unpacked
 from omnimotion_engine.checkpoints import Checkpoint
 from omnimotion_engine.clips import ClipRequest
+from omnimotion_engine.conditions import CONDITIONS
 from omnimotion_engine.pipeline import Pipeline
 from omnimotion_motion.errors import ConflictError
 from omnimotion_motion.goals import Goals
@@ -17,8 +18,10 @@ from omnimotion_motion.settings import Settings
 from omnimotion_proto.v1 import inference_pb2 as wire
 
 SERVICES = {
-    part: wire.DESCRIPTOR.services_by_name[f"{part.title().replace('-', '')}Service"]
-    for part in ("text-encoder", "audio-encoder", "motion-encoder", "denoiser")
+    "text-encoder": wire.DESCRIPTOR.services_by_name["TextEncoderService"],
+    "audio-encoder": wire.DESCRIPTOR.services_by_name["ConditionEncoderService"],
+    "motion-encoder": wire.DESCRIPTOR.services_by_name["ConditionEncoderService"],
+    "denoiser": wire.DESCRIPTOR.services_by_name["DenoiserService"],
 }
 _TEXTS_A_CALL = 100
 _PATIENCE_SECONDS = 600
@@ -40,7 +43,7 @@ class Backend:
         if (pipeline := self._pipeline) is None:
             record = self._stubs["denoiser"].GetCheckpoint(wire.GetCheckpointRequest(), timeout=10).record
             parts = _Parts(self._stubs, Checkpoint.model_validate_json(record), self._background, self.forget)
-            self._pipeline = pipeline = Pipeline(parts, parts, parts)
+            self._pipeline = pipeline = Pipeline(parts, _Encoders(parts), parts)
         return pipeline
 
     def is_whole(self) -> bool:
@@ -76,18 +79,18 @@ class _Parts:
         )
         return [unpacked(its, "text", _ANY, _ANY) for it in asked for its in self._call("text-encoder", it).features]
 
-    def reference(self, features: ndarray) -> ndarray:
-        return self._rows("motion-encoder", wire.EncodeReferenceRequest(features=packed(features)))
-
-    def control(self, goals: Goals) -> ndarray:
-        return self._rows("motion-encoder", wire.EncodeControlRequest(goals=packed_goals(goals)))
-
-    def music(self, framed: ndarray) -> ndarray:
-        return self._rows("audio-encoder", wire.EncodeMusicRequest(samples=packed(framed)))
-
-    def speech(self, framed: ndarray) -> ndarray:
-        return self._rows("audio-encoder", wire.EncodeSpeechRequest(samples=packed(framed)))
-
     def sample(self, requests: Sequence[ClipRequest]) -> list[ndarray]:
         replies = (self._call("denoiser", packed_request(it, self._background)) for it in requests)
         return [unpacked(reply.features, "clip", _ANY, _ANY) for reply in replies]
+
+
+class _Encoders:
+    def __init__(self, parts: _Parts) -> None:
+        self._parts = parts
+
+    def encode(self, condition: str, value: ndarray | Goals) -> ndarray:
+        if isinstance(value, Goals):
+            request = wire.EncodeConditionRequest(condition=condition, goals=packed_goals(value))
+        else:
+            request = wire.EncodeConditionRequest(condition=condition, frames=packed(value))
+        return self._parts._rows(str(CONDITIONS[condition].service), request)

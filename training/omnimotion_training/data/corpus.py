@@ -1,8 +1,9 @@
 """Draw batches of captioned clips from data sets. A batch depends on its seed alone."""
 
 import hashlib
+import math
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import chain
@@ -18,8 +19,8 @@ from omnimotion_backend.stores.datasets import Dataset
 from omnimotion_backend.stores.takes import Split
 from omnimotion_denoiser.conditions import Condition
 from omnimotion_engine.checkpoints import Statistics
-from omnimotion_engine.clips import CLIP_FRAMES, HISTORY_FRAMES
-from omnimotion_engine.conditions import ConditionConfig
+from omnimotion_engine.conditions import CONDITIONS, ConditionConfig, is_audio
+from omnimotion_engine.lengths import CLIP_FRAMES, ClipLengths
 from omnimotion_motion.captions.wording import describe, mirror_words, reword
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.feature_sets import FeatureSpace
@@ -31,9 +32,19 @@ from omnimotion_training.data.examples import Example, examples_of
 from omnimotion_training.data.text_cache import TextCache
 
 _SMALLEST_SCALE = 0.05
+"""Of a block of features. One that the data hardly moves would otherwise have its noise amplified."""
+_EARLY_SHARE = 0.5
 _EARLIEST_FRAMES = 25
-_UNTOLD_WITH_AUDIO, _UNTOLD_WITH_REFERENCE = 0.45, 0.2
-_MOST_WORDINGS, _MOST_REWORDINGS = 600, 4
+"""Of the clips with a history, so many start up to so early. Their history then shows another action, as it does when
+one prompt follows another."""
+_TEXT_DROPOUT_WITH_AUDIO = 0.45
+_TEXT_DROPOUT_WITH_REFERENCE = 0.2
+"""Beyond the usual, so that these conditions learn to tell the action alone."""
+_MOST_WORDINGS = 600
+_MOST_REWORDINGS = 4
+"""Of one measured fact, and of one caption from a source."""
+_TEXT_TOKEN_STEP = 32
+"""Texts are padded to a multiple of this, since a compiled step is compiled again for each length."""
 
 
 class NoExamplesError(OmniMotionError):
@@ -52,10 +63,21 @@ class Batch:
     examples: list[Example]
     inputs: list[dict[str, Any]]
     """Each clip's further conditions: a reference's features, ``Goals``, or the rows of its audio."""
-    untold: ndarray
+    extra_text_dropout: ndarray
     """(clips,): the chance that its text is hidden, beyond the usual, since another condition tells what it does."""
     rehearsed: int = 0
     """How many further clips, at its end, a model made rather than a data set gave."""
+
+
+@dataclass
+class _Clip:
+    example: Example
+    values: ndarray
+    """(frames, columns)."""
+    inputs: dict[str, Any]
+    extra_text_dropout: float = 0
+    wordings: Sequence[str] = ()
+    """What may be said of it, if not its example's caption."""
 
 
 class Corpus:
@@ -67,9 +89,13 @@ class Corpus:
         config: DataConfig,
         texts: TextCache,
         conditions: Mapping[str, ConditionConfig] | None = None,
+        lengths: ClipLengths | None = None,
     ) -> None:
         """``datasets`` maps each name to a weight, which multiplies how often its examples are drawn."""
-        self._config, self._texts, self.columns = config, texts, columns
+        self._config = config
+        self._texts = texts
+        self.columns = columns
+        self._history_frames = (lengths or ClipLengths()).history_frames
         self.examples: list[Example] = []
         self.pairs: dict[str, list[pairs.Pair]] = {}
         for name, weight in datasets.items():
@@ -80,8 +106,15 @@ class Corpus:
                 self.pairs.setdefault(pair.kind, []).append(pair)
         if not self.examples:
             raise NoExamplesError(f"the {split} split of {', '.join(datasets)} holds no captioned motion")
-        listing = [(it.span.timeline.source.take.key, it.span.start, it.span.end, it.text) for it in self.examples]
-        heard = [(it.source.take.key, it.kind, it.frames) for its in self.pairs.values() for it in its]
+        listing = [
+            (example.span.timeline.source.take.key, example.span.start, example.span.end, example.text)
+            for example in self.examples
+        ]
+        heard = [
+            (pair.source.take.key, pair.kind, pair.frames)
+            for pairs_of_kind in self.pairs.values()
+            for pair in pairs_of_kind
+        ]
         self.fingerprint = hashlib.sha256(repr([*listing, *heard]).encode()).hexdigest()
         self.balance = Balance(self.examples, texts, config.measured_share)
         self._shares = cache(self.balance.shares)
@@ -96,8 +129,7 @@ class Corpus:
 
     def gives(self, condition: str) -> bool:
         """Whether some of its clips have this condition."""
-        shares, audible = self._config.model_dump(), condition in ("music", "speech")
-        return shares.get(f"{condition}_share", 1) > 0 and (not audible or condition in self.pairs)
+        return self._config.share_of(condition) > 0 and (condition in self.pairs or not is_audio(condition))
 
     def _draw_wordings(self) -> dict[str, list[str]]:
         """The ways that each caption and fact, and its mirror image, may be said: more for one that is drawn more."""
@@ -107,7 +139,8 @@ class Corpus:
                 shares[text, example.measured] += share / 2
         wordings: dict[str, list[str]] = {}
         for (text, measured), share in shares.items():
-            random, count = Random(text), min(1 + int(share * self._budget), _MOST_WORDINGS)
+            random = Random(text)
+            count = min(1 + int(share * self._budget), _MOST_WORDINGS)
             if measured:
                 wordings[text] = [describe(text, random) for _ in range(count)]
             else:
@@ -132,57 +165,110 @@ class Corpus:
 
         Only its ``own`` clips are filled in. Each is the same whichever others are.
         """
-        config, shares = self._config, self._shares(frames, finish)
-        chosen = [self.examples[index] for index in random.choice(len(self.examples), clips, p=shares)]
-        others, paired = chosen[::-1], self._paired(clips, random, conditions)
-        values, captured = np.zeros((clips, frames, self.columns), np.float32), np.zeros((clips, self.columns), bool)
-        continues, untold = random.random(clips) < config.history_share, np.zeros(clips)
-        inputs: list[dict[str, Any]] = [{} for _ in chosen]
-        texts, randoms = {}, random.spawn(clips)
+        config = self._config
+        shares = self._shares(frames, finish)
+        examples = [self.examples[index] for index in random.choice(len(self.examples), clips, p=shares)]
+        unrelated = examples[::-1]
+        paired = self._paired(clips, random, conditions)
+        continues = random.random(clips) < config.history_share
+        clip_randoms = random.spawn(clips)
+
+        values = np.zeros((clips, frames, self.columns), np.float32)
+        captured = np.zeros((clips, self.columns), bool)
+        extra_text_dropout = np.zeros(clips)
+        inputs: list[dict[str, Any]] = [{} for _ in examples]
+        texts = {}
         for index in range(clips)[own]:
-            example, its, random = chosen[index], inputs[index], randoms[index]
+            random = clip_randoms[index]
             mirrored = bool(random.random() < config.mirrored_share)
-            plain, referred = False, "reference" in conditions and random.random() < config.reference_share
+            has_reference = "reference" in conditions and random.random() < config.reference_share
             if pair := paired.get(index):
-                start, values[index], its[pair.kind] = pair.cut(frames, mirrored, random)
-                example, untold[index] = pair.example(start, random), _UNTOLD_WITH_AUDIO
-                if referred:
-                    its["reference"] = references.nearby(pair.source, start, mirrored, random)
+                clip = _clip_with_audio(pair, frames, mirrored, has_reference, random)
             else:
-                if referred:
-                    if plain := bool(self._gaits.any()) and random.random() < references.GAIT_SHARE:
-                        example = self.examples[np.searchsorted(self._gaits, random.random() * self._gaits[-1])]
-                    other = None if plain else others[index]
-                    its["reference"], related = references.draw(example, other, mirrored, random)
-                    untold[index] = _UNTOLD_WITH_REFERENCE * (related and not plain)
-                # A clip that starts early has another action as its history, as when one prompt follows another.
-                early = int(random.integers(_EARLIEST_FRAMES)) if continues[index] and random.random() < 0.5 else 0
-                values[index] = spans.cut(example.span, frames, mirrored, early, random)
-            chosen[index], captured[index] = example, example.span.timeline.source.captured[int(mirrored)]
-            said = mirror_words(example.text) if mirrored else example.text
-            wordings = references.PLAIN_WALKS if plain else self._wordings[said]
+                other = unrelated[index] if has_reference else None
+                clip = self._captioned_clip(examples[index], other, frames, mirrored, continues[index], random)
+            examples[index] = clip.example
+            values[index] = clip.values
+            captured[index] = clip.example.span.timeline.source.captured[int(mirrored)]
+            extra_text_dropout[index] = clip.extra_text_dropout
+            inputs[index] = clip.inputs
+            caption = mirror_words(clip.example.text) if mirrored else clip.example.text
+            wordings = clip.wordings or self._wordings[caption]
             texts[index] = wordings[random.integers(len(wordings))]
         restart_track(values[own])
         for index in texts:
-            if "control" in conditions and randoms[index].random() < config.control_share:
-                earliest = HISTORY_FRAMES * continues[index]
-                inputs[index]["control"] = goal_patterns.draw(values[index], earliest, randoms[index])
+            inputs[index] |= self._measured_inputs(values[index], continues[index], conditions, clip_randoms[index])
+        return Batch(
+            frames=torch.from_numpy(values),
+            captured=torch.from_numpy(captured),
+            continues=torch.from_numpy(continues),
+            text=self._text_condition(texts, clips),
+            examples=examples,
+            inputs=inputs,
+            extra_text_dropout=extra_text_dropout,
+        )
+
+    def _captioned_clip(
+        self,
+        example: Example,
+        unrelated: Example | None,
+        frames: int,
+        mirrored: bool,
+        continues: bool,
+        random: np.random.Generator,
+    ) -> _Clip:
+        """If an ``unrelated`` example is given, the clip has a reference, which now and then comes from that one."""
+        inputs = {}
+        is_gait = False
+        extra_text_dropout = 0.0
+        if unrelated:
+            is_gait = bool(self._gaits.any()) and random.random() < references.GAIT_SHARE
+            if is_gait:
+                example = self.examples[np.searchsorted(self._gaits, random.random() * self._gaits[-1])]
+            inputs["reference"], related = references.draw(example, None if is_gait else unrelated, mirrored, random)
+            if related and not is_gait:
+                extra_text_dropout = _TEXT_DROPOUT_WITH_REFERENCE
+        early = int(random.integers(_EARLIEST_FRAMES)) if continues and random.random() < _EARLY_SHARE else 0
+        values = spans.cut(example.span, frames, mirrored, early, random)
+        return _Clip(example, values, inputs, extra_text_dropout, references.PLAIN_WALKS if is_gait else ())
+
+    def _measured_inputs(
+        self, clip: ndarray, continues: bool, conditions: Collection[str], random: np.random.Generator
+    ) -> dict[str, Any]:
+        """The inputs of the conditions that are read off the clip itself."""
+        inputs: dict[str, Any] = {}
+        if "control" in conditions and random.random() < self._config.control_share:
+            inputs["control"] = goal_patterns.draw(clip, self._history_frames if continues else 0, random)
+        for name in conditions:
+            if (measure := CONDITIONS[name].from_clip) and random.random() < self._config.share_of(name):
+                inputs[name] = measure(clip)
+        return inputs
+
+    def _text_condition(self, texts: Mapping[int, str], clips: int) -> Condition:
         encoded = dict(zip(texts, self._texts.encode(list(texts.values())), strict=True))
-        # Few lengths, since a compiled step is compiled again for each.
-        tokens = min(-(-max(map(len, encoded.values()), default=1) // 32) * 32, config.text_tokens)
-        text = Condition.stack([encoded.get(index) for index in range(clips)], self._texts.width, tokens)
-        tensors = (torch.from_numpy(it) for it in (values, captured, continues))
-        return Batch(next(tensors), next(tensors), next(tensors), text, chosen, inputs, untold)
+        longest = max(map(len, encoded.values()), default=1)
+        tokens = min(math.ceil(longest / _TEXT_TOKEN_STEP) * _TEXT_TOKEN_STEP, self._config.text_tokens)
+        return Condition.stack([encoded.get(index) for index in range(clips)], self._texts.width, tokens)
 
     def _paired(self, clips: int, random: np.random.Generator, conditions: Collection[str]) -> dict[int, pairs.Pair]:
         """Which clips of a batch come from takes with audio, and from which."""
         paired: dict[int, pairs.Pair] = {}
         for kind in sorted(self.pairs.keys() & conditions):
             worth = np.array([pair.weight * pair.frames for pair in self.pairs[kind]])
-            count = int(clips * getattr(self._config, f"{kind}_share") + random.random())
+            count = int(clips * self._config.share_of(kind) + random.random())
             drawn = random.choice(len(worth), min(count, clips - len(paired)), p=worth / worth.sum())
             paired |= {number: self.pairs[kind][index] for number, index in enumerate(drawn, len(paired))}
         return paired
+
+
+def _clip_with_audio(
+    pair: pairs.Pair, frames: int, mirrored: bool, has_reference: bool, random: np.random.Generator
+) -> _Clip:
+    start, values, audio_rows = pair.cut(frames, mirrored, random)
+    clip = _Clip(pair.example(start, random), values, {pair.kind: audio_rows}, _TEXT_DROPOUT_WITH_AUDIO)
+    if has_reference:
+        clip.inputs["reference"] = references.nearby(pair.source, start, mirrored, random)
+    return clip
 
 
 def _usable(dataset: Dataset, split: Split, columns: int) -> Iterator[feature_cache.TakeFeatures]:
@@ -201,7 +287,8 @@ def captured_columns(batch: Batch, space: FeatureSpace) -> Tensor:
 def statistics(batch: Batch, emphasis: Mapping[str, float], unscaled: FeatureSpace | None = None) -> Statistics:
     """One mean for each column, but one scale for each block: a joint that hardly moves should hardly count."""
     space = unscaled or FeatureSpace.unscaled("compact", batch.frames.shape[2])
-    frames, captured = torch.from_numpy(space.seen(batch.frames.numpy())), captured_columns(batch, space)
+    frames = torch.from_numpy(space.standardised(batch.frames.numpy()))
+    captured = captured_columns(batch, space)
     mean = frames.mean((0, 1))
     variance = ((frames - mean).square().mean(1) * captured).sum(0) / captured.sum(0).clamp(min=1)
     scale = torch.ones_like(mean)

@@ -37,6 +37,10 @@ _BACKWARDS = {
 """Rarely captured actions that a commoner one, played backwards, stands in for."""
 _STRAIGHT_DEGREES_A_SECOND = 12
 _CIRCLING_DEGREES_A_SECOND = 50
+_LONGEST_CIRCLING_CYCLE_FRAMES = 1.5 * FPS
+"""One stride that turns repeats as an even circle. A longer cycle would make a polygon."""
+_HANGING_METRES = 0.38
+"""A wrist that is so far below its shoulder hangs at rest."""
 
 
 @dataclass(frozen=True)
@@ -66,11 +70,14 @@ def _overlap(first: Caption, second: Caption) -> bool:
 def examples_of(source: TakeFeatures, weight: float) -> Iterator[Example]:
     timeline = Timeline(source)
     # A measured outline only says again what the measured captions do.
-    outlines = [it for it in source.take.descriptions if it.source != MEASURED or not source.take.captions]
+    outlines = [
+        outline for outline in source.take.descriptions if outline.source != MEASURED or not source.take.captions
+    ]
     captions = source.take.captions + [caption for outline in outlines for caption in outline.captions()]
     spans: dict[tuple[int, int], Span] = {}
     for caption in captions:
-        start, end = round(caption.start * FPS), min(round(caption.end * FPS), timeline.frames)
+        start = round(caption.start * FPS)
+        end = min(round(caption.end * FPS), timeline.frames)
         if end - start < _SHORTEST_FRAMES:
             continue
         if not caption.fact:
@@ -110,14 +117,17 @@ def _measured(timeline: Timeline, start: int, end: int, fact: str) -> Iterator[t
         yield _straight(span), fact
         return
     yield replace(span, cycle=None), fact
-    if abs(span.cycle_turn) > _CIRCLING_DEGREES_A_SECOND and span.cycle[1] - span.cycle[0] < 1.5 * FPS:
+    if (
+        abs(span.cycle_turn) > _CIRCLING_DEGREES_A_SECOND
+        and span.cycle[1] - span.cycle[0] < _LONGEST_CIRCLING_CYCLE_FRAMES
+    ):
         circling = replace(span, start=span.cycle[0], end=span.cycle[1])
         yield circling, fact.replace(bends[0], f"curve=circle-{'left' if span.cycle_turn > 0 else 'right'}")
 
 
 def _hangs(pose: ndarray, side: str) -> bool:
     heights = pose[COLUMNS["positions"]][1::3]
-    return bool(heights[JOINT[f"{side}_wrist"] - 1] < heights[JOINT[f"{side}_shoulder"] - 1] - 0.38)
+    return bool(heights[JOINT[f"{side}_wrist"] - 1] < heights[JOINT[f"{side}_shoulder"] - 1] - _HANGING_METRES)
 
 
 def _sided(caption: Caption, captions: list[Caption]) -> str:

@@ -12,33 +12,45 @@ from omnimotion_motion.goals import Goals
 from omnimotion_motion.skeleton import BODY_JOINT_COUNT, JOINT, PARTS, both
 from omnimotion_motion.transforms import GROUND
 
-_APPEAL = np.ones(BODY_JOINT_COUNT)
-_APPEAL[both("wrist")] = 14
-_APPEAL[[0, JOINT["head"], *both("ankle"), *both("foot")]] = 5
-_APPEAL /= _APPEAL.sum()
-"""How often users aim each joint."""
+_JOINT_SHARES = np.ones(BODY_JOINT_COUNT)
+_JOINT_SHARES[both("wrist")] = 14
+_JOINT_SHARES[[0, JOINT["head"], *both("ankle"), *both("foot")]] = 5
+_JOINT_SHARES /= _JOINT_SHARES.sum()
+"""How often users give each joint a target."""
+_PATH_SHARE = 0.38
+_TARGETS_SHARE = 0.34
+"""Of the patterns. The rest keep poses."""
+_ADDED_PATH_SHARE = 0.2
+_ADDED_TARGETS_SHARE = 0.1
+"""Users also combine the kinds."""
 
 
 def draw(clip: ndarray, earliest: int, random: np.random.Generator) -> Goals:
     """Goals that a clip meets, from frame ``earliest`` on, in its own frame."""
     pattern = _Pattern(clip, earliest, random)
     kind = random.random()
-    if kind < 0.38:
+    is_path = kind < _PATH_SHARE
+    is_keep = kind >= _PATH_SHARE + _TARGETS_SHARE
+    if is_path:
         pattern.path()
-    elif kind < 0.72:
-        pattern.targets()
-    else:
+    elif is_keep:
         pattern.keep()
-    if kind >= 0.38 and random.random() < 0.2:
+    else:
+        pattern.targets()
+    if not is_path and random.random() < _ADDED_PATH_SHARE:
         pattern.path()
-    if kind >= 0.72 and random.random() < 0.1:
+    if is_keep and random.random() < _ADDED_TARGETS_SHARE:
         pattern.targets()
     return pattern.goals
 
 
 class _Pattern:
+    """Each method draws a ``kind`` from 0 to 1, whose thresholds share the draws among dense and sparse goals."""
+
     def __init__(self, clip: ndarray, earliest: int, random: np.random.Generator) -> None:
-        self.goals, self._clip, self._random = Goals.free(len(clip)), clip, random
+        self.goals = Goals.free(len(clip))
+        self._clip = clip
+        self._random = random
         self._all = np.arange(earliest, len(clip))
         self._heading, track = features.travel(clip)
         self._pelvis = track * GROUND + clip[:, COLUMNS["height"]] * quat.Y
@@ -59,7 +71,8 @@ class _Pattern:
         frames = self._all if kind < 0.35 else self._span() if kind < 0.4 else self._few(5)
         if kind > 0.85:
             # The clip is on its way to a goal after its end.
-            frames, wait = frames[: self._random.integers(2)], int(self._random.integers(5, 200))
+            frames = frames[: self._random.integers(2)]
+            wait = int(self._random.integers(5, 200))
             last = self._pelvis[frames[-1] if len(frames) else 0 :]
             place = last[-1] + wait * (last[-1] - last[0]) / max(len(last) - 1, 1)
             self.goals = replace(self.goals, onward=(len(self._clip) - 1 + wait, place))
@@ -69,28 +82,34 @@ class _Pattern:
             self.goals.headings[faced] = self._heading[faced]
 
     def targets(self) -> None:
-        random, kind = self._random, self._random.random()
+        random = self._random
+        kind = self._random.random()
         if kind < 0.1:
-            self._aim(self._all if kind < 0.06 else self._few(3), np.arange(BODY_JOINT_COUNT))
+            self._target(self._all if kind < 0.06 else self._few(3), np.arange(BODY_JOINT_COUNT))
             return
         shared = self._few(4) if self._chance(0.4) else None
-        for joint in random.choice(BODY_JOINT_COUNT, random.choice([1, 1, 1, 2, 2, 3, 5]), replace=False, p=_APPEAL):
+        for joint in random.choice(
+            BODY_JOINT_COUNT, random.choice([1, 1, 1, 2, 2, 3, 5]), replace=False, p=_JOINT_SHARES
+        ):
             sparse = self._few(3) if shared is None else shared
             frames = self._all if kind < 0.25 else self._span() if kind < 0.35 else sparse
-            self._aim(frames, np.array([joint]))
+            self._target(frames, np.array([joint]))
             if self._chance(0.2):
                 axes = self._clip[frames][:, COLUMNS["rotations"]][:, 6 * joint : 6 * joint + 6]
                 turn = quat.about(quat.Y, self._heading[frames])
                 self.goals.rotations[frames, joint] = quat.multiply(turn, quat.from_6d(axes))
 
-    def _aim(self, frames: ndarray, joints: ndarray) -> None:
+    def _target(self, frames: ndarray, joints: ndarray) -> None:
         local = np.pad(self._clip[frames, COLUMNS["positions"]], ((0, 0), (3, 0))).reshape(len(frames), -1, 3)
         turn = quat.about(quat.Y, self._heading[frames])[:, None]
         self.goals.positions[frames[:, None], joints] = quat.rotate(turn, local[:, joints]) + self._pelvis[frames, None]
 
     def keep(self) -> None:
-        random, kind, count = self._random, self._random.random(), len(self._all)
-        head, tail = (self._all[: random.integers(1, count // 2 + 1)], self._all[-random.integers(1, count // 2 + 1) :])
+        random = self._random
+        kind = self._random.random()
+        count = len(self._all)
+        head = self._all[: random.integers(1, count // 2 + 1)]
+        tail = self._all[-random.integers(1, count // 2 + 1) :]
         joints = list(range(len(features.FIRST_COLUMNS)))
         if kind < 0.22:
             frames = self._all if self._chance(0.7) else self._span()
@@ -104,4 +123,5 @@ class _Pattern:
         self.goals.features[frames[:, None], columns] = self._clip[frames[:, None], columns]
         # Otherwise the poses stand wherever the motion has got to.
         if 0 in joints and self._chance(0.7):
-            self.goals.positions[frames, 0], self.goals.headings[frames] = self._pelvis[frames], self._heading[frames]
+            self.goals.positions[frames, 0] = self._pelvis[frames]
+            self.goals.headings[frames] = self._heading[frames]

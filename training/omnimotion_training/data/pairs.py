@@ -14,11 +14,11 @@ from numpy import ndarray
 from omnimotion_backend.stores.datasets import Dataset
 from omnimotion_backend.stores.takes import Origin, Take
 from omnimotion_encoders import music
-from omnimotion_engine.clips import LONGEST_FRAMES
 from omnimotion_engine.conditions import ConditionConfig
 from omnimotion_motion import audio, files
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.hardware import usable_cores
+from omnimotion_motion.timing import FPS
 from omnimotion_training.data import spans
 from omnimotion_training.data.examples import Example
 from omnimotion_training.data.feature_cache import TakeFeatures
@@ -26,6 +26,16 @@ from omnimotion_training.data.feature_cache import TakeFeatures
 _VERSION = 2
 _WORDS = {"music": re.compile(r"danc", re.IGNORECASE), "speech": re.compile(r"speech|talk|speak", re.IGNORECASE)}
 _MOST_PAUSES_IN_MUSIC = 0.12
+_PAUSE_LOUDNESS = 0.15
+"""As a share of the take's loud frames."""
+_LOG_MUSIC_RATES = (-0.09, 0.12)
+"""A dance is played up to about a tenth slower or faster, to show more tempos."""
+_PARTIAL_MUSIC_SHARE = 0.1
+"""In so many clips the music starts late or ends early, as a cue does."""
+_LOG_SPEECH_GAINS = (-0.35, 0.35)
+_LOG10_HISS_LEVELS = (-5.5, -2.6)
+"""From a studio's silence to a laptop's microphone."""
+_HISS_FRAMES = 320
 
 
 @dataclass(frozen=True)
@@ -44,29 +54,30 @@ class Pair:
 
     def cut(self, frames: int, mirrored: bool, random: np.random.Generator) -> tuple[int, ndarray, ndarray]:
         """A clip's first frame in the take, its features, and its audio's rows."""
-        rate = float(np.exp(random.uniform(-0.09, 0.12))) if self.kind == "music" else 1.0
+        rate = float(np.exp(random.uniform(*_LOG_MUSIC_RATES))) if self.kind == "music" else 1.0
         start = int(random.integers(max(self.frames - int(frames * rate), 1)))
         times = np.minimum(start + np.arange(frames + 1) * rate, self.frames - 1)
         clip = spans.played(self.source, mirrored, times)
         if self.kind == "speech":
             samples = self.rows[times[:-1].astype(int)] * (np.diff(times) > 0)[:, None].astype(np.float32)
-            hiss = _hiss()[random.integers(LONGEST_FRAMES) :][:frames] * np.float32(10 ** random.uniform(-5.5, -2.6))
-            return start, clip, samples * np.float32(np.exp(random.uniform(-0.35, 0.35))) + hiss
+            hiss = _hiss().take(random.integers(_HISS_FRAMES // 2) + np.arange(frames), 0, mode="wrap")
+            hiss *= np.float32(10 ** random.uniform(*_LOG10_HISS_LEVELS))
+            return start, clip, samples * np.float32(np.exp(random.uniform(*_LOG_SPEECH_GAINS))) + hiss
         rows = music.played(self.rows, times[:-1], rate)
-        if random.random() < 0.1:
+        if random.random() < _PARTIAL_MUSIC_SHARE:
             rows[slice(*sorted([random.integers(frames), random.choice([0, frames])]))] = np.nan
         return start, clip, rows
 
     def example(self, frame: int, random: np.random.Generator) -> Example:
         """A caption of the frames from this one on: the source's own, if it has any."""
-        covering = [it for it in self.examples if it.span.start <= frame + 30 < it.span.end]
-        chosen = [it for it in covering if not it.measured] or covering or self.examples
+        covering = [example for example in self.examples if example.span.start <= frame + FPS < example.span.end]
+        chosen = [example for example in covering if not example.measured] or covering or self.examples
         return chosen[int(random.integers(len(chosen)))]
 
 
 @cache
 def _hiss() -> ndarray:
-    return np.random.default_rng(0).standard_normal((2 * LONGEST_FRAMES, audio.SPEECH_SAMPLES), np.float32)
+    return np.random.default_rng(0).standard_normal((_HISS_FRAMES, audio.SPEECH_SAMPLES), np.float32)
 
 
 def find(
@@ -103,7 +114,9 @@ def kind_of(take: Take, origins: Mapping[str, Origin], path: Path) -> str:
         if len(kinds := [kind for kind, words in _WORDS.items() if words.search(text)]) == 1:
             return kinds[0]
     levels = audio.loudness(audio.Sound.read(path).speech)
-    return "speech" if np.mean(levels < 0.15 * np.percentile(levels, 85)) > _MOST_PAUSES_IN_MUSIC else "music"
+    return (
+        "speech" if np.mean(levels < _PAUSE_LOUDNESS * np.percentile(levels, 85)) > _MOST_PAUSES_IN_MUSIC else "music"
+    )
 
 
 def _rows(path: Path, folder: Path, kind: str, width: int) -> ndarray:

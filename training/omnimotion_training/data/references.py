@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_engine.clips import CLIP_FRAMES
+from omnimotion_engine.lengths import CLIP_FRAMES
 from omnimotion_motion.features import COLUMNS
 from omnimotion_training.data import spans
 from omnimotion_training.data.examples import Example
@@ -17,31 +17,48 @@ PLAIN_WALKS = (
 )
 GAIT_SHARE = 0.35
 """Of the clips with a reference, so many are some manner of walking, with a caption that does not say which."""
-_SAME_SPAN, _UNRELATED = 0.55, 0.15
+_SAME_SPAN = 0.55
+_UNRELATED = 0.15
+"""Shares of the references. The rest come from elsewhere in the same take."""
 _NEARBY_FRAMES = 240
+_WALKING_SPEEDS = (0.15, 1.7)
+"""Metres a second."""
+_LOWEST_PELVIS_METRES = 0.6
+_MOST_ODDNESS = 2.5
+_LEAST_WORTH = 0.1
+"""An unusual gait teaches more than a plain one, but a glitch should not take the batches over."""
+_WHOLE_SHARE = 0.7
+_SINGLE_POSE_SHARE = 0.03
+"""Of the references, those that last a whole clip, and those of one frame."""
 
 
 def gaits(examples: Sequence[Example]) -> ndarray:
     """(examples,): how much each is a gait of its own. It is 0 unless the body goes forward on its feet, unhurried."""
-    forward, height = COLUMNS["velocity"].stop - 1, COLUMNS["height"].start
+    forward = COLUMNS["velocity"].stop - 1
+    height = COLUMNS["height"].start
     limbs = slice(COLUMNS["positions"].start, COLUMNS["positions"].stop)
-    walks, manners = np.zeros(len(examples), bool), []
+    walks = np.zeros(len(examples), bool)
+    manners = []
     for number, example in enumerate(examples):
         values = example.span.timeline.values[example.span.start : example.span.end : 4].astype(np.float32)
-        steady = 0.15 < np.percentile(values[:, forward], 30) < 1.7 and values[:, height].min() > 0.6
+        slow_speed = np.percentile(values[:, forward], 30)
+        steady = (
+            _WALKING_SPEEDS[0] < slow_speed < _WALKING_SPEEDS[1] and values[:, height].min() > _LOWEST_PELVIS_METRES
+        )
         if steady and not example.span.timeline.backwards and example.span.longest >= CLIP_FRAMES:
             walks[number] = True
             manners.append(np.concatenate([values[:, limbs].mean(0), 2 * values[:, limbs].std(0)]))
     worth = np.zeros(len(examples))
     if manners:
         oddness = np.linalg.norm(np.stack(manners) - np.median(manners, 0), axis=1)
-        worth[walks] = np.minimum(oddness / (np.median(oddness) + 1e-6), 2.5) ** 2 + 0.1
+        worth[walks] = np.minimum(oddness / (np.median(oddness) + 1e-6), _MOST_ODDNESS) ** 2 + _LEAST_WORTH
     return worth
 
 
 def draw(example: Example, other: Example | None, mirrored: bool, random: np.random.Generator) -> tuple[ndarray, bool]:
     """A reference's features, and whether it is related. An ``other`` action's teaches that the text decides."""
-    kind, span = random.random(), example.span
+    kind = random.random()
+    span = example.span
     if kind < _UNRELATED and other:
         return spans.cut(other.span, _frames(random), mirrored, 0, random), False
     if kind < _UNRELATED + _SAME_SPAN or span.timeline.backwards or not other:
@@ -59,4 +76,6 @@ def nearby(source: TakeFeatures, frame: int, mirrored: bool, random: np.random.G
 
 def _frames(random: np.random.Generator) -> int:
     kind = random.random()
-    return CLIP_FRAMES if kind < 0.7 else int(random.integers(20, CLIP_FRAMES)) if kind < 0.97 else 1
+    if kind < _WHOLE_SHARE:
+        return CLIP_FRAMES
+    return int(random.integers(20, CLIP_FRAMES)) if kind < 1 - _SINGLE_POSE_SHARE else 1

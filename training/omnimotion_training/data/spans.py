@@ -12,7 +12,7 @@ import torch
 from numpy import ndarray
 from scipy.spatial.distance import cdist
 
-from omnimotion_engine.clips import CLIP_FRAMES
+from omnimotion_engine.lengths import CLIP_FRAMES
 from omnimotion_motion import signals
 from omnimotion_motion.captions.wording import mirror_words
 from omnimotion_motion.features import COLUMN_JOINTS, COLUMNS, RATES
@@ -26,6 +26,15 @@ _SETTLING_FRAMES = 40
 _SHORTEST_CYCLE = 16
 _LONGEST_LEAD = 25
 _FASTEST_RATE = 1.6
+_RETIMED_SHARE = 0.7
+_MOST_LOG_RATE = 0.09
+"""So many clips are played up to about a tenth slower or faster."""
+_LIVELY = 0.8
+"""A cycle must have so much of its span's activity, or a pause would pass for one."""
+_MOST_MISMATCH = 0.3
+"""How unlike a cycle's two ends may be, as a share of how far it strays from its start."""
+_SWAY_FRAMES = (60, 110)
+"""The period with which a waiting body sways, about that of a breath."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,10 +132,10 @@ def _cycle(timeline: Timeline, start: int, end: int) -> tuple[int, int] | None:
     first, last = np.triu_indices(len(values), _SHORTEST_CYCLE)
     furthest = np.maximum.accumulate(np.triu(gaps), 1)[first, last]
     done = np.cumsum(timeline.activity[start:end])
-    lively = (done[last] - done[first]) / (last - first) > 0.8 * done[-1] / len(done)
+    lively = (done[last] - done[first]) / (last - first) > _LIVELY * done[-1] / len(done)
     costs = np.where(lively, (gaps[first, last] + 0.02) / (furthest + 1e-6), np.inf)
     best = int((costs / (last - first) ** 0.5).argmin())
-    return (start + int(first[best]), start + int(last[best])) if costs[best] < 0.3 else None
+    return (start + int(first[best]), start + int(last[best])) if costs[best] < _MOST_MISMATCH else None
 
 
 def cut(span: Span, frames: int, mirrored: bool, early: int, random: np.random.Generator) -> ndarray:
@@ -134,7 +143,7 @@ def cut(span: Span, frames: int, mirrored: bool, early: int, random: np.random.G
 
     Its track is still the take's.
     """
-    rate = float(np.exp(random.uniform(-0.09, 0.09))) if random.random() < 0.7 else 1.0
+    rate = float(np.exp(random.uniform(-_MOST_LOG_RATE, _MOST_LOG_RATE))) if random.random() < _RETIMED_SHARE else 1.0
     if not (span.cycle or span.rests_last or span.rests_first):
         rate = min(rate, max(span.after - span.before - 1, 1) / frames)
     if span.hurries:
@@ -166,14 +175,15 @@ def played(source: TakeFeatures, mirrored: bool, times: ndarray) -> ndarray:
 
 def _with_rests(span: Span, ticks: ndarray, lead: float, early: int, random: np.random.Generator) -> ndarray:
     """Times that play the span once, and sway in the calm frames before and after it."""
-    first, last = max(min(span.before, span.start - early), 0), span.after - 1
+    first = max(min(span.before, span.start - early), 0)
+    last = span.after - 1
     start = span.start - max(lead, early)
     if not span.rests_first:
         start = max(start, first)
     if not span.rests_last:
         start = min(start, last - ticks[-2])
     times = start + ticks
-    sway = (1 - np.cos(np.maximum(times - last, 0) * 2 * np.pi / random.uniform(60, 110))) / 2
+    sway = (1 - np.cos(np.maximum(times - last, 0) * 2 * np.pi / random.uniform(*_SWAY_FRAMES))) / 2
     calm = span.timeline.activity[max(last - 14, first) : last + 1][::-1] < _CALM
     return signals.smooth(np.clip(times, first, last) - sway * np.cumprod(calm).sum() * 0.8, 4)
 
@@ -181,9 +191,13 @@ def _with_rests(span: Span, ticks: ndarray, lead: float, early: int, random: np.
 def _sampled(span: Span, mirrored: bool, times: ndarray, speeds: ndarray, seam: ndarray) -> ndarray:
     """The features at fractional times. ``seam`` is how much of a cycle's mismatch each frame still carries."""
     last = span.timeline.frames - 1
-    values, times, cycle = span.timeline.source.values[int(mirrored)], times[:-1], np.array(span.cycle or (0, 0))
+    values = span.timeline.source.values[int(mirrored)]
+    times = times[:-1]
+    cycle = np.array(span.cycle or (0, 0))
     if span.timeline.backwards:
-        times, speeds, cycle = last - times, -speeds, last - cycle
+        times = last - times
+        speeds = -speeds
+        cycle = last - cycle
     times = times.clip(0, last)
     below = times.astype(int)
     # Torch widens half-precision numbers several times faster than NumPy.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from omnimotion_backend.stores.takes import Split
-from omnimotion_engine.clips import CLIP_FRAMES
+from omnimotion_engine.lengths import CLIP_FRAMES
 from omnimotion_engine.pipeline import Pipeline
 from omnimotion_engine.plan import Plan, Segment
 from omnimotion_motion.motion import Motion

@@ -11,7 +11,7 @@ from scipy.signal import find_peaks
 from omnimotion_backend.stores.datasets import Dataset
 from omnimotion_backend.stores.takes import Split
 from omnimotion_encoders import music
-from omnimotion_engine.clips import CLIP_FRAMES
+from omnimotion_engine.lengths import CLIP_FRAMES
 from omnimotion_engine.pipeline import Pipeline
 from omnimotion_engine.plan import Plan, Segment
 from omnimotion_engine.planning import AUDIO_PROMPTS
@@ -40,9 +40,11 @@ def _clips(dataset: Dataset, split: Split, task: str) -> Iterator[tuple[Clip, So
             continue
         sound = Sound.read(path)
         if task == "music":
-            frames, beats = len(sound.music), music.beats_of(sound.music)
+            frames = len(sound.music)
+            beats = music.beats_of(sound.music)
         else:
-            frames, beats = len(sound.speech), find_peaks(signals.smooth(loudness(sound.speech), 2), prominence=0.04)[0]
+            frames = len(sound.speech)
+            beats = find_peaks(signals.smooth(loudness(sound.speech), 2), prominence=0.04)[0]
         frames = min(frames, take.frames)
         for first in range(0, max(frames - CLIP_FRAMES, 0) + 1, CLIP_FRAMES):
             if (length := min(frames - first, CLIP_FRAMES)) >= FPS:
@@ -64,19 +66,23 @@ def evaluate(
     repeats: int,
     on_repeat: Callable[[int], None] = lambda done: None,
 ) -> TaskReport:
-    found = [it for dataset in datasets for it in _clips(dataset, split, task)]
+    found = [heard for dataset in datasets for heard in _clips(dataset, split, task)]
     if len(found) < 2:
         raise OmniMotionError(f"the {split} split needs 10 seconds of takes with {task}; see dataset add --audio")
-    clips, parts = [clip for clip, _, _ in found], pipeline.checkpoint.parts
-    real, kinds = [clip.motion() for clip in clips], kinds_for(pipeline, clips)
-    with_hands = [number for number, it in enumerate(real) if it.captured[_FINGERS].all()]
-    with_face = [number for number, it in enumerate(real) if it.captured[JOINT["jaw"]]]
+    clips = [clip for clip, _, _ in found]
+    parts = pipeline.checkpoint.parts
+    real = [clip.motion() for clip in clips]
+    kinds = kinds_for(pipeline, clips)
+    with_hands = [number for number, motion in enumerate(real) if motion.captured[_FINGERS].all()]
+    with_face = [number for number, motion in enumerate(real) if motion.captured[JOINT["jaw"]]]
     scores: Scores = defaultdict(lambda: defaultdict(list))
 
     def score(kind: str, motions: list[Motion]) -> tuple[ndarray, ndarray]:
-        bodies, hands = extractors.motions(motions), np.stack([_hand_features(motion) for motion in motions])
+        bodies = extractors.motions(motions)
+        hands = np.stack([_hand_features(motion) for motion in motions])
         aligned = [
-            rhythm.beat_alignment(rhythm.kinetic_speed(it), its[2]) for it, its in zip(motions, found, strict=True)
+            rhythm.beat_alignment(rhythm.kinetic_speed(motion), beats)
+            for motion, (_, _, beats) in zip(motions, found, strict=True)
         ]
         scores["beat_alignment"][kind].append(float(np.mean(aligned)))
         scores["diversity"][kind].append(metrics.diversity(bodies))
@@ -100,10 +106,15 @@ def evaluate(
                 figures["whole_body_fid"] = metrics.frechet_distance(*wholes)
                 figures["hand_fid"] = metrics.frechet_distance(real_hands, hands)
             if with_face and "jaw" in parts:
-                jaws = [np.concatenate([rhythm.jaw_opening(its[it]) for it in with_face]) for its in (real, made)]
+                jaws = [
+                    np.concatenate([rhythm.jaw_opening(motions[number]) for number in with_face])
+                    for motions in (real, made)
+                ]
                 figures["jaw_correlation"] = rhythm.correlation(*jaws)
-            if with_face and any(real[it].expressions.any() for it in with_face):
-                faces = [np.concatenate([its[it].expressions for it in with_face]) for its in (real, made)]
+            if with_face and any(real[number].expressions.any() for number in with_face):
+                faces = [
+                    np.concatenate([motions[number].expressions for number in with_face]) for motions in (real, made)
+                ]
                 figures["face_error"] = float(np.square(faces[0] - faces[1]).mean())
             for name, value in figures.items():
                 scores[name][kind].append(value)

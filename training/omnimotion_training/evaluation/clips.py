@@ -8,14 +8,15 @@ from numpy import ndarray
 
 from omnimotion_backend.stores.datasets import Dataset
 from omnimotion_backend.stores.takes import Split, Take
-from omnimotion_engine.clips import CLIP_FRAMES
+from omnimotion_engine.lengths import CLIP_FRAMES
 from omnimotion_engine.pipeline import Pipeline
 from omnimotion_engine.planning import style_of
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import to_origin
 
-_SHORTEST_FRAMES, _LENGTH_STEP = 20, 10
+_SHORTEST_FRAMES = 20
+_LENGTH_STEP = 10
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,8 @@ class Clip:
 
     def reference(self) -> ndarray | None:
         """The frames of its take before it, or else those after. It shares none with them."""
-        start, end = self.frames.start, self.frames.stop
+        start = self.frames.start
+        end = self.frames.stop
         for frames in (range(max(start - CLIP_FRAMES, 0), start), range(end, min(end + CLIP_FRAMES, self.take.frames))):
             if len(frames) >= _SHORTEST_FRAMES:
                 return style_of(self.dataset.motion(self.take)[frames.start : frames.stop])

@@ -29,39 +29,51 @@ from omnimotion_training.evaluation.extractors import Extractors
 from omnimotion_training.evaluation.metrics import Scores, TaskReport
 
 PATTERNS = ("path", "targets", "keyframes", "dense")
-_AIMED = joints("left_wrist", "right_wrist", "left_ankle", "right_ankle", "head")
-_SHORTEST_FRAMES, _AROUND_FRAMES = 60, 5
+_TARGETED = joints("left_wrist", "right_wrist", "left_ankle", "right_ankle", "head")
+_SHORTEST_FRAMES = 60
+_AROUND_FRAMES = 5
 
 
-class _Witness:
+class _Recorder:
     """Keeps what the denoiser was last asked, and what it made, before any kept pose is put back."""
 
     def __init__(self, denoiser: Denoising) -> None:
-        self._denoiser, self.checkpoint = denoiser, denoiser.checkpoint
+        self._denoiser = denoiser
+        self.checkpoint = denoiser.checkpoint
         self.seen: dict[int, tuple[Goals | None, Motion]] = {}
 
     def sample(self, requests: Sequence[ClipRequest]) -> list[ndarray]:
         clips = self._denoiser.sample(requests)
-        self.seen |= {it.seed[0]: (it.goals, features.decode(clip)) for it, clip in zip(requests, clips, strict=True)}
+        self.seen |= {
+            request.seed[0]: (request.goals, features.decode(clip))
+            for request, clip in zip(requests, clips, strict=True)
+        }
         return clips
 
 
 def _plan(pattern: str, real: Motion, text: str, seed: int) -> tuple[Plan, ndarray]:
     """A plan with goals that a real motion meets, and which coordinates they give: (frames, joints, 3) bool."""
-    random, assets, places = np.random.default_rng(seed), Assets(), real.world_pose(BODY_JOINT_COUNT)[1]
-    given, each_second = np.zeros(places.shape, bool), np.arange(real.frames - 1, 10, -FPS)
+    random = np.random.default_rng(seed)
+    assets = Assets()
+    places = real.world_pose(BODY_JOINT_COUNT)[1]
+    given = np.zeros(places.shape, bool)
+    each_second = np.arange(real.frames - 1, 10, -FPS)
     fields: dict[str, Any] = {"text": text, "seconds": real.seconds, "seed": seed, "output": {"raw": True}}
     if pattern == "path":
         given[each_second, 0, ::2] = True
-        fields["path"] = [{"time": it / FPS, "x": places[it, 0, 0], "z": places[it, 0, 2]} for it in each_second]
+        fields["path"] = [
+            {"time": frame / FPS, "x": places[frame, 0, 0], "z": places[frame, 0, 2]} for frame in each_second
+        ]
     elif pattern == "keyframes":
         given[frames := [0, *each_second[::2]]] = True
         fields["keep"] = [{"motion": assets.name_for(real), "start": frame / FPS} for frame in frames]
     else:
-        given[each_second, random.choice(_AIMED, len(each_second))] = True
+        given[each_second, random.choice(_TARGETED, len(each_second))] = True
         given |= pattern == "dense"
-        aims = np.argwhere(given[..., 0]).tolist()
-        fields["targets"] = [{"time": it / FPS, "joint": NAMES[j], "position": places[it, j]} for it, j in aims]
+        targeted = np.argwhere(given[..., 0]).tolist()
+        fields["targets"] = [
+            {"time": frame / FPS, "joint": NAMES[joint], "position": places[frame, joint]} for frame, joint in targeted
+        ]
     return planning.plan(requests.parse(fields), assets), given
 
 
@@ -74,7 +86,7 @@ def _jerk_ratio(motions: Sequence[Motion], givens: Sequence[ndarray]) -> float:
     """Jerk in the frames around the goals, against that of the others."""
     jerks = np.concatenate([physics.jerks(motion) for motion in motions])
     spread = np.ones(2 * _AROUND_FRAMES + 1)
-    near = np.concatenate([np.convolve(it.any((1, 2)), spread, "same")[2:-1] > 0 for it in givens])
+    near = np.concatenate([np.convolve(given.any((1, 2)), spread, "same")[2:-1] > 0 for given in givens])
     return float(jerks[near].mean() / jerks[~near].mean())
 
 
@@ -91,8 +103,10 @@ def evaluate(
     if len(clips) < 2:
         raise OmniMotionError(f"the {split} split needs two captioned spans of 2 seconds or more")
     clips = clips[:: -(-len(clips) // (most_clips or len(clips)))]
-    real, witness = [clip.motion() for clip in clips], _Witness(pipeline.denoiser)
-    watched, real_embedded = Pipeline(pipeline.text_encoder, pipeline.encoders, witness), extractors.motions(real)
+    real = [clip.motion() for clip in clips]
+    recorder = _Recorder(pipeline.denoiser)
+    watched = Pipeline(pipeline.text_encoder, pipeline.encoders, recorder)
+    real_embedded = extractors.motions(real)
     scores: Scores = defaultdict(lambda: defaultdict(list))
     kinds = kinds_for(pipeline, clips)
     for repeat in range(repeats):
@@ -101,22 +115,25 @@ def evaluate(
                 _plan(pattern, motion, clip.texts[repeat % len(clip.texts)], repeat * len(clips) + number)
                 for number, (clip, motion) in enumerate(zip(clips, real, strict=True))
             ]
-            givens, its = [given for _, given in asked], {"real": real}
+            givens = [given for _, given in asked]
+            by_kind = {"real": real}
             for kind, references in kinds.items():
-                plans = [replace(plan, reference=it) for (plan, _), it in zip(asked, references, strict=True)]
+                plans = [
+                    replace(plan, reference=reference) for (plan, _), reference in zip(asked, references, strict=True)
+                ]
                 watched.run(plans)
-                made = [(plan, *witness.seen[plan.seed]) for plan in plans]
+                made = [(plan, *recorder.seen[plan.seed]) for plan in plans]
                 raw = [plan.start.apply(clip) for plan, _, clip in made]
-                its[kind] = [
+                by_kind[kind] = [
                     plan.start.apply(clean_up(clip[: plan.frames], goals and goals[: plan.frames]))
                     for plan, goals, clip in made
                 ]
-                for name, motions in (("raw", raw), ("cleaned", its[kind])):
+                for name, motions in (("raw", raw), ("cleaned", by_kind[kind])):
                     errors = np.concatenate(list(map(_errors, motions, real, givens)))
                     scores[f"{pattern}_{name}_error_cm"][kind].append(float(errors.mean()))
-                fid = metrics.frechet_distance(real_embedded, extractors.motions(its[kind]))
+                fid = metrics.frechet_distance(real_embedded, extractors.motions(by_kind[kind]))
                 scores[f"{pattern}_fid"][kind].append(fid)
-            for kind, motions in its.items():
+            for kind, motions in by_kind.items():
                 slides = np.concatenate([[0], *map(physics.slides, motions)])
                 scores[f"{pattern}_skate_cm_per_s"][kind].append(100 * float(slides.mean()))
                 if pattern != "dense":

@@ -46,7 +46,7 @@ def evaluate(
 ) -> Report:
     """Each repeat draws a caption for every clip, and makes a new motion of the clip's length from it."""
     by_dataset = [clips_of(dataset, split) for dataset in datasets]
-    clips = [clip for its in by_dataset for clip in its]
+    clips = [clip for own in by_dataset for clip in own]
     if len(clips) < metrics.CANDIDATES:
         raise OmniMotionError(
             f"the {split} split has {len(clips)} clips with captions of their own; "
@@ -54,7 +54,7 @@ def evaluate(
         )
     real = [clip.motion() for clip in clips]
     real_embedded = extractors.motions(real)
-    pools = [_training_pool(dataset, len(its), extractors) for dataset, its in zip(datasets, by_dataset, strict=True)]
+    pools = [_training_pool(dataset, len(own), extractors) for dataset, own in zip(datasets, by_dataset, strict=True)]
     references = kinds_for(pipeline, clips).get("with_reference")
     scores: Scores = defaultdict(lambda: defaultdict(list))
     made: list[tuple[list[str], ndarray]] = []
@@ -63,22 +63,25 @@ def evaluate(
         random = np.random.default_rng(repeat)
         texts = [clip.texts[random.integers(len(clip.texts))] for clip in clips]
         timelines = [(Segment(text, motion.frames),) for text, motion in zip(texts, real, strict=True)]
-        plans = [Plan(it, repeat * len(clips) + index, raw=True) for index, it in enumerate(timelines)]
+        plans = [Plan(timeline, repeat * len(clips) + index, raw=True) for index, timeline in enumerate(timelines)]
         raw = pipeline.run(plans)
         cleaned = [clean_up(motion) for motion in raw]
         made.append((texts, extractors.motions(cleaned)))
         embeddings = {"real": real_embedded, "generated": made[-1][1]}
         if references:
-            plans = [replace(plan, raw=False, reference=it) for plan, it in zip(plans, references, strict=True)]
+            plans = [
+                replace(plan, raw=False, reference=reference) for plan, reference in zip(plans, references, strict=True)
+            ]
             embeddings["with_reference"] = extractors.motions(pipeline.run(plans))
-        meanings, order = extractors.texts(texts), random.permutation(len(clips))
+        meanings = extractors.texts(texts)
+        order = random.permutation(len(clips))
         for kind, embedded in embeddings.items():
             for top, share in enumerate(metrics.r_precision(meanings, embedded, order), 1):
                 scores[f"r_precision_top{top}"][kind].append(share)
             scores["multimodal_distance"][kind].append(metrics.multimodal_distance(meanings, embedded))
             scores["diversity"][kind].append(metrics.diversity(embedded))
         drawn = np.concatenate(
-            [random.permutation(pool)[: len(its)] for pool, its in zip(pools, by_dataset, strict=True)]
+            [random.permutation(pool)[: len(own)] for pool, own in zip(pools, by_dataset, strict=True)]
         )
         if len(drawn) > 1:
             scores["fid"]["real"].append(metrics.frechet_distance(real_embedded, drawn))

@@ -12,7 +12,7 @@ from omnimotion_backend.stores import weights
 from omnimotion_denoiser.conditions import Condition
 from omnimotion_engine import checkpoints
 from omnimotion_engine.checkpoints import Checkpoint, Statistics
-from omnimotion_engine.clips import CLIP_FRAMES
+from omnimotion_engine.lengths import CLIP_FRAMES
 from omnimotion_motion import files
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.features import LAYOUT
@@ -42,7 +42,8 @@ def train_extractors(
     data = recipe.data.model_copy(update={"measured_share": 0.2, "history_share": 0.0})
     corpus = Corpus(datasets, "train", recipe.network.columns, data, TextCache(recipe.text_encoder))
     files.make_folder(folder)
-    random, generator = np.random.default_rng(recipe.seed), torch.manual_seed(recipe.seed)
+    random = np.random.default_rng(recipe.seed)
+    generator = torch.manual_seed(recipe.seed)
     sample = corpus.draw(min(steps, 8) * _CLIPS, CLIP_FRAMES, random)
     found = statistics(sample, data.emphasis)
     found = Statistics(mean=found.mean[:BODY_COLUMNS], scale=found.scale[:BODY_COLUMNS])
@@ -53,8 +54,8 @@ def train_extractors(
         batch = corpus.draw(_CLIPS, int(random.choice(_LENGTHS)), random)
         frames = objective.standardised(batch.frames[..., :BODY_COLUMNS], found)
         frames += 0.15 * torch.randn(_CLIPS, 1, BODY_COLUMNS, generator=generator)
-        words = Condition(objective.blurred(batch.text, 0.15, generator), batch.text.given)
-        with objective.fast_numbers(device):
+        words = Condition(objective.noisy_text(batch.text, 0.15, generator), batch.text.given)
+        with objective.mixed_precision(device):
             texts = towers.text(words.to(device))
             motions = towers.motions(Condition(frames, torch.ones(frames.shape[:2], dtype=torch.bool)).to(device))
         loss = _contrast(_SHARPNESS * texts @ motions.T, batch)

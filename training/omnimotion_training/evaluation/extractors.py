@@ -23,7 +23,7 @@ from omnimotion_training.objective import standardised
 
 SHIPPED = Path(__file__).with_name("shipped_extractors")
 BODY_COLUMNS = PART_COLUMNS["body"].stop
-_SEEN = slice(COLUMNS["heading"].start, COLUMNS["rotations"].stop)
+_INPUT_COLUMNS = slice(COLUMNS["heading"].start, COLUMNS["rotations"].stop)
 _FRAMES_PER_TOKEN = 5
 _BATCH = 64
 
@@ -39,29 +39,33 @@ class ExtractorConfig(Section):
 class _Tower(nn.Module):
     def __init__(self, inputs: int, layers: int, config: ExtractorConfig) -> None:
         super().__init__()
-        self.enter = nn.Linear(inputs, config.width)
+        self.input_projection = nn.Linear(inputs, config.width)
         self.blocks = nn.ModuleList(Block(config.width, 4, 2 * config.width) for _ in range(layers))
-        self.leave = nn.Sequential(nn.LayerNorm(config.width), nn.Linear(config.width, config.outputs))
+        self.output_projection = nn.Sequential(nn.LayerNorm(config.width), nn.Linear(config.width, config.outputs))
 
     def forward(self, rows: Condition) -> Tensor:
-        hidden = self.enter(rows.features)
-        plain = hidden.new_tensor([0, 1, 1, 0, 1, 1]).view(1, 6, 1, 1)
+        hidden = self.input_projection(rows.features)
+        unmodulated = hidden.new_tensor([0, 1, 1, 0, 1, 1]).view(1, 6, 1, 1)
         times = torch.arange(hidden.shape[1], device=hidden.device) * float(_FRAMES_PER_TOKEN)
-        turns = rotary(times, hidden.shape[-1] // 4).to(hidden.dtype)
+        rotations = rotary(times, hidden.shape[-1] // 4).to(hidden.dtype)
         mask = torch.where(rows.given, 0, -torch.inf)[:, None, None].to(hidden.dtype)
         for block in self.blocks:
-            hidden = block(hidden, plain, turns, None, mask)
-        return functional.normalize(self.leave(Condition(hidden, rows.given).mean()).float(), dim=-1)
+            hidden = block(hidden, unmodulated, rotations, None, mask)
+        return functional.normalize(self.output_projection(Condition(hidden, rows.given).mean()).float(), dim=-1)
 
 
 class Towers(nn.Module):
     def __init__(self, config: ExtractorConfig) -> None:
         super().__init__()
         self.text = _Tower(config.text_width, config.text_layers, config)
-        self.motion = _Tower(_FRAMES_PER_TOKEN * (_SEEN.stop - _SEEN.start), config.motion_layers, config)
+        self.motion = _Tower(
+            _FRAMES_PER_TOKEN * (_INPUT_COLUMNS.stop - _INPUT_COLUMNS.start), config.motion_layers, config
+        )
 
     def motions(self, frames: Condition) -> Tensor:
-        tokens = frames.features[..., _SEEN].reshape(len(frames.given), -1, self.motion.enter.in_features)
+        tokens = frames.features[..., _INPUT_COLUMNS].reshape(
+            len(frames.given), -1, self.motion.input_projection.in_features
+        )
         return self.motion(Condition(tokens, frames.given[:, _FRAMES_PER_TOKEN - 1 :: _FRAMES_PER_TOKEN]))
 
 
@@ -93,6 +97,6 @@ class Extractors:
         for first in range(0, len(clips), _BATCH):
             rows = [clip[:, :BODY_COLUMNS] for clip in clips[first : first + _BATCH]]
             frames = Condition.stack(rows, BODY_COLUMNS, max(map(len, rows)) // _FRAMES_PER_TOKEN * _FRAMES_PER_TOKEN)
-            seen = standardised(frames.features, self.checkpoint.statistics)
-            embedded.append(self._towers.motions(Condition(seen, frames.given)))
+            values = standardised(frames.features, self.checkpoint.statistics)
+            embedded.append(self._towers.motions(Condition(values, frames.given)))
         return np.concatenate(embedded)

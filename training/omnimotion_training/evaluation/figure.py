@@ -12,8 +12,11 @@ from omnimotion_motion.motion import Motion
 from omnimotion_motion.skeleton import JOINT, REST, both
 from omnimotion_motion.timing import FPS
 
-LEFT, RIGHT = 0, 1
-X, Y, Z = 0, 1, 2
+LEFT = 0
+RIGHT = 1
+X = 0
+Y = 1
+Z = 2
 
 
 def peaks(values: ndarray, prominence: float) -> int:
@@ -41,7 +44,9 @@ class Figure:
         self.velocity = uniform_filter1d(steps * FPS, 15, 0, mode="nearest")
         self.speed = np.linalg.norm(self.velocity, axis=1)
         self.head = self.joints[:, JOINT["head"]]
-        self.hands, self.ankles, self.knees = self.pair("wrist"), self.pair("ankle"), self.pair("knee")
+        self.hands = self.pair("wrist")
+        self.ankles = self.pair("ankle")
+        self.knees = self.pair("knee")
         self.arms = self.hands - self.pair("shoulder")
         self.feet = np.minimum(*(self.pair(name)[..., Y] - REST[both(name), Y] for name in ("ankle", "foot")))
         """Each foot's height over the floor."""
@@ -75,6 +80,7 @@ class Figure:
 
 
 def _seen_from(vectors: ndarray, facing: ndarray) -> ndarray:
-    cosine, sine = np.cos(facing), np.sin(facing)
+    cosine = np.cos(facing)
+    sine = np.sin(facing)
     x, y, z = np.moveaxis(vectors, -1, 0)
     return np.stack([cosine * x - sine * z, y, sine * x + cosine * z], -1)

@@ -12,7 +12,9 @@ from omnimotion_training.data.feature_cache import TakeFeatures
 
 _JOINTS = [JOINT["head"], *both("knee"), *both("ankle"), *both("elbow"), *both("wrist")]
 _COLUMNS = [COLUMNS["height"].start] + [COLUMNS["positions"].start + 3 * (j - 1) + i for j in _JOINTS for i in range(3)]
-_WINDOW, _EVERY, _STRIDE = 60, 6, 2
+_WINDOW = 60
+_EVERY = 6
+_STRIDE = 2
 
 
 def _windows(features: ndarray) -> ndarray:

@@ -22,7 +22,8 @@ def kinetic_speed(motion: Motion) -> ndarray:
 
 def beat_alignment(speed: ndarray, beats: ndarray) -> float:
     """How near each of the music's beats, in frames, is to a moment at which the body is stillest: from 0 to 1."""
-    stills, beats = argrelmin(signals.smooth(speed, 1.25))[0], beats[(beats >= 0) & (beats < len(speed))]
+    stills = argrelmin(signals.smooth(speed, 1.25))[0]
+    beats = beats[(beats >= 0) & (beats < len(speed))]
     if not (len(stills) and len(beats)):
         return 0.0
     return float(np.exp(-np.square(np.abs(beats[:, None] - stills).min(1) / _TOLERANCE_FRAMES) / 2).mean())
@@ -30,7 +31,8 @@ def beat_alignment(speed: ndarray, beats: ndarray) -> float:
 
 def tempo(speed: ndarray) -> float:
     """The rate, from 75 to 150 a minute, at which the speed pulses most, once or twice in a beat."""
-    pulses, rates = speed - signals.smooth(speed, 10), np.arange(75, 150, 0.25)
+    pulses = speed - signals.smooth(speed, 10)
+    rates = np.arange(75, 150, 0.25)
     turns = np.exp(2j * np.pi * rates[:, None] * np.arange(len(speed)) / (60 * FPS))
     return float(rates[(np.abs(turns @ pulses) ** 2 + np.abs(turns**2 @ pulses) ** 2).argmax()])
 
@@ -42,6 +44,7 @@ def jaw_opening(motion: Motion) -> ndarray:
 
 def correlation(first: ndarray, second: ndarray) -> float:
     """Pearson's, over the frames that both have. It is 0 if either is constant."""
-    first, second = (it[: min(len(first), len(second))] for it in (first, second))
-    first, second = first - first.mean(), second - second.mean()
+    first, second = (values[: min(len(first), len(second))] for values in (first, second))
+    first = first - first.mean()
+    second = second - second.mean()
     return float(first @ second / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-12))
