@@ -129,7 +129,7 @@ def _guide(goals: Goals) -> tuple[ndarray, ndarray, ndarray]:
     guided = (frames <= times[-1]) & (times[-1] > 0)
     velocity = signals.smooth(signals.steps(ground), _VELOCITY_SMOOTHING_FRAMES) * FPS
     velocity = np.clip(velocity, -_MOST_METRES_A_SECOND, _MOST_METRES_A_SECOND)
-    placed = goals.placed.any(1)
+    placed = np.asarray(goals.placed.any(1))
     wait_frames = times[np.searchsorted(times, frames).clip(max=len(times) - 1)] - frames
 
     across = np.subtract(*goals.positions[:, both("hip")].swapaxes(0, 1))

@@ -194,7 +194,7 @@ class Corpus:
             inputs[index] = clip.inputs
             caption = mirror_words(clip.example.text) if mirrored else clip.example.text
             wordings = clip.wordings or self._wordings[caption]
-            texts[index] = wordings[random.integers(len(wordings))]
+            texts[index] = wordings[int(random.integers(len(wordings)))]
         restart_track(values[own])
         for index in texts:
             inputs[index] |= self._measured_inputs(values[index], continues[index], conditions, clip_randoms[index])
