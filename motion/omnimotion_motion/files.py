@@ -1,18 +1,39 @@
-"""Write files whole or not at all."""
+"""Write files whole or not at all, and never over what the same command reads."""
 
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
-from omnimotion_motion.errors import OmniMotionError, WriteError
+from omnimotion_motion.errors import ConflictError, OmniMotionError, WriteError
+
+_inputs: ContextVar[set[Path] | None] = ContextVar("inputs", default=None)
+
+
+@contextmanager
+def protecting_inputs() -> Iterator[None]:
+    """Within this, a file that was read with ``read_bytes``, or named to ``protect``, cannot be written."""
+    token = _inputs.set(set())
+    try:
+        yield
+    finally:
+        _inputs.reset(token)
+
+
+def protect(*paths: Path) -> None:
+    """Name inputs that will be read only later or elsewhere."""
+    if (inputs := _inputs.get()) is not None:
+        inputs.update(paths)
 
 
 def check_writable(path: Path) -> None:
     """Refuse, before any work is done, a destination that cannot be written."""
     if path.is_dir():
         raise OmniMotionError(f"cannot write {path}: it is a folder")
+    if path.exists() and any(source.exists() and path.samefile(source) for source in _inputs.get() or ()):
+        raise OmniMotionError(f"cannot write {path}: it is an input, which would be lost")
     if not path.parent.is_dir():
         raise OmniMotionError(f"cannot write {path}: there is no folder {path.parent}")
     if not os.access(path.parent, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
@@ -41,6 +62,31 @@ def replacing(path: Path) -> Iterator[Path]:
             scratch.unlink()
 
 
+@contextmanager
+def claiming(folder: Path) -> Iterator[None]:
+    """Shut out other commands that would write this folder. If nothing is written, no folder is left behind."""
+    from filelock import FileLock, Timeout
+
+    made = [path for path in (folder, *folder.parents) if not path.exists()]
+    make_folder(folder)
+    lock_file = folder / ".lock"
+    lock_is_new = not lock_file.exists()
+    try:
+        held = FileLock(lock_file).acquire(timeout=0)
+    except Timeout as error:
+        raise ConflictError(f"another command is writing {folder}; wait for it, or choose another folder") from error
+    with held:
+        try:
+            yield
+        finally:
+            # While it is held, so that it is never another command's lock that is deleted. Windows refuses.
+            with suppress(OSError):
+                if lock_is_new:
+                    lock_file.unlink()
+                for path in made:
+                    path.rmdir()
+
+
 def remove_scratch(folder: Path) -> None:
     """Delete what a killed writer left in a folder that nobody else writes to."""
     for path in folder.glob(f".{'[0-9a-f]' * 12}.partial"):
@@ -54,6 +100,7 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 def read_bytes(path: Path, limit: int) -> bytes:
     """Read a user's file of at most ``limit`` bytes."""
+    protect(path)
     try:
         check_size(str(path), path.stat().st_size, limit)
         return path.read_bytes()

@@ -1,6 +1,5 @@
 """Assets and published models: their bytes are objects, and the database says which exist."""
 
-import hashlib
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -10,7 +9,7 @@ from typing import Any
 
 import sqlalchemy as sql
 
-from omnimotion_backend.stores import location, objects
+from omnimotion_backend.stores import location, objects, tags
 from omnimotion_backend.stores.database import Database, assets, items, jobs, models
 from omnimotion_backend.stores.ledger import UNFINISHED, Ledger, checked_id
 from omnimotion_engine import checkpoints
@@ -34,16 +33,15 @@ class Catalogue:
         name = re.split(r"[/\\]", name)[-1]
         if not 0 < len(name) <= 200 or not name.isprintable():
             raise OmniMotionError("name: the first message must give the file's name, of up to 200 characters")
-        digest = hashlib.sha256(name.encode() + b"\0")
         most = self._settings.max_upload_bytes
         with tempfile.TemporaryFile() as spool:
             for chunk in chunks:
                 if spool.tell() + len(chunk) > most:
                     raise OverLimitError(f"{name}: it is over the limit of {most / 2**20:,.0f} MiB for an upload")
-                digest.update(chunk)
                 spool.write(chunk)
-            asset = digest.hexdigest()[:32]
             size = spool.tell()
+            spool.seek(0)
+            asset = tags.upload_id(name, iter(lambda: spool.read(tags.CHUNK_BYTES), b""))
             now = self.database.now
             with self.database.transaction() as connection:
                 if connection.execute(assets.update().where(assets.c.id == asset).values(stored=now)).rowcount:

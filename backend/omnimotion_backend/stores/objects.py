@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
-from omnimotion_backend.stores.tags import CHUNK_BYTES, tag_of_content
+from omnimotion_backend.stores.tags import CHUNK_BYTES as CHUNK_BYTES
+from omnimotion_backend.stores.tags import chunks_of, tag_of_content
 from omnimotion_motion import files
 from omnimotion_motion.errors import NotFoundError, OmniMotionError
 from omnimotion_motion.settings import Settings
@@ -56,8 +57,7 @@ def delete_all(objects: Objects, prefix: str) -> None:
 
 
 def tag_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return tag_of_content(iter(lambda: file.read(CHUNK_BYTES), b""))
+    return tag_of_content(chunks_of(path))
 
 
 def checked_path(name: str, where: str) -> str:
@@ -82,8 +82,7 @@ class Folder:
     def chunks(self, key: str) -> Iterator[bytes]:
         if not (self._root / key).is_file():
             raise NotFoundError(f"the store holds no {key}")
-        with (self._root / key).open("rb") as file:
-            yield from iter(lambda: file.read(CHUNK_BYTES), b"")
+        yield from chunks_of(self._root / key)
 
     def names(self, prefix: str) -> list[str]:
         paths = (self._root / prefix).rglob("*") if prefix.endswith("/") else [self._root / prefix]

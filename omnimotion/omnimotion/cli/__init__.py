@@ -8,9 +8,12 @@ from typing import Annotated
 import typer
 
 from omnimotion.cli import datasets, evaluation, jobs, motions, published, serving, stores, studio, training
+from omnimotion_motion import files
 from omnimotion_motion.errors import OmniMotionError
 
 _SERVER_MODULES = ("celery", "grpc_health", "grpc_reflection", "kombu", "minio", "prometheus_client", "psycopg")
+_UNGUARDED = ("serve", "worker", "up", "studio", "train")
+"""Servers write no file of the user's, and a training run rewrites the checkpoint that it resumes from."""
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(motions.generate)
 app.command()(motions.convert)
@@ -42,6 +45,8 @@ def _root(
         raise typer.Exit
     if context.invoked_subcommand is None:
         print(context.get_help())
+    elif context.invoked_subcommand not in _UNGUARDED:
+        context.with_resource(files.protecting_inputs())
 
 
 def run(arguments: list[str]) -> int:

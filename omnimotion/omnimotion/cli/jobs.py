@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
@@ -248,25 +249,26 @@ def fetch(
     job: _Id,
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="A folder, or a .glb, .vrm or .fbx for all.")],
     rig: Annotated[Path | None, Option(metavar="F", help="For one file: the character to put its clips on.")] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace other files of the same names in DIR.")] = False,
     server: Server = None,
 ) -> None:
     """Download the results that a job has, and fail unless that is all of them."""
-    from omnimotion_backend.stores.objects import checked_path
+    from omnimotion import results
     from omnimotion_characters import formats
-    from omnimotion_motion import files
 
     packed = output.suffix.lower() in formats.CLIP_HOLDERS and not output.is_dir()
     if rig and not packed:
         raise OmniMotionError("--rig is for one file of clips; for a file each, give output.rig in the requests")
     with _connect(server) as connection, display.Status() as progress, TemporaryDirectory() as scratch:
-        found, done = connection.client.job(job), [item for item in connection.client.items(job) if item.asset]
-        files.make_folder(folder := Path(scratch) if packed else output)
-        paths = [folder / checked_path(item.name, "a result's name") for item in done]
-        for number, (item, path) in enumerate(zip(done, paths, strict=True), 1):
-            connection.client.download(item.asset, path)
-            progress.count("file", number, len(done))
+        client = connection.client
+        found = client.job(job)
+        done = [item for item in client.items(job) if item.asset]
         if packed:
             _check_done(found)
+            results.check_destination(client, output)
+        folder = Path(scratch) if packed else output
+        paths = results.download(client, done, folder, overwrite, partial(progress.count, "file"))
+        if packed:
             motions.pack(paths, output, rig)
             return
     print(f"{output}: {len(done):,} files")

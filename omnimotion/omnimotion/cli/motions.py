@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from omnimotion.cli.options import Device, Fps, Json, Mapping, Model, Server
+from omnimotion_motion import files
 from omnimotion_motion.errors import OmniMotionError
 
 if TYPE_CHECKING:
@@ -92,9 +93,10 @@ def generate(
 
 
 def _check_inputs_are_kept(outputs: list[Path], inputs: list[Path]) -> None:
-    for output in filter(Path.exists, outputs):
-        if any(source.exists() and output.samefile(source) for source in inputs):
-            raise OmniMotionError(f"cannot write {output}: it is an input, which would be lost")
+    """Writing would refuse too, but only after the work is done."""
+    files.protect(*inputs)
+    for output in outputs:
+        files.check_writable(output)
 
 
 def _facts(result: "Motion | Summary") -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """``train`` and ``train-extractors``."""
 
 import math
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,6 +10,7 @@ from typer import Option
 
 from omnimotion.cli.display import Status
 from omnimotion.cli.options import Device
+from omnimotion_motion import files
 from omnimotion_motion.errors import OmniMotionError
 
 if TYPE_CHECKING:
@@ -67,7 +69,11 @@ def train(
     from omnimotion_training.processes import joined
     from omnimotion_training.trainer import Trainer
 
-    with joined(choose_device(device)) as (processes, own_device), Status() as status:
+    with (
+        joined(choose_device(device)) as (processes, own_device),
+        files.claiming(output) if processes.leads else nullcontext(),
+        Status() as status,
+    ):
         trainer = Trainer(recipe, weights, output, own_device, model=model, resume=resume, processes=processes)
         trainer.run(partial(_show, status))
     if processes.leads:
@@ -80,7 +86,7 @@ def train_extractors(datasets: _Datasets, output: _Folder, steps: _Steps = None,
     from omnimotion_denoiser.devices import choose_device
     from omnimotion_training.evaluation import extractor_training
 
-    with Status() as status:
+    with files.claiming(output), Status() as status:
         steps = steps or extractor_training.STEPS
         extractor_training.train_extractors(weights, output, choose_device(device), steps, partial(_show, status))
     print(f"{output}: trained; evaluate with --extractors {output}")
