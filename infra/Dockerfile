@@ -24,6 +24,9 @@ RUN pip wheel --no-cache-dir --no-deps --wheel-dir /tmp/wheel /tmp/source
 
 # On Linux, torch's usual build is the one for CUDA, and brings NVIDIA's libraries with it.
 FROM empty AS cuda
+# GKE mounts the node's driver here, and leaves it to the image to look there.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64:/usr/local/nvidia/lib \
+    PATH=$PATH:/usr/local/nvidia/bin
 ARG EXTRAS=server
 ARG TEXT_ENCODERS=""
 RUN pip install --no-cache-dir torch==2.13.0

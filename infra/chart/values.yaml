@@ -43,6 +43,13 @@ minio:
   resources: {requests: {cpu: 100m, memory: 512Mi}, limits: {memory: 2Gi}}
 storageClass: ""
 
+# The account of OmniMotion's own pods. A cloud role that is bound to it reaches a bucket whose URL has no keys.
+serviceAccount:
+  # By default the chart makes one, with the release's name.
+  existingName: ""
+  # Such as eks.amazonaws.com/role-arn.
+  annotations: {}
+
 tls:
   # Off, the token travels in the clear: only for a mesh that encrypts.
   enabled: true

@@ -24,11 +24,13 @@ from omnimotion_motion.settings import Settings
 URLS = {"redis": "rediss://cache:6379", "postgresql": "postgresql://a:b@db/c", "minio": "https://a:b@s3/c"}
 RUN = {"name": "hero-v2", "datasets": ["mine", "cmu:0.5"]}
 PLACED = {"nodeSelector": {"pool": "gpu"}, "tolerations": [{"key": "nvidia.com/gpu", "operator": "Exists"}]}
+ROLE = "eks.amazonaws.com/role-arn"
 CHOICES = [
     *([{}, {store: {"url": url}}, {store: {"existingSecret": "theirs"}}] for store, url in URLS.items()),
     [{}, {"token": {"value": "1234"}}, {"token": {"existingSecret": "theirs"}}],
     [{"tls": it} for it in ({"names": ["motion.example"]}, {"existingSecret": "theirs"}, {"enabled": False})],
     [{}, {"parts": {"denoiser": {"gpus": 1, "maxReplicas": 2, **PLACED}, "worker-import": {"minReplicas": 0}}}],
+    [{}, {"serviceAccount": {"annotations": {ROLE: "studio"}}}, {"serviceAccount": {"existingName": "theirs"}}],
     [{}, {"autoscaling": {"keda": True}}],
     [{}, {"networkPolicy": {"enabled": False}}, {"networkPolicy": {"clients": [{"podSelector": {}}]}}],
     [{}, {"training": RUN}, {"training": RUN | {"nodes": 2, "gpus": 8, "existingClaim": "theirs", **PLACED}}],
@@ -83,6 +85,10 @@ class Api:
         return {it["metadata"]["name"]: it for it in self.ask(self.path(version, kind))["items"]}
 
 
+def account(name):
+    return {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}}
+
+
 def succeeds(work):
     try:
         return work()
@@ -108,7 +114,8 @@ def api(tmp_path_factory, program):
         made, labels = Api(folder, ports["api"]), {"pod-security.kubernetes.io/enforce": "restricted"}
         namespace = {"metadata": {"name": NAMESPACE, "labels": labels}}
         eventually(lambda: succeeds(lambda: made.ask("api/v1/namespaces", namespace)))
-        made.create({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default"}}, dry=False)
+        for name in ("default", "theirs"):
+            made.create(account(name), dry=False)
         made.ask("apis/apiextensions.k8s.io/v1/customresourcedefinitions", keda_definition())
         eventually(lambda: succeeds(lambda: made.ask(made.path("keda.sh/v1alpha1", "ScaledObject"))))
         yield made
@@ -126,12 +133,16 @@ def keda_definition():
 
 def test_mixes_of_values_are_accepted_at_the_restricted_level(api):
     seen, known = set(), {f"OMNIMOTION_{name.upper()}" for name in Settings.model_fields}
+    # A pod is admitted only if its account is really there, and all else here is a dry run.
+    api.create(account(RELEASE), dry=False)
     for count, values in enumerate(mixes(int(os.environ.get("MIXED_TOGETHER", 2))), 1):  # noqa: B007
         objects = rendered(values)
         for it in [*objects, *pods(objects)]:
             if (text := json.dumps(it)) not in seen:
                 seen.add(text)
-                api.create(it)
+                api.create(
+                    it if it["kind"] != "ServiceAccount" else it | {"metadata": it["metadata"] | {"name": "new"}}
+                )
         for service in of_kind(objects, "Service").values():
             assert sum(selects(service["spec"]["selector"], pod) for pod in pods(objects)) == 1
         variables = [it for pod in pods(objects) for it in pod["spec"]["containers"][0]["env"]]
@@ -142,6 +153,24 @@ def test_mixes_of_values_are_accepted_at_the_restricted_level(api):
     del privileged["spec"]["securityContext"]
     with pytest.raises(ValueError, match="violates PodSecurity"):
         api.create(privileged)
+    api.ask(f"{api.path('v1', 'ServiceAccount')}/{RELEASE}", method="DELETE")
+
+
+def test_our_own_pods_run_as_the_account_that_holds_the_role(program):
+    program("helm")
+    values = {"serviceAccount": {"annotations": {ROLE: "studio"}}, "training": RUN}
+    objects = rendered(values | {"minio": {"url": "https://s3.example/bucket/prefix"}})
+    assert of_kind(objects, "ServiceAccount")[RELEASE]["metadata"]["annotations"] == {ROLE: "studio"}
+    others = {pod["metadata"]["name"] for pod in pods(objects) if pod["spec"].get("serviceAccountName") != RELEASE}
+    assert others == {f"{RELEASE}-redis", f"{RELEASE}-postgresql"}
+
+
+def test_an_upgrade_from_a_chart_with_no_account_migrates_without_one(program):
+    program("helm")
+    text = helm("template", RELEASE, INFRA / "chart", "--is-upgrade", values={"serviceAccount": None})
+    objects = list(filter(None, yaml.load_all(text, yaml.CSafeLoader)))
+    assert RELEASE in of_kind(objects, "ServiceAccount")
+    assert "serviceAccountName" not in of_kind(objects, "Job")[f"{RELEASE}-migrate"]["spec"]["template"]["spec"]
 
 
 def test_an_upgrade_keeps_the_secrets_and_the_services_that_gateways_still_use(api):
@@ -185,6 +214,8 @@ def test_wrong_values_are_refused_by_name(program, values, message):
 
 def test_the_dockerfile_and_the_compose_file_pass_their_checkers(program):
     subprocess.run([Path(sys.prefix, "bin/hadolint"), INFRA / "Dockerfile"], check=True)
+    cuda_stage = (INFRA / "Dockerfile").read_text().partition("AS cuda")[2].partition("FROM")[0]
+    assert "LD_LIBRARY_PATH=/usr/local/nvidia/lib64" in cuda_stage
     command = [program("docker-compose"), "-f", INFRA / "compose.yaml", "config", "--format=json"]
     secrets = {"OMNIMOTION_TOKEN": "a", "STORES_PASSWORD": "b"}
     services = json.loads(subprocess.check_output(command, env=os.environ | secrets))["services"]

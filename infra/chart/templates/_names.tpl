@@ -4,6 +4,11 @@
 {{- .Release.Name -}}
 {{- end }}
 
+{{/* The values may lack the key, since --reuse-values takes an earlier chart's defaults. */}}
+{{- define "account" -}}
+{{- (.Values.serviceAccount).existingName | default (include "name" .) | quote -}}
+{{- end }}
+
 {{/* Takes (list root service). */}}
 {{- define "host" -}}
 {{- $ := first . }}{{ last . }}.{{ $.Release.Namespace }}.svc.{{ $.Values.clusterDomain -}}

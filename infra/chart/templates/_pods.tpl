@@ -21,6 +21,9 @@ securityContext:
 {{/* The next three take a dict: root; set, which is a model and an image; own, the part's values; and secured, for TLS. */}}
 {{- define "pod.own" -}}
 {{ include "pod.restricted" 65532 }}
+{{- if not .beforeAccount }}
+serviceAccountName: {{ include "account" .root }}
+{{- end }}
 {{- with .root.Values.image.pullSecrets }}
 imagePullSecrets:
   {{- range . }}

@@ -1,6 +1,9 @@
 {{- /* At an upgrade it ends before any new pod starts, so a job never names a checkpoint that is not stored. */}}
 {{- $pod := dict "root" . "set" (include "served" . | fromJson) "own" (dict "resources" .Values.parts.gateway.resources) }}
 {{- $_ := set $pod "secured" (and .Values.tls.enabled .Values.tls.existingSecret) }}
+{{- /* It runs before an upgrade's other objects are made, so the chart's own account may not be there yet. */}}
+{{- $account := or (.Values.serviceAccount).existingName (lookup "v1" "ServiceAccount" .Release.Namespace (include "name" .)) }}
+{{- $_ := set $pod "beforeAccount" (and .Release.IsUpgrade (not $account)) }}
 apiVersion: batch/v1
 kind: Job
 metadata:

@@ -31,7 +31,7 @@ spec:
   selector: {{- $labels | nindent 4 }}
 ---
 {{- /* A Job cannot be changed. One that must be is made anew under another name, and resumes from the volume. */}}
-{{- $job := printf "%s-%s" $name (list $own $pod.set.image .Values.image .Values.settings .Values.tls.enabled .Values.tls.existingSecret .Values.redis.existingSecret .Values.postgresql.existingSecret .Values.minio.existingSecret | toJson | sha256sum | trunc 4) }}
+{{- $job := printf "%s-%s" $name (list $own (include "account" .) $pod.set.image .Values.image .Values.settings .Values.tls.enabled .Values.tls.existingSecret .Values.redis.existingSecret .Values.postgresql.existingSecret .Values.minio.existingSecret | toJson | sha256sum | trunc 4) }}
 {{- $_ := set $pod.set "model" "starter" }}
 apiVersion: batch/v1
 kind: Job

@@ -1,11 +1,15 @@
 """``migrate``, ``backup`` and ``restore``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
 from omnimotion.cli.options import Model
+from omnimotion_motion.errors import ConflictError
+
+if TYPE_CHECKING:
+    from omnimotion_backend.stores.backups import Record
 
 _Folder = Annotated[Path, Argument(metavar="DIR")]
 
@@ -24,16 +28,24 @@ def migrate(model: Model = None) -> None:
 
 
 def backup(folder: _Folder) -> None:
-    """Copy the database and the object store to a new folder. The services may go on running."""
+    """Copy the database, the object store and the data sets to a new folder. The services may go on running."""
     from omnimotion_backend.stores import backups
 
     record = backups.back_up(folder)
-    print(f"{folder}: {record.jobs:,} jobs and {len(record.objects):,} objects")
+    print(f"{folder}: {_contents(record)}")
 
 
 def restore(folder: _Folder) -> None:
     """Copy a backup into empty stores."""
     from omnimotion_backend.stores import backups
 
-    record = backups.restore(folder)
-    print(f"restored {record.jobs:,} jobs and {len(record.objects):,} objects")
+    record, kept = backups.restore(folder)
+    print(f"restored {_contents(record)}")
+    if kept:
+        raise ConflictError(
+            f"all is restored but the data sets that are here in another state, and stay so: {', '.join(kept)}"
+        )
+
+
+def _contents(record: "Record") -> str:
+    return f"{record.jobs:,} jobs, {len(record.objects):,} objects and {len(record.dataset_names()):,} data sets"
