@@ -28,7 +28,7 @@ from omnimotion_characters import formats
 from omnimotion_characters.formats.inputs import Input
 from omnimotion_characters.retargeting.hints import Hints
 from omnimotion_dataset import archives, sources
-from omnimotion_dataset.labels import Labels
+from omnimotion_dataset.labels import read_captions, read_splits
 from omnimotion_dataset.source_labels import SourceLabels
 from omnimotion_dataset.tree import Entry, Tree
 from omnimotion_engine import planning, requests
@@ -185,21 +185,17 @@ def _request_samples():
 
 
 class _Everywhere(Tree):
-    """Has one file, under every name or under one."""
+    """Has one file, under every name."""
 
-    def __init__(self, content, name=None):
-        self._entry, self._name = Entry("labels", str(_file(content))), name
+    def __init__(self, content):
+        self._entry = Entry("labels", str(_file(content)))
 
     def topmost(self, pattern):
-        return self._entry if self._name in (None, pattern) else None
+        return self._entry
 
 
-def _own_labels(name):
-    def parse(content):
-        labels = Labels(_Everywhere(content, name))
-        return labels.captions("a.bvh"), labels.split("a.bvh")
-
-    return parse
+def _own_labels(read):
+    return lambda content: list(read(Entry("labels", str(_file(content)))))
 
 
 def _source_labels(content):
@@ -255,8 +251,8 @@ PARSERS = {
     ),
     "labels": Parser(
         {
-            "captions": _own_labels("captions.jsonl"),
-            "split": _own_labels("split.json"),
+            "captions": _own_labels(read_captions),
+            "split": _own_labels(read_splits),
             "mapping": lambda content: Hints.read(_file(content)).up_axis,
             "source": _source_labels,
             "zip": _archive("a.zip"),

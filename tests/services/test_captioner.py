@@ -146,6 +146,16 @@ def test_a_clip_that_the_model_fails_is_measured_and_reported(dataset, endpoint,
     assert (len(endpoint.requests), description(dataset).source.partition("-")[0]) == (asked, then)
 
 
+def test_the_schema_has_only_keywords_that_azure_takes(dataset, endpoint, command):
+    def keywords(schema):
+        parts = [*schema.get("properties", {}).values(), *filter(None, [schema.get("items")])]
+        return set(schema).union(*map(keywords, parts))
+
+    command("dataset", "caption", "mine")
+    schema = endpoint.requests[0]["response_format"]["json_schema"]["schema"]
+    assert keywords(schema) == {"type", "properties", "required", "additionalProperties", "items"}
+
+
 def test_a_wrong_key_or_setting_stops_at_once(dataset, endpoint, refusal, monkeypatch):
     endpoint.script.append(401)
     assert "127.0.0.1 answered 401" in refusal("dataset", "caption", "mine")

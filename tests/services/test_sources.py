@@ -42,6 +42,20 @@ def test_a_source_comes_in_upright_with_its_labels_split_and_links(folder, kind)
         assert np.abs(quat.dot(motion.local_rotations[:, 25:], RELAXED[25:])).min() > 0.99
 
 
+@pytest.mark.parametrize("inside", ["motion_data/smplx_322/idea400", "idea400"])
+def test_idea400_keeps_the_split_of_motion_x(folder, inside):
+    (motion, *_) = CASES["idea400"].files.values()
+    for split in ("train", "val", "test"):
+        write(folder / inside / f"subset_0000/{split}_take.npy", motion)
+        write(folder / f"{split}.txt", f"humanml/M012640\nidea400/subset_0000/{split}_take\n")
+    importer.add("set", folder, "idea400")
+    assert sorted(take.split for take in Dataset("set") if f"/{take.split}_take" in take.file) == [
+        "test",
+        "train",
+        "val",
+    ]
+
+
 def test_partners_can_be_put_back_beside_each_other(folder):
     for name, content in CASES["aioz"].files.items():
         write(folder / name, content)

@@ -1,7 +1,7 @@
 """What jobs that change a data set share."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 
 from omnimotion_backend.queue.worker import Attempt
 from omnimotion_backend.stores import shared_datasets
@@ -11,12 +11,15 @@ from omnimotion_motion.settings import Settings
 
 @contextmanager
 def changing(attempt: Attempt, name: str) -> Iterator[Dataset]:
-    """This machine's copy of a data set, up to date. What was changed is then stored."""
-    dataset, shared, store = Dataset(name), Settings().storage_url, attempt.catalogue.objects
-    if shared:
-        shared_datasets.pull(store, dataset)
-    with shared_datasets.undone_on_failure(store, dataset) if shared else nullcontext():
+    """This machine's copy of a data set, merged with the store's before the work and after it."""
+    dataset = Dataset(name)
+    if not Settings().storage_url:
         yield dataset
         attempt.check()
-        if shared:
-            shared_datasets.push(store, dataset)
+        return
+    store = attempt.catalogue.objects
+    shared_datasets.pull(store, dataset)
+    with shared_datasets.undone_on_failure(store, dataset):
+        yield dataset
+        attempt.check()
+        shared_datasets.push(store, dataset)

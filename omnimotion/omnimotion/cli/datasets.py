@@ -4,7 +4,7 @@ import json
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
@@ -14,6 +14,7 @@ from omnimotion_motion.errors import OmniMotionError
 
 app = Typer(help="Build training sets from motion capture.", rich_markup_mode=None)
 _Name = Annotated[str, Argument(metavar="NAME")]
+_Prefer = Annotated[Literal["local", "store"] | None, Option(help="Whose change stands where the two conflict.")]
 
 
 @app.command()
@@ -43,6 +44,8 @@ def add(
             f"{name}: added {report.added:,} takes ({report.seconds / 60:,.1f} minutes) with {report.captions:,} "
             f"captions of their own and {report.measured_captions:,} measured; {report.unchanged:,} were there already"
         )
+        if report.replaced:
+            print(f"replaced: {report.replaced:,} older takes of files that have changed")
         if flagged := +(report.flagged + Counter(duplicate=report.duplicates)):
             print(f"flagged: {_tally(flagged)}; dataset stats {name} --json lists them")
     if report.refused:
@@ -152,28 +155,51 @@ def list_datasets(as_json: Json = False) -> None:
 
 
 @app.command()
-def remove(name: _Name) -> None:
-    """Delete a data set. The files that it was made from are left alone."""
+def remove(
+    name: _Name,
+    takes: Annotated[
+        list[str] | None, Option("--take", metavar="TAKE", help="Only this take, by its path in its source or its key.")
+    ] = None,
+    local: Annotated[bool, Option("--local", help="Leave the shared store's copy as it is.")] = False,
+) -> None:
+    """Delete a data set, or some of its takes. The files that it was made from are left alone."""
+    from omnimotion_backend.stores import location, objects, shared_datasets
     from omnimotion_backend.stores.datasets import Dataset
+    from omnimotion_motion.settings import Settings
 
-    Dataset.existing(name).remove()
-    print(f"{name}: removed")
+    if takes:
+        from omnimotion_dataset.removal import remove_takes
+
+        print(f"{name}: removed {remove_takes(Dataset.existing(name), takes):,} takes")
+        return
+    dataset = Dataset(name)
+    if not local:
+        location.check_no_stopped_cluster()
+    if Settings().storage_url and not local and shared_datasets.exists(store := objects.configured(), dataset):
+        shared_datasets.remove(store, dataset)
+        dataset.remove()
+        print(f"{name}: removed, here and from the store")
+    else:
+        Dataset.existing(name).remove()
+        print(f"{name}: removed")
 
 
 @app.command()
-def push(name: _Name) -> None:
-    """Send a data set's changes to the object store."""
-    from omnimotion_backend.stores import objects, shared_datasets
+def push(name: _Name, prefer: _Prefer = None) -> None:
+    """Merge a data set's changes into the object store's copy."""
+    from omnimotion_backend.stores import location, objects, shared_datasets
     from omnimotion_backend.stores.datasets import Dataset
 
-    print(f"{name}: sent {shared_datasets.push(objects.configured(), Dataset.existing(name)):,} files")
+    location.check_no_stopped_cluster()
+    print(f"{name}: sent {shared_datasets.push(objects.configured(), Dataset.existing(name), prefer):,} files")
 
 
 @app.command()
-def pull(name: _Name) -> None:
-    """Fetch a data set from the object store, to train or evaluate on it here."""
-    from omnimotion_backend.stores import objects, shared_datasets
+def pull(name: _Name, prefer: _Prefer = None) -> None:
+    """Merge the object store's copy of a data set into this one, to train or evaluate on it here."""
+    from omnimotion_backend.stores import location, objects, shared_datasets
     from omnimotion_backend.stores.datasets import Dataset
 
-    fetched = shared_datasets.pull(objects.configured(), Dataset(name))
+    location.check_no_stopped_cluster()
+    fetched = shared_datasets.pull(objects.configured(), Dataset(name), prefer)
     print(f"{Dataset.existing(name).name}: fetched {fetched:,} files")

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from omnimotion_backend.stores import duplicate_takes
 from omnimotion_backend.stores.datasets import Dataset
 from omnimotion_backend.stores.takes import MEASURED, Caption, Link, Take
 from omnimotion_characters import formats
@@ -14,7 +15,6 @@ from omnimotion_characters.formats import containers, smpl
 from omnimotion_characters.formats.inputs import Input
 from omnimotion_characters.retargeting.animation import Recording
 from omnimotion_characters.retargeting.hints import Hints
-from omnimotion_dataset import duplicates
 from omnimotion_dataset.normalise import normalise
 from omnimotion_dataset.sources import Item, Source
 from omnimotion_motion.captions.measure import measure
@@ -74,7 +74,7 @@ def convert(dataset: Dataset, job: Job) -> list[Take]:
             links=[Link(kind="partner", name=part_key(job.key, n)) for n in partners],
             from_source=placed.from_file.round(8).tolist(),
             flags=flags,
-            signature=duplicates.signature(motion),
+            signature=duplicate_takes.signature(motion),
         )
         dataset.put_motion(key, motion)
         takes.append(take)

@@ -5,22 +5,26 @@ import os
 import signal
 import threading
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, field
 from multiprocessing import get_context, parent_process
 from pathlib import Path
 
+from omnimotion_backend.stores import duplicate_takes
 from omnimotion_backend.stores.datasets import Dataset
-from omnimotion_backend.stores.takes import Origin, Take
+from omnimotion_backend.stores.takes import Take
 from omnimotion_characters import formats
 from omnimotion_characters.formats.inputs import NoMotionError
 from omnimotion_characters.formats.limits import MAX_FILE_BYTES
 from omnimotion_characters.retargeting.hints import Hints
-from omnimotion_dataset import duplicates, sources
+from omnimotion_dataset import sources
 from omnimotion_dataset.conversion import Job, convert, part_key
-from omnimotion_dataset.labelling import Labeller
+from omnimotion_dataset.labelling import Earlier, Labeller
+from omnimotion_dataset.labels import Labels
+from omnimotion_dataset.provenance import Provenance
+from omnimotion_dataset.source_labels import SourceLabels
 from omnimotion_dataset.sources import Item, Source
 from omnimotion_dataset.tree import Tree
 from omnimotion_motion import files
@@ -29,9 +33,9 @@ from omnimotion_motion.hardware import usable_cores
 from omnimotion_motion.timing import FPS
 
 _MOST_WORKERS = 16
+_QUEUED_FOR_A_WORKER = 4
 _GENERAL_ENDINGS = (".json", ".xml", ".npy", ".npz", ".pkl", ".p")
 """Files of these kinds hold all sorts of things, so one with no motion in it is no fault."""
-_TERMS_FILES = ("license.*", "license", "licence.*", "licence", "source.md", "terms.*", "copying")
 
 
 @dataclass
@@ -40,6 +44,8 @@ class Report:
     done: int = 0
     added: int = 0
     unchanged: int = 0
+    replaced: int = 0
+    """The old takes of files that have changed."""
     seconds: float = 0
     """The length of the added takes."""
     captions: int = 0
@@ -67,18 +73,25 @@ def add(
     audio: Path | None = None,
     mapping: Path | None = None,
     on_progress: Callable[[Report], None] = lambda report: None,
+    address: str | None = None,
 ) -> Report:
-    """Import every motion under a path. A file that cannot be read is reported, and the rest go on."""
-    dataset, source, hints = Dataset(name), sources.named(kind), Hints.read(mapping) if mapping else Hints()
+    """Import every motion under a path. A file that cannot be read is reported, and the rest go on.
+
+    ``address`` says where the source is kept, if ``path`` is only a temporary copy of it.
+    """
+    dataset = Dataset(name)
+    source = sources.named(kind)
+    hints = Hints.read(mapping) if mapping else Hints()
     with dataset.writing() as scratch:
-        run = _Import(dataset, source, path, Tree(path, scratch), audio, hints)
-        report = run.all(on_progress)
+        report = _Import(dataset, source, path, Tree(path, scratch), on_progress).all(
+            audio, hints, address or str(path.resolve())
+        )
         if not (report.added or report.unchanged):
             wanted = (
                 f"files laid out as {source.title}'s are" if kind else f"motions; it reads {', '.join(formats.READERS)}"
             )
             raise OmniMotionError(report.refused[0] if report.refused else f"{path} holds no {wanted}")
-        report.duplicates = duplicates.mark(dataset)
+        report.duplicates = duplicate_takes.mark(dataset)
     return report
 
 
@@ -91,59 +104,85 @@ def _start_worker() -> None:
 
 class _Import:
     def __init__(
-        self, dataset: Dataset, source: Source, path: Path, tree: Tree, audio: Path | None, hints: Hints
+        self, dataset: Dataset, source: Source, path: Path, tree: Tree, on_progress: Callable[[Report], None]
     ) -> None:
-        self._dataset, self._source, self._tree, self._hints, self._path = dataset, source, tree, hints, path.resolve()
-        above = (self._path if path.is_dir() else self._path.parent).as_posix()
-        self._labeller = Labeller(dataset, source, tree, above, audio)
-        self._origin, self._origin_stored = source.title or self._path.name, False
-        self._items = [item for item in sources.items(source, tree, above) if not self._labeller.ignores(item)]
-        self._report = Report(files=len(self._items), refused=tree.problems)
+        self._dataset = dataset
+        self._source = source
+        self._tree = tree
+        self._on_progress = on_progress
+        above = (path.resolve() if path.is_dir() else path.resolve().parent).as_posix()
+        self._theirs = SourceLabels(source, tree, above)
+        self._items = sources.items(source, tree, above)
+        self._report = Report(refused=tree.problems)
+        self._lost_takes: set[str] = set()
+        """The sources of the takes that were replaced."""
 
-    def all(self, on_progress: Callable[[Report], None]) -> Report:
-        report, workers = self._report, min(usable_cores(), _MOST_WORKERS)
+    def all(self, audio: Path | None, hints: Hints, address: str) -> Report:
+        report = self._report
+        wanted = [item for item in self._items if self._theirs.placing(item.name, item.groups) != "ignore"]
+        report.files = len(wanted)
+        jobs = [job for item in wanted if (job := self._job(item, hints))]
+        keys = {job.key: job.item.name for job in jobs}
+        self._provenance = Provenance(self._dataset, self._source, address, self._tree, keys)
+        labels = Labels(self._tree, self._items, self._provenance.earlier_files)
+        self._labeller = Labeller(self._dataset, self._tree, self._items, labels, self._theirs, audio)
+        self._run(jobs)
+        if self._lost_takes:
+            self._dataset.tidy(self._lost_takes)
+        report.notes += self._labeller.notes()
+        return report
+
+    def _run(self, jobs: list[Job]) -> None:
+        workers = min(usable_cores(), _MOST_WORKERS)
         pending: deque[tuple[Job, list[str], Future[list[Take]]]] = deque()
 
         def collect(leaving: int) -> None:
             while len(pending) > leaving:
                 self._finish(*pending.popleft())
-                report.done += 1
-                on_progress(report)
+                self._report.done += 1
+                self._on_progress(self._report)
 
         pool = ProcessPoolExecutor(workers, get_context("spawn"), _start_worker)
         try:
-            for group in self._groups():
-                jobs = [job for item in group if (job := self._job(item))]
-                for job in jobs:
-                    partners = [other.key for other in jobs if other is not job]
-                    if first := self._dataset.take(job.key):
-                        others = (self._dataset.take(part_key(job.key, number)) for number in range(1, first.parts))
-                        self._store(job, partners, [first, *filter(None, others)], new=False)
-                        report.done += 1
-                    elif all(job.key != waiting.key for waiting, _, _ in pending):
-                        pending.append((job, partners, pool.submit(convert, self._dataset, job)))
-                        collect(leaving=4 * workers)
+            for job, partners in self._with_partners(jobs):
+                if takes := self._stored(job):
+                    self._store(job, partners, takes)
+                    self._report.done += 1
+                else:
+                    pending.append((job, partners, pool.submit(convert, self._dataset, job)))
+                    collect(leaving=_QUEUED_FOR_A_WORKER * workers)
             collect(leaving=0)
         except BrokenProcessPool as error:
             raise OmniMotionError("a worker was killed, perhaps for lack of memory; add again to go on") from error
         finally:
             pool.shutdown(cancel_futures=True)
-        unused = self._labeller.own.unused() if self._path.is_dir() else []
-        report.notes = self._labeller.notes + [f"captions.jsonl names {file}, which was not added" for file in unused]
-        return report
 
-    def _groups(self) -> list[list[Item]]:
-        """The items, with partners together."""
-        groups: dict[object, list[Item]] = defaultdict(list)
-        for number, item in enumerate(self._items):
-            groups[self._source.together.format_map(item.groups) if self._source.together else number].append(item)
-        return list(groups.values())
+    def _with_partners(self, jobs: list[Job]) -> Iterator[tuple[Job, list[str]]]:
+        """Each job once, with the keys of its partners in other files."""
+        scenes: dict[str, dict[str, Job]] = defaultdict(dict)
+        for job in jobs:
+            scene = self._source.together.format_map(job.item.groups) if self._source.together else job.key
+            scenes[scene].setdefault(job.key, job)
+        for scene_jobs in scenes.values():
+            for key, job in scene_jobs.items():
+                yield job, [other for other in scene_jobs if other != key]
 
-    def _job(self, item: Item) -> Job | None:
+    def _stored(self, job: Job) -> list[Take]:
+        """The file's takes, if all of them are in."""
+        first = self._dataset.take(job.key)
+        if first is None:
+            return []
+        others = (self._dataset.take(part_key(job.key, number)) for number in range(1, first.parts))
+        takes = [first, *filter(None, others)]
+        return takes if len(takes) == first.parts else []
+
+    def _job(self, item: Item, given: Hints) -> Job | None:
         """A take is known by its name, its content and how it is read, so two sources may both have a walk.bvh."""
-        theirs, digest = self._labeller.theirs, hashlib.sha256(item.name.encode() + b"\0")
+        self._on_progress(self._report)
+        digest = hashlib.sha256(item.name.encode() + b"\0")
         try:
-            hints, cut = theirs.hints(item.groups, self._hints), theirs.cut(item.groups)
+            hints = self._theirs.hints(item.groups, given)
+            cut = self._theirs.cut(item.groups)
             for _, entry in item.files:
                 digest.update(files.read_bytes(entry.path, MAX_FILE_BYTES))
         except OmniMotionError as error:
@@ -167,32 +206,44 @@ class _Import:
         except Exception as error:  # One strange file must not end a night's import.
             self._report.refused.append(f"{job.item.name}: cannot be read ({type(error).__name__}: {error})")
         else:
-            self._store(job, partners, [take.model_copy(update={"origin": self._origin}) for take in takes], new=True)
+            self._store(job, partners, takes)
 
-    def _store(self, job: Job, partners: list[str], takes: list[Take], *, new: bool) -> None:
+    def _store(self, job: Job, partners: list[str], takes: list[Take]) -> None:
+        """Label and store a file's takes, in place of those that it had before it changed."""
+        origin = self._provenance.name
+        stored = [self._dataset.take(take.key) for take in takes]
+        outdated = self._provenance.outdated(job.item, changed=not any(stored))
+        labelled = []
         try:
-            labelled = [self._labeller.labelled(take, job.item, partners, new=new) for take in takes]
+            for take, before in zip(takes, stored, strict=True):
+                take = before or take.model_copy(update={"origin": origin})
+                if take.origin == origin:
+                    take = take.model_copy(update={"place": job.item.place})
+                old = before or _predecessor(take, outdated)
+                earlier = Earlier(old, same_source=old.origin == origin) if old else None
+                labelled.append(self._labeller.labelled(take, job.item, partners, earlier))
         except WriteError:
             raise
         except OmniMotionError as error:
             self._report.refused.append(str(error))
             return
-        if not self._origin_stored:
-            self._store_origin()
-        # The first take's record is written last, and says that the whole file is in.
-        for before, take in reversed(list(zip(takes, labelled, strict=True))):
-            if new or take != before:
+        self._provenance.record(inherited_from={old.origin for old in outdated})
+        for before, take in zip(stored, labelled, strict=True):
+            if take != before:
                 self._dataset.put(take)
-            if new:
+            if before:
+                self._report.unchanged += 1
+            else:
                 self._report.count(take)
-        self._report.unchanged += 0 if new else len(takes)
+        if not (any(stored) or outdated) and (other := self._provenance.namesake_holding(job.item)):
+            self._report.notes.append(f"{job.item.name} of the source {origin} was added beside the one of {other}")
+        for old in outdated:
+            self._dataset.remove_take(old.key)
+            self._lost_takes.add(old.origin)
+            self._report.replaced += 1
 
-    def _store_origin(self) -> None:
-        source = self._source
-        found = filter(None, map(self._tree.topmost, _TERMS_FILES))
-        copies = [f"see {self._dataset.put_asset(entry.path)}, a copy of {entry.name}" for entry in found]
-        terms = "; ".join(filter(None, [source.terms, *dict.fromkeys(copies)])) or None
-        self._dataset.put_origin(
-            self._origin, Origin(path=str(self._path), task=source.task, quality=source.quality, terms=terms)
-        )
-        self._origin_stored = True
+
+def _predecessor(take: Take, outdated: list[Take]) -> Take | None:
+    """The take that a changed file had in this one's stead. Of several versions, one that is held out."""
+    same = [old for old in outdated if old.part == take.part or old.parts == take.parts == 1]
+    return min(same, key=lambda old: old.split == "train", default=None)

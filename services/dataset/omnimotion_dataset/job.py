@@ -34,7 +34,10 @@ def run(attempt: Attempt) -> tuple[bytes, None]:
             fetch(catalogue.asset(work.mapping, "mapping")[1], Path(scratch, "map.json")) if work.mapping else None
         )
         audio = root / work.audio if work.audio else None
-        report = importer.add(work.dataset, root, work.source or None, audio, mapping, lambda _: attempt.check())
+        address = f"store:/{prefix}" if prefix else None
+        report = importer.add(
+            work.dataset, root, work.source or None, audio, mapping, lambda _: attempt.check(), address
+        )
     result = json.dumps(vars(report)).encode()
     if report.refused:
         headline = f"{len(report.refused):,} of the files could not be read, and the others were added"

@@ -34,15 +34,17 @@ def words_of(name: str) -> str:
 
 
 class SourceLabels:
-    def __init__(self, source: Source, tree: Tree) -> None:
-        self._source = source
+    def __init__(self, source: Source, tree: Tree, above: str = "") -> None:
+        """``above`` is the path of the source itself, since a user may point inside a download."""
+        self._above = above
+        self.source = source
         self._tree = tree
 
     def _file(self, pattern: str | None, groups: dict[str, str]) -> Entry | None:
         return self._tree.topmost(glob) if pattern and (glob := filled(pattern, groups)) else None
 
     def captions(self, groups: dict[str, str]) -> list[Caption]:
-        source = self._source
+        source = self.source
         if source.name_caption:
             said = {name: source.words.get(value) or words_of(value) for name, value in groups.items()}
             text = source.name_caption.format_map(said).strip()
@@ -61,7 +63,7 @@ class SourceLabels:
 
     @cached_property
     def listed(self) -> dict[str, Placing]:
-        source = self._source
+        source = self.source
         listed: dict[str, Placing] = {}
         for placing, pattern in reversed(source.split_lists.items()):
             if entry := self._file(pattern, {}):
@@ -77,19 +79,26 @@ class SourceLabels:
         named = ((str(name).strip(), _PLACINGS.get(split.strip().lower().partition("_")[0])) for name, split in pairs)
         return listed | {name: placing for name, placing in named if placing}
 
-    def placing(self, path: str, groups: dict[str, str]) -> Placing | None:
+    def split_files(self) -> str:
+        """The names of the files that hold the source's own split, if it has any."""
+        source = self.source
+        lists = [name for placing, name in source.split_lists.items() if placing != "ignore"]
+        return ", ".join(filter(None, [*lists, source.split_table, source.split_json]))
+
+    def placing(self, file: str, groups: dict[str, str]) -> Placing | None:
         """The source's own split for a take. One that its lists leave out is for training."""
         ruled = (
             placing
-            for placing, pattern in self._source.split_by_path.items()
-            if re.search(pattern, path, re.IGNORECASE)
+            for placing, pattern in self.source.split_by_path.items()
+            if re.search(pattern, f"{self._above}/{file}", re.IGNORECASE)
         )
-        return self.listed.get(groups["id"]) or next(ruled, "train" if set(self.listed.values()) - {"ignore"} else None)
+        listed = self.listed.get(groups.get("listed", groups["id"]))
+        return listed or next(ruled, "train" if set(self.listed.values()) - {"ignore"} else None)
 
     def hints(self, groups: dict[str, str], given: Hints) -> Hints:
         """The source's, then what its camera says, then the user's own."""
-        hints = self._source.hints.model_dump(exclude_unset=True)
-        if entry := self._file(self._source.camera, groups):
+        hints = self.source.hints.model_dump(exclude_unset=True)
+        if entry := self._file(self.source.camera, groups):
             try:
                 hints |= Hints(up=[row[2] for row in json.loads(entry.text())["R"]]).model_dump(exclude_unset=True)  # type: ignore[arg-type]
             except (ValueError, TypeError, KeyError, IndexError) as error:
@@ -98,7 +107,7 @@ class SourceLabels:
 
     @cached_property
     def _cuts(self) -> dict[str, dict[str, str]]:
-        entry = self._file(self._source.cuts, {})
+        entry = self._file(self.source.cuts, {})
         return {row.get("STYLE_NAME", ""): row for row in csv.DictReader(entry.text().splitlines())} if entry else {}
 
     def cut(self, groups: dict[str, str]) -> slice:

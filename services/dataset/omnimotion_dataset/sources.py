@@ -41,7 +41,8 @@ class Source(BaseModel):
     terms: str | None = None
     motions: list[str] = [rf"[^/]+({'|'.join(map(re.escape, formats.READERS))})"]
     """Patterns for the ends of the motions' paths. Where a download holds its takes in several forms, the first that
-    is there is used. Files that differ only in the groups ``frame`` and ``piece`` are one take."""
+    is there is used. Files that differ only in the groups ``frame`` and ``piece`` are one take. Lists of splits name a
+    take by the group ``listed``, or else by ``id``."""
     part_name: str = ""
     """A pattern for the names of the takes inside a file, whose groups count as the file's do."""
     rows: str | None = None
@@ -96,6 +97,12 @@ class Item:
     files: list[tuple[tuple[str, ...], Entry]]
     """Each with its frame and piece, if it has them."""
     groups: dict[str, str]
+
+    @property
+    def place(self) -> str:
+        """Its path with each archive as a folder. A take of many files may lie in several archives."""
+        keys, entry = self.files[0]
+        return self.name if keys else entry.place
 
 
 def filled(pattern: str, groups: dict[str, str]) -> str | None:

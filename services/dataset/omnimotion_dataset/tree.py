@@ -22,6 +22,20 @@ class Entry:
     name: str
     """Its path within the source, with forward slashes."""
     location: str
+    archive: str = ""
+    """The ``place`` of the archive that it came out of."""
+    member: str = ""
+    """Its path within that archive."""
+
+    @property
+    def place(self) -> str:
+        """Its path with each archive as a folder, which tells apart the ``walk.bvh`` of two archives."""
+        return f"{self.archive}/{self.member}" if self.archive else self.name
+
+    @property
+    def folder(self) -> str:
+        """The start of its name, up to and with the last slash."""
+        return self.name[: self.name.rfind("/") + 1]
 
     @property
     def path(self) -> Path:
@@ -31,7 +45,7 @@ class Entry:
         return files.read_text(self.path, MAX_FILE_BYTES, self.name)
 
 
-def walk(folder: Path, prefix: str = "") -> Iterator[Entry]:
+def walk(folder: Path, archive: Entry | None = None) -> Iterator[Entry]:
     """Hidden files are passed over: macOS writes a ``._`` twin of every file into its archives."""
     seen = set()
     for here, folders, names in os.walk(folder, followlinks=True):
@@ -41,7 +55,10 @@ def walk(folder: Path, prefix: str = "") -> Iterator[Entry]:
         )
         for name in sorted(name for name in names if name[0] != "." and real not in seen):
             relative = Path(here, name).relative_to(folder).as_posix().encode(errors="replace").decode()
-            yield Entry(prefix + relative, str(Path(here, name)))
+            if archive:
+                yield Entry(archive.folder + relative, str(Path(here, name)), archive.place, relative)
+            else:
+                yield Entry(relative, str(Path(here, name)))
         seen.add(real)
 
 
@@ -52,18 +69,21 @@ class Tree:
         self.folders = cache(self._folders)
         """The folders whose paths end as a glob with a final slash does."""
         self.problems: list[str] = []
-        self._scratch, self._archives = scratch, 0
+        self._scratch = scratch
+        self._archives = 0
         self.entries = list(self._expanded(walk(path) if path.is_dir() else iter([Entry(path.name, str(path))]), 0))
         """What was asked for. A lone file's or archive's labels are also looked for beside it."""
-        beside = (
+        self.beside = (
             []
             if path.is_dir()
             else [
-                Entry(file.name, str(file)) for file in sorted(path.parent.iterdir()) if file != path and file.is_file()
+                Entry(file.name, str(file))
+                for file in sorted(path.parent.glob("[!.]*"))
+                if file != path and file.is_file()
             ]
         )
         self._by_word: dict[str, list[Entry]] = defaultdict(list)
-        for entry in self.entries + beside:
+        for entry in self.entries + self.beside:
             for word in {_word(part) for part in entry.name.split("/")}:
                 self._by_word[word].append(entry)
 
@@ -81,10 +101,7 @@ class Tree:
             except OmniMotionError as error:
                 self.problems.append(str(error))
             else:
-                yield from self._expanded(walk(folder, entry.name[: entry.name.rfind("/") + 1]), depth + 1)
-
-    def with_stem(self, stem: str) -> list[Entry]:
-        return [entry for entry in self._by_word.get(_word(stem), []) if entry.path.stem.casefold() == stem.casefold()]
+                yield from self._expanded(walk(folder, entry), depth + 1)
 
     def find(self, pattern: str) -> list[Entry]:
         """The files whose paths end as a glob does, in any case."""
@@ -93,7 +110,8 @@ class Tree:
         return [entry for entry in candidates if fnmatchcase(f"/{entry.name.lower()}", f"*/{pattern.lower()}")]
 
     def _folders(self, pattern: str) -> list[str]:
-        depth, found = pattern.count("/"), set[str]()
+        depth = pattern.count("/")
+        found: set[str] = set()
         for parts in (entry.name.split("/") for entry in self.find(f"{pattern}*")):
             ends = (
                 n

@@ -13,6 +13,8 @@ _JOINTS = [*both("ankle"), *both("wrist"), JOINT["head"]]
 _FINGERTIPS = both("index3")
 _POSES = 6
 _ALIKE_MILLIMETRES = 12
+_ROUNDING_MILLIMETRES = 0.3
+_ALIKE_SHARE_OF_MOVEMENT = 0.1
 
 
 def signature(motion: Motion) -> list[int]:
@@ -50,7 +52,8 @@ def mark(dataset: Dataset) -> int:
             if known and len(marks):
                 gaps = np.sqrt(np.square(np.array(known, float) - marks).mean(1))
                 # Two takes of standing still are near each other without being one.
-                if gaps.min() <= min(_ALIKE_MILLIMETRES, 0.3 + 0.1 * marks.reshape(_POSES, -1).std(0).mean()):
+                movement = marks.reshape(_POSES, -1).std(0).mean()
+                if gaps.min() <= min(_ALIKE_MILLIMETRES, _ROUNDING_MILLIMETRES + _ALIKE_SHARE_OF_MOVEMENT * movement):
                     original = original or keys[int(gaps.argmin())]
         if original is None:
             originals[frames, len(marks)][0].append(key)
