@@ -72,7 +72,7 @@ def test_a_rig_with_no_jaw_bone_speaks_through_its_jaw_open_shape(folder, gltf_p
     talking.local_rotations[:, JOINT["jaw"]] = quat.about(quat.X, np.array([0, 0.1, 0.2, 0.9, -0.1]))
     talking.save("talk.glb", rig="hero.gltf")
     after, content = foreign.split_glb((folder / "talk.glb").read_bytes())
-    animation = after["animations"][-1]
+    animation = after["animations"][0]
     assert animation["channels"][-1]["target"]["path"] == "weights"
     view = after["bufferViews"][after["accessors"][animation["samplers"][-1]["output"]]["bufferView"]]
     weights = np.frombuffer(content, "<f4", 10, view["byteOffset"]).reshape(5, 2)

@@ -25,7 +25,7 @@ READERS = {
     ".bvh": "formats.bvh_reader",
     ".fbx": "formats.fbx_reader",
     **dict.fromkeys((".glb", ".gltf", ".vrm", ".vrma"), "formats.gltf_reader"),
-    **dict.fromkeys((".npz", ".npy", ".pkl", ".p", ".smpl", ".json"), "formats.smpl"),
+    **dict.fromkeys((".npz", ".npy", ".pkl", ".p", ".pt", ".pth", ".smpl", ".json"), "formats.smpl"),
     ".xml": "formats.mmm",
 }
 _SKELETAL = {
@@ -67,12 +67,14 @@ def read(path: _Path, mapping: _Path | None = None) -> list[Recording]:
 
 
 def choose(recordings: list[Recording], take: str | int | None) -> Recording:
-    """A recording by its name or its number from 1, or else the longest."""
+    """A recording by its name or its number from 1, or else the longest. Clips that we wrote go before others."""
     if take is None:
-        return max(recordings, key=lambda recording: recording.motion.seconds)
+        return max(recordings, key=lambda recording: (recording.ours, recording.motion.seconds))
     numbered = {str(number): recording for number, recording in enumerate(recordings, 1)}
     named = {recording.name.casefold(): recording for recording in reversed(recordings)}
-    if chosen := (numbered | named).get(str(take).casefold()):
+    # Either half of "take/person" will do.
+    halves = {half.casefold(): each for each in reversed(recordings) for half in (each.take, each.person) if half}
+    if chosen := (halves | numbered | named).get(str(take).casefold()):
         return chosen
     raise OmniMotionError(f'there is no take "{take}"; there are {take_names(recordings)}')
 

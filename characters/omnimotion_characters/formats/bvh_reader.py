@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 from numpy import ndarray
@@ -12,8 +13,8 @@ from numpy import ndarray
 from omnimotion_characters.formats.inputs import Input
 from omnimotion_characters.formats.limits import LARGEST_VALUE, MAX_JOINTS, check_timing
 from omnimotion_characters.formats.scene_graph import Graph
+from omnimotion_characters.retargeting import people
 from omnimotion_characters.retargeting.animation import Animation, Poses, Recording, Skeleton
-from omnimotion_characters.retargeting.retarget import retarget
 from omnimotion_motion import kinematics
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.errors import OmniMotionError
@@ -31,7 +32,7 @@ class _Joint:
 
 
 def read(file: Input) -> list[Recording]:
-    return [retarget(read_animation(file.content), file.hints)]
+    return people.recordings([("", read_animation(file.content))], file.hints)
 
 
 def read_rig(file: Input) -> tuple[Graph, Poses | None]:
@@ -103,12 +104,12 @@ def _hierarchy(lines: _Lines) -> list[_Joint]:
         keyword = words[0].upper()
         if keyword == "MOTION" and joints and not open_joints:
             return joints
-        if keyword == "ROOT" and joints:
-            raise OmniMotionError(f"line {number}: a second skeleton starts here; save one to a file")
-        if keyword == "ROOT" or (keyword in ("JOINT", "END") and open_joints):
+        if (keyword == "ROOT" and not open_joints) or (keyword in ("JOINT", "END") and open_joints):
             if len(joints) == MAX_JOINTS:
                 raise OmniMotionError(f"line {number}: over the limit of {MAX_JOINTS:,} joints")
-            joints.append(_Joint("" if keyword == "END" else " ".join(words[1:]), open_joints[-1] if joints else -1))
+            joints.append(
+                _Joint("" if keyword == "END" else " ".join(words[1:]), open_joints[-1] if open_joints else -1)
+            )
         elif keyword == "{" and joints:
             open_joints.append(len(joints) - 1)
         elif keyword == "}" and open_joints:
@@ -154,6 +155,17 @@ def _values(rows: list[tuple[int, str]], frames: float, channel_count: int) -> n
     return values
 
 
+def _placed(rotations: ndarray, offsets: ndarray, parents: tuple[int, ...]) -> Poses:
+    """World poses, from local (frames, joints, 4) rotations and (frames, joints, 3) offsets of one or more trees."""
+    roots = [joint for joint, parent in enumerate(parents) if parent < 0]
+    world, positions = [], []
+    for root, end in pairwise([*roots, len(parents)]):
+        tree = (-1, *(parent - root for parent in parents[root + 1 : end]))
+        world.append(kinematics.to_world(rotations[:, root:end], tree))
+        positions.append(kinematics.positions(world[-1], offsets[:, root], offsets[:, root:end], tree))
+    return Poses(np.concatenate(world, 1), np.concatenate(positions, 1))
+
+
 def _animate(joints: list[_Joint], values: ndarray, fps: float) -> Animation:
     parents = tuple(joint.parent for joint in joints)
     rest_offsets = np.array([joint.offset for joint in joints], np.float32)
@@ -171,7 +183,7 @@ def _animate(joints: list[_Joint], values: ndarray, fps: float) -> Animation:
         for axis, column in moved:
             shift[:, axis] = column
         # Most exporters write a joint's whole offset in its position channels; some write the change from it.
-        if moved and (index == 0 or quat.length(shift[0] - rest_offsets[index]) < quat.length(shift[0])):
+        if moved and (joint.parent < 0 or quat.length(shift[0] - rest_offsets[index]) < quat.length(shift[0])):
             offsets[:, index] = shift
         elif moved:
             offsets[:, index] += shift
@@ -180,8 +192,6 @@ def _animate(joints: list[_Joint], values: ndarray, fps: float) -> Animation:
         for place, letter in enumerate(order):
             turn = quat.about((quat.X, quat.Y, quat.Z)["xyz".index(letter)], radians[:, place].T)
             rotations[:, list(group)] = quat.multiply(rotations[:, list(group)], turn) if place else turn
-    unturned = quat.identity(1, len(joints))
-    rest = Poses(unturned, kinematics.positions(unturned, rest_offsets[:1], rest_offsets, parents))
-    world = kinematics.to_world(rotations, parents)
-    poses = Poses(world, kinematics.positions(world, offsets[:, 0], offsets, parents))
+    rest = _placed(quat.identity(1, len(joints)), rest_offsets[None], parents)
+    poses = _placed(rotations, offsets, parents)
     return Animation(Skeleton(tuple(joint.name for joint in joints), parents, rest), poses, fps)

@@ -1,4 +1,4 @@
-"""Open NumPy, pickle and JSON files as plain trees of mappings, lists and arrays."""
+"""Open NumPy, pickle, PyTorch and JSON files as plain trees of mappings, lists and arrays."""
 
 import io
 import json
@@ -32,7 +32,7 @@ _DAMAGE = (
 
 def load(file: Input) -> Any:
     ending = PurePath(file.name).suffix.lower()
-    if ending in (".pkl", ".p"):
+    if ending in (".pkl", ".p", ".pt", ".pth"):
         return pickles.load(file.content)
     try:
         if ending == ".json":
@@ -56,8 +56,7 @@ class _Npz(Mapping[str, Any]):
     """Members are opened only when asked for: AMASS files have pickled ones that nothing here needs."""
 
     def __init__(self, content: bytes) -> None:
-        self._archive = zipfile.ZipFile(io.BytesIO(content))
-        files.check_size("unpacked", sum(member.file_size for member in self._archive.infolist()), MAX_FILE_BYTES)
+        self._archive = pickles.open_archive(content)
         self._members = {name.removesuffix(".npy"): name for name in self._archive.namelist() if name.endswith(".npy")}
 
     def __getitem__(self, key: str) -> Any:
@@ -76,14 +75,16 @@ class _Npz(Mapping[str, Any]):
         return len(self._members)
 
 
-def numbers(value: Any, name: str) -> np.ndarray:
-    """A part of a tree as finite single-precision numbers."""
+def numbers(value: Any, name: str, *, gaps: bool = False) -> np.ndarray:
+    """A part of a tree as finite single-precision numbers. With ``gaps``, some may be NaN or JSON's ``null``."""
     try:
         files.check_size(f'"{name}"', 4 * _count(value), MAX_FILE_BYTES)
         array = np.asarray(value)
-    except (ValueError, RecursionError) as error:
+        array = array.astype(float) if gaps and array.dtype.hasobject else array
+    except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise OmniMotionError(f'"{name}" is not an array: its rows differ in length') from error
-    if array.dtype.kind not in "biuf" or not (np.abs(array.astype(float)) < LARGEST_VALUE).all():
+    known = array[~np.isnan(array)] if gaps and array.dtype.kind == "f" and not np.isnan(array).all() else array
+    if array.dtype.kind not in "biuf" or not (np.abs(known.astype(float)) < LARGEST_VALUE).all():
         raise OmniMotionError(f'"{name}" holds values that are not usable numbers')
     return array.astype(np.float32)
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy import ndarray
 
 from omnimotion_characters.body import mesh
+from omnimotion_characters.formats import own_clips
 from omnimotion_characters.formats.gltf_reader import PATHS, Document, refusing_damage
 from omnimotion_characters.formats.inputs import Input, blaming
 from omnimotion_characters.formats.scene_graph import ROTATION
@@ -76,6 +77,7 @@ def write(clips: Sequence[Tracks], path: Path) -> None:
         _add_face(glb, tracks.body.expressions)
     for clip in clips:
         _animate(glb, clip, nodes)
+    own_clips.put_first(glb.document, len(clips))
     path.write_bytes(glb.encoded())
 
 

@@ -8,8 +8,10 @@ import io
 import math
 import pickle
 import re
+import zipfile
 import zlib
 from collections.abc import Callable
+from functools import cache
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -19,6 +21,8 @@ from omnimotion_characters.formats.limits import MAX_FILE_BYTES
 from omnimotion_motion import files
 from omnimotion_motion.errors import OmniMotionError
 
+_ZIP = b"PK\3\4"
+_TORCH_MAGIC = (0x1950A86A20F9469CFC6C).to_bytes(10, "little")
 _PLAIN_TYPE = re.compile(r"[biufSU]\d+")
 _TORCH_TYPES = {"Float": "<f4", "Double": "<f8", "Half": "<f2", "Long": "<i8", "Int": "<i4", "Bool": "?", "Byte": "u1"}
 
@@ -76,13 +80,6 @@ def _joblib_array(stream: BinaryIO) -> type:
     return Wrapper
 
 
-def _torch_storage(content: bytes) -> ndarray:
-    """Three pickles of header, one that names the number type, one of keys, a count, and then the numbers."""
-    stream = io.BytesIO(content)
-    parts = [_Reader(stream).load() for _ in range(5)]
-    return np.frombuffer(content, _TORCH_TYPES[parts[3][1]], offset=stream.tell() + 8)
-
-
 def _torch_tensor(
     storage: ndarray, offset: int, shape: tuple[int, ...], strides: tuple[int, ...], *rest: object
 ) -> ndarray:
@@ -104,7 +101,9 @@ _STAND_INS: dict[str, Callable[..., Any]] = {
     "builtins.dict": lambda: {},
     "collections.OrderedDict": lambda items=(): dict(items),
     "collections.defaultdict": lambda *factory: {},
-    "torch.storage._load_from_bytes": _torch_storage,
+    "torch.Size": lambda sizes: list(sizes),
+    "torch.device": lambda *names: None,
+    "torch.storage._load_from_bytes": lambda content: _torch_stream(content),
     "torch._utils._rebuild_tensor_v2": _torch_tensor,
     "torch._utils._rebuild_parameter": lambda tensor, *rest: tensor,
 }
@@ -113,9 +112,10 @@ _STAND_INS: dict[str, Callable[..., Any]] = {
 class _Reader(pickle._Unpickler):
     """The unpickler in Python, because the one in C reads ahead of where joblib keeps its arrays."""
 
-    def __init__(self, stream: BinaryIO) -> None:
+    def __init__(self, stream: BinaryIO, storage_of: Callable[[Any], Any] = lambda reference: reference) -> None:
         super().__init__(stream, encoding="latin-1")
         self._stream = stream
+        self._storage_of = storage_of
 
     def find_class(self, module: str, name: str) -> Any:
         module = module.replace("numpy._core", "numpy.core").replace("__builtin__", "builtins")
@@ -131,7 +131,7 @@ class _Reader(pickle._Unpickler):
         return lambda *arguments: stand_in(*arguments)
 
     def persistent_load(self, pid: Any) -> Any:
-        return pid
+        return self._storage_of(pid)
 
     # A bytearray would be allocated at whatever size the file claims. Bytes are read as far as they go.
     dispatch = pickle._Unpickler.dispatch | {pickle.BYTEARRAY8[0]: pickle._Unpickler.dispatch[pickle.BINBYTES8[0]]}
@@ -151,8 +151,19 @@ def _settled(node: Any, done: dict[int, Any]) -> Any:
     return done[id(node)]
 
 
+def open_archive(content: bytes) -> zipfile.ZipFile:
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    files.check_size("unpacked", sum(member.file_size for member in archive.infolist()), MAX_FILE_BYTES)
+    return archive
+
+
 def load(content: bytes) -> Any:
+    """A pickle, a joblib file, or what ``torch.save`` writes."""
     try:
+        if content.startswith(_ZIP):
+            return _settled(_torch_archive(content), {})
+        if _TORCH_MAGIC in content[:32]:
+            return _settled(_torch_stream(content), {})
         if content[:1] == b"\x78" or content[:2] == b"\x1f\x8b":
             content = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(content, MAX_FILE_BYTES + 1)
             files.check_size("unpacked", len(content), MAX_FILE_BYTES)
@@ -161,3 +172,37 @@ def load(content: bytes) -> Any:
         raise
     except Exception as error:  # The pickle module documents that damage can raise anything.
         raise OmniMotionError(f"not a readable pickle; it may be cut off ({type(error).__name__})") from error
+
+
+def _torch_archive(content: bytes) -> Any:
+    """Since version 1.6, torch writes a ZIP of one pickle and each storage's bytes."""
+    archive = open_archive(content)
+    folder = archive.namelist()[0].partition("/")[0]
+    member = cache(lambda name: archive.read(f"{folder}/{name}"))
+
+    def storage_of(reference: Any) -> ndarray:
+        _, kind, key, *_ = reference
+        return np.frombuffer(member(f"data/{key}"), _TORCH_TYPES[kind])
+
+    return _Reader(io.BytesIO(member("data.pkl")), storage_of).load()
+
+
+def _torch_stream(content: bytes) -> Any:
+    """Three pickles of header, the tree, a list of its storages' keys, and then each one's count and numbers."""
+    stream = io.BytesIO(content)
+    storages: dict[str, ndarray] = {}
+
+    def storage_of(reference: Any) -> ndarray:
+        _, kind, key, _, count, *_ = reference
+        if key not in storages:
+            dtype = np.dtype(_TORCH_TYPES[kind])
+            if count * dtype.itemsize + sum(storage.nbytes for storage in storages.values()) > len(content):
+                raise EOFError
+            storages[key] = np.zeros(count, dtype)
+        return storages[key]
+
+    *_, tree, keys = (_Reader(stream, storage_of).load() for _ in range(5))
+    for key in keys:
+        stream.read(8)
+        storages[key][:] = np.frombuffer(stream.read(storages[key].nbytes), storages[key].dtype)
+    return tree

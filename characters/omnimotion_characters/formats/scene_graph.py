@@ -1,15 +1,15 @@
 """Trees of nodes with translations, rotations and scales, as FBX and glTF have them."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy import ndarray
 
 from omnimotion_characters.formats.inputs import NoMotionError
+from omnimotion_characters.retargeting import people
 from omnimotion_characters.retargeting.animation import Animation, Poses, Recording, Skeleton
 from omnimotion_characters.retargeting.hints import Hints
-from omnimotion_characters.retargeting.retarget import retarget
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.errors import OmniMotionError
 
@@ -81,10 +81,10 @@ class Graph:
     def recordings(self, takes: Iterable[tuple[str, float, ndarray]], hints: Hints) -> list[Recording]:
         """Retarget takes, each a name, a frame rate and (frames, nodes, 10) transforms."""
         skeleton = self.skeleton()
-        made = [
-            replace(retarget(Animation(skeleton, self.world(transforms, {}), fps, self.up), hints), take=name)
-            for name, fps, transforms in takes
-        ]
+        made = people.recordings(
+            ((name, Animation(skeleton, self.world(transforms, {}), fps, self.up)) for name, fps, transforms in takes),
+            hints,
+        )
         if not made:
             raise NoMotionError("it has no frames: it holds no animation of a skeleton")
         return made

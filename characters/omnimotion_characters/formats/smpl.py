@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_characters.formats import containers, feature_columns, smpl_parameters
+from omnimotion_characters.formats import containers, feature_columns, kimodo, smpl_parameters, trackers
 from omnimotion_characters.formats.containers import numbers
 from omnimotion_characters.formats.inputs import Input, NoMotionError
 from omnimotion_characters.retargeting.animation import Recording
@@ -26,6 +26,9 @@ _POSITION_KEYS = (
     "keypoints3d",
     "positions",
     "posed_joints",
+    "pose_world_landmarks",
+    "world_landmarks",
+    "landmarks",
     "motion",
 )
 _SIDE = re.compile(r"(?<![a-z])(?:(left|lh)|right|rh)(?![a-z])")
@@ -39,7 +42,9 @@ def read(file: Input) -> list[Recording]:
 def read_tree(tree: Any, hints: Hints, name: str = "") -> list[Recording]:
     """``name`` is asked which hand a lone MANO hand is."""
     if isinstance(tree, ndarray):
-        return [feature_columns.recording(tree, hints)]
+        return feature_columns.recordings(tree, hints)
+    if isinstance(tree, list) and tree and isinstance(tree[0], list | ndarray) and trackers.translated(tree) is tree:
+        return feature_columns.recordings(numbers(tree, "the array", gaps=True), hints)
     nodes = list(_mappings(tree))
     hands = {side: fingers for path, fields in nodes for side, fingers in _hand(fields, (name, *path))}
     bodies = [
@@ -49,22 +54,41 @@ def read_tree(tree: Any, hints: Hints, name: str = "") -> list[Recording]:
     ]
     people = [person for path, fields in bodies for person in _people(path, fields)]
     if people:
-        return [_named(smpl_parameters.recording(fields, hints), path, fields, len(people)) for path, fields in people]
+        return [
+            _named(recording, path, fields, len(people))
+            for path, fields in people
+            for recording in smpl_parameters.recordings(fields, hints)
+        ]
     if hands:
         return [smpl_parameters.hands_alone(hands, hints)]
-    for _, fields in nodes:
+    placed = [(path, fields) for path, fields in nodes if any(key in fields for key in _POSITION_KEYS)]
+    for path, fields in nodes:
+        if kimodo.is_kimodo(fields):
+            return kimodo.recordings(fields, hints)
         if "rotations" in fields and "root_positions" in fields:
             return [feature_columns.from_unity(fields, hints)]
         if any(_hand(fields, ("left",))):
             raise OmniMotionError('it holds one MANO hand, but does not say which; put "left" or "right" in its name')
-        if key := next((key for key in _POSITION_KEYS if key in fields), None):
-            return [feature_columns.recording(numbers(fields[key], key), hints)]
+        if placed and path == placed[0][0]:
+            return _positions(
+                [node for node in placed if node[0][:-1] == path[:-1] and len(node[0]) == len(path)], hints
+            )
     raise NoMotionError('it holds no motion: there is no array of SMPL poses, such as "poses", nor of joint positions')
+
+
+def _positions(people: list[tuple[_Path, Mapping[Any, Any]]], hints: Hints) -> list[Recording]:
+    key = next(key for key in _POSITION_KEYS if key in people[0][1])
+    people = [(path, fields) for path, fields in people if key in fields]
+    return [
+        _named(recording, path, fields, len(people))
+        for path, fields in people
+        for recording in feature_columns.recordings(numbers(fields[key], key, gaps=True), hints)
+    ]
 
 
 def _named(recording: Recording, path: _Path, fields: Mapping[Any, Any], count: int) -> Recording:
     if "seq_name" in fields:
-        return replace(recording, take=str(fields["seq_name"]))
+        return replace(recording, take=f"{fields['seq_name']} {recording.take}".strip())
     return replace(recording, person=path[-1]) if count > 1 and path else recording
 
 
@@ -72,6 +96,7 @@ def _mappings(tree: Any) -> Iterator[tuple[_Path, Mapping[Any, Any]]]:
     """Every mapping down to those that hold poses, with frame-by-frame ones stacked."""
     pending: list[tuple[_Path, Any]] = [((), tree)]
     for path, node in pending:
+        node = trackers.translated(node)
         if isinstance(node, list) and node and isinstance(node[0], Mapping):
             node = dict(enumerate(node))
         if isinstance(node, Mapping) and not smpl_parameters.body_key(node) and _by_frame(node):
@@ -95,7 +120,7 @@ def _by_frame(node: Mapping[Any, Any]) -> bool:
         if not isinstance(first, Mapping) or not first:
             return False
         if key := smpl_parameters.body_key(first) or next((key for key in _HAND_KEYS if key in first), None):
-            poses = numbers(first[key], key)
+            poses = numbers(first[key], key, gaps=True)
             return poses.ndim == 1 or poses.shape[:1] == (1,) or (poses.ndim == 2 and poses.shape[1] == 3)
         first = next((value for value in first.values() if isinstance(value, Mapping | list)), None)
     return False
@@ -136,7 +161,12 @@ def _people(path: _Path, fields: Mapping[Any, Any]) -> list[tuple[_Path, Mapping
 def _hand(fields: Mapping[Any, Any], path: _Path) -> Iterator[tuple[str, ndarray]]:
     key = next((key for key in _HAND_KEYS if key in fields), None)
     sides = [match for part in path for match in _SIDE.finditer(part.lower())]
-    if key and sides and (values := numbers(fields[key], key)).size and values.shape[-1:] in ((45,), (48,), (4,)):
+    if (
+        key
+        and sides
+        and (values := numbers(fields[key], key, gaps=True)).size
+        and values.shape[-1:] in ((45,), (48,), (4,))
+    ):
         turns = smpl_parameters.rotations(values, {15: None, 16: None})
         if turns is not None:
             yield "left" if sides[-1][1] else "right", turns[:, -15:]

@@ -1,5 +1,6 @@
 """Make a motion of one person's SMPL, SMPL-H, SMPL-X or MANO parameters, under any of their usual names."""
 
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -7,13 +8,15 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from omnimotion_characters.formats import gaps
 from omnimotion_characters.formats.containers import numbers
-from omnimotion_characters.formats.limits import check_timing
+from omnimotion_characters.formats.limits import check_fps, check_timing
 from omnimotion_characters.formats.npz import FORMAT_VERSION
+from omnimotion_characters.formats.trackers import IN_CAMERA_SPACE
 from omnimotion_characters.retargeting.animation import Recording
 from omnimotion_characters.retargeting.hints import Hints
 from omnimotion_characters.retargeting.placing import stood_up
-from omnimotion_motion import feet, transforms
+from omnimotion_motion import feet
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.motion import Motion
@@ -168,13 +171,53 @@ def _translations(fields: Mapping[Any, Any], frames: int) -> ndarray:
     return _per_frame(shift.reshape(-1, 3) / scaling, frames, key)
 
 
-def recording(fields: Mapping[Any, Any], hints: Hints) -> Recording:
+def recordings(fields: Mapping[Any, Any], hints: Hints) -> list[Recording]:
+    """One person, with a recording for each stretch in which they were tracked."""
     if (version := _number(fields, ("omnimotion_format",), 0)) > FORMAT_VERSION:
         raise OmniMotionError("it was written by a newer OmniMotion; upgrade to open it")
+    fps = round(_number(fields, _RATES, hints.fps or FPS), 3)
+    check_fps(fps)
+    tracked, found = _tracked(fields)
+    motion = _motion(tracked, fps, hints)
+    if version and hints.up is None and found is None:
+        return [Recording(_as_written(motion, fields))]
+    frame_numbers = _frame_numbers(fields, motion.frames if found is None else len(found), fps)
+    frame_numbers = frame_numbers if found is None else frame_numbers[found]
+    stretches = gaps.stretches(frame_numbers, fps)
+    shift = _given(tracked, TRANSLATIONS)
+    centred = shift is None or not shift.any()
+    return [
+        replace(
+            stood_up(
+                gaps.bridged(motion[rows], frame_numbers[rows]),
+                hints,
+                centred=centred,
+                filmed=IN_CAMERA_SPACE in fields,
+            ),
+            take=gaps.stretch_name(frame_numbers[rows]) if len(stretches) > 1 else "",
+        )
+        for rows in stretches
+    ]
+
+
+def _tracked(fields: Mapping[Any, Any]) -> tuple[Mapping[Any, Any], ndarray | None]:
+    """The fields without the frames that hold NaN, and if there are such, a mask of the frames that are left."""
+    groups = (sum(_BODY_KEYS, ()), *_OTHER_KEYS, TRANSLATIONS, _EXPRESSIONS, _SHAPES)
+    keys = [key for names in groups if (key := _key(fields, names)) and fields[key] is not None]
+    arrays = {key: numbers(fields[key], key, gaps=True) for key in keys}
+    poses = arrays.get(str(body_key(fields)))
+    if poses is None or poses.ndim < 2 or not poses.size:
+        return fields, None
+    per_frame = {key: values for key, values in arrays.items() if values.ndim > 1 and len(values) == len(poses)}
+    lost = np.any([np.isnan(values).reshape(len(poses), -1).any(1) for values in per_frame.values() if values.size], 0)
+    if lost.all() or not lost.any():
+        return fields, None
+    return ChainMap({key: values[~lost] for key, values in per_frame.items()}, fields), ~lost  # type: ignore[arg-type]
+
+
+def _motion(fields: Mapping[Any, Any], fps: float, hints: Hints) -> Motion:
     local, given, count = _posed(fields, hints)
     frames = len(local)
-    fps = round(_number(fields, _RATES, hints.fps or FPS), 3)
-    check_timing(frames, fps)
     pelvis = _SMPL_PELVIS if count in (23, 24, 52) else MODEL_PELVIS
     root = _translations(fields, frames) + pelvis
     motion = replace(Motion.of(local, root, fps), captured=given, gender=_gender(fields))
@@ -185,9 +228,7 @@ def recording(fields: Mapping[Any, Any], hints: Hints) -> Recording:
         motion.expressions[:, : weights.shape[-1]] = _per_frame(
             weights.reshape(-1, weights.shape[-1]), frames, "expressions"
         )
-    if version and hints.up is None:
-        return Recording(_as_written(motion, fields))
-    return stood_up(_without_gaps(motion, fields), hints)
+    return motion
 
 
 def _as_written(motion: Motion, fields: Mapping[Any, Any]) -> Motion:
@@ -198,20 +239,17 @@ def _as_written(motion: Motion, fields: Mapping[Any, Any]) -> Motion:
     return motion
 
 
-def _without_gaps(motion: Motion, fields: Mapping[Any, Any]) -> Motion:
-    """Fill in the frames that a fit dropped, where the file numbers or times the ones that it kept."""
-    numbered = _given(fields, ("frame_ids",))
+def _frame_numbers(fields: Mapping[Any, Any], frames: int, fps: float) -> ndarray:
+    """Each row's frame, where the file numbers or times the ones that a fit kept."""
+    numbered = _given(fields, ("frame_ids", "frame_id"))
     if "frame_times" in fields:
         try:
-            numbered = np.rint(np.char.lstrip(np.asarray(fields["frame_times"], str), "t").astype(float) * motion.fps)
+            numbered = np.rint(np.char.lstrip(np.asarray(fields["frame_times"], str), "t").astype(float) * fps)
         except ValueError as error:
             raise OmniMotionError('"frame_times" holds values that are not times') from error
-    if numbered is None or numbered.shape != (motion.frames,) or motion.frames < 2 or not (np.diff(numbered) > 0).all():
-        return motion
-    check_timing(numbered[-1] - numbered[0], motion.fps)
-    return transforms.at_frames(
-        motion, np.interp(np.arange(numbered[0], numbered[-1] + 1), numbered, np.arange(motion.frames))
-    )
+    if numbered is None or numbered.shape != (frames,) or not (np.diff(numbered) > 0).all():
+        return np.arange(frames)
+    return numbered
 
 
 def hands_alone(hands: Mapping[str, ndarray], hints: Hints) -> Recording:

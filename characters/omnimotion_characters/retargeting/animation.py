@@ -96,6 +96,8 @@ class Recording:
     """The (4, 4) transform from the file's space to the motion's, which places a partner or an object beside it."""
     take: str = ""
     person: str = ""
+    ours: bool = False
+    """OmniMotion wrote it, perhaps among a character's own clips."""
 
     @property
     def name(self) -> str:

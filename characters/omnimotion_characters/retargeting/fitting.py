@@ -9,9 +9,10 @@ from omnimotion_characters.retargeting.alignment import HINGES
 from omnimotion_characters.retargeting.anatomy import left_handed
 from omnimotion_characters.retargeting.animation import Recording, leg_length, similarity
 from omnimotion_characters.retargeting.hints import Hints
+from omnimotion_characters.retargeting.joint_orders import LANDMARK_AXES, Points
 from omnimotion_characters.retargeting.missing_joints import fill_in
-from omnimotion_characters.retargeting.placing import on_the_floor
-from omnimotion_characters.retargeting.up_axis import up_axis
+from omnimotion_characters.retargeting.placing import is_centred, on_the_floor, sampled
+from omnimotion_characters.retargeting.tilt import up_direction, upright
 from omnimotion_motion import kinematics, signals
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.motion import Motion
@@ -22,23 +23,24 @@ _HIPS, _SHOULDERS = both("hip"), both("shoulder")
 _SMPL_NECK = np.array([0, 0.089, 0.05])
 _LONGEST_SMPL_NECK = 0.13
 """In metres. SMPL's is 0.10, and SMPL-X's 0.16."""
+_LIFTED_METRES = 0.15
+"""A foot this far above the other hangs from its shin."""
 _ROLL_SMOOTHING_SECONDS = 0.04
 _PULL_TO_NO_ROLL = 0.08
 """As much as a bend of 25 degrees counts for."""
 _SPINE1, _CHEST, _NECK, _HEAD = (JOINT[name] for name in ("spine1", "spine3", "neck", "head"))
 
 
-def fit(positions: ndarray, known: set[int], like_smpl: bool, hints: Hints) -> Recording:
-    """Pose our skeleton so that its bones point as those between the (frames, 55, 3) positions do.
-
-    Args:
-        known: The joints that have positions.
-        like_smpl: They lie in the body where ours do, so the short bones of the back and feet can be trusted too.
-    """
+def fit(points: Points, hints: Hints) -> Recording:
+    """Pose our skeleton so that its bones point as those between the positions do."""
+    positions, known, like_smpl = points.positions, points.known, points.like_smpl
     fps = hints.fps or FPS
     flip = np.array([-1 if left_handed(positions, known) else 1, 1, 1])
-    up = up_axis(positions * flip, quat.Y, trusted=False) if hints.up_axis is None else hints.up_axis
-    from_file = similarity(quat.between(up, quat.Y), leg_length(REST) / leg_length(positions)) * [*flip, 1]
+    centred = is_centred(positions)
+    up = hints.up_axis
+    if up is None:
+        up = up_direction(positions[sampled(len(positions))] * flip, centred=centred)
+    from_file = similarity(upright(up), leg_length(REST) / leg_length(positions)) * [*flip, 1]
     at = positions @ from_file[:3, :3].T
     world = quat.identity(len(at), JOINT_COUNT)
     posed = {0, _CHEST, _HEAD}
@@ -82,10 +84,28 @@ def fit(positions: ndarray, known: set[int], like_smpl: bool, hints: Hints) -> R
             posed.add(wrist)
             for joint in (JOINT[f"{side}_{finger}{bone}"] for finger in FINGERS for bone in (1, 2)):
                 aim(joint, joint + 1, world[:, PARENTS[joint]])
+    for joint, lines in points.axes.items():
+        seen = signals.smooth(lines @ from_file[:3, :3].T, _ROLL_SMOOTHING_SECONDS * fps)
+        at_rest = quat.frame(*LANDMARK_AXES[joint])
+        world[:, joint] = quat.multiply(quat.frame(seen[:, 0], seen[:, 1]), quat.inverse(at_rest))
+        posed.add(joint)
     fill_in(world, posed)
+    if unseen := [ankle for ankle in both("ankle") if ankle not in posed]:
+        _level_feet(world, at, unseen)
     root = at[:, _HIPS].mean(1) - quat.rotate(world[:, 0], OFFSETS[_HIPS].mean(0))
     motion = Motion.of(quat.unit(kinematics.to_local(world)), root, fps)
-    return on_the_floor(replace(motion, captured=np.isin(np.arange(JOINT_COUNT), list(posed - {_HEAD}))), from_file)
+    captured = np.isin(np.arange(JOINT_COUNT), [*(posed - {_HEAD}), *points.axes])
+    return on_the_floor(replace(motion, captured=captured), from_file, centred=centred)
+
+
+def _level_feet(world: ndarray, positions: ndarray, ankles: list[int]) -> None:
+    """Lay flat, in place, the feet that no landmark shows, as far as they are low and under their knees."""
+    heights = positions[:, ankles, 1] - positions[:, both("ankle"), 1].min(1, keepdims=True)
+    soles = quat.rotate(world[:, ankles], quat.Y)
+    shares = np.clip(1 - heights / _LIFTED_METRES, 0, 1) * np.clip(4 * soles[..., 1] - 1, 0, 1)
+    levelled = quat.multiply(quat.between(soles, quat.Y), world[:, ankles])
+    world[:, ankles] = quat.slerp(world[:, ankles], levelled, shares)
+    world[:, [both("foot")[both("ankle").index(ankle)] for ankle in ankles]] = world[:, ankles]
 
 
 def _rolled(upper: ndarray, bone: ndarray, hinge: ndarray, lower: ndarray, fps: float) -> ndarray:

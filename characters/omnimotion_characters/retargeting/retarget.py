@@ -5,21 +5,25 @@ from dataclasses import replace
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_characters.retargeting import alignment, anatomy, fitting, inferred_pose, rest_pose
-from omnimotion_characters.retargeting.animation import Animation, Poses, Recording, leg_length, similarity
+from omnimotion_characters.retargeting import alignment, anatomy, fitting, inferred_pose, rest_pose, support
+from omnimotion_characters.retargeting.animation import Animation, Poses, Recording, Skeleton, leg_length, similarity
 from omnimotion_characters.retargeting.hints import Hints
 from omnimotion_characters.retargeting.joint_finder import find_joints
+from omnimotion_characters.retargeting.joint_orders import Points
 from omnimotion_characters.retargeting.missing_joints import fill_in
-from omnimotion_characters.retargeting.placing import SAMPLED_FRAMES, on_the_floor
+from omnimotion_characters.retargeting.placing import SAMPLED_FRAMES, is_centred, on_the_floor, sampled
 from omnimotion_characters.retargeting.rest_pose import Calibration
 from omnimotion_characters.retargeting.up_axis import up_axis
 from omnimotion_motion import feet, kinematics
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.motion import Motion
-from omnimotion_motion.skeleton import JOINT, JOINT_COUNT, LIMB_BONES, NAMES, OFFSETS, REST, both
+from omnimotion_motion.skeleton import BODY_JOINT_COUNT, JOINT, JOINT_COUNT, LIMB_BONES, NAMES, OFFSETS, REST, both
 
 _STARTS, _ENDS = list(LIMB_BONES), list(LIMB_BONES.values())
 _SQUARE_ENOUGH = 0.8
+_UNTURNED_COSINE = np.cos(np.radians(0.5) / 2)
+_FLOATING_METRES = 0.08
+_LONGEST_LEAP_SECONDS = 1
 
 
 def retarget(animation: Animation, hints: Hints) -> Recording:
@@ -27,8 +31,7 @@ def retarget(animation: Animation, hints: Hints) -> Recording:
     if not hints.joints and hints.up in (None, "y") and (native := _as_native(animation)):
         return native
     every = -(-len(animation.poses.positions) // SAMPLED_FRAMES)
-    named = find_joints(animation.skeleton, animation.poses.positions[:: 8 * every], hints.joints)
-    found = {JOINT[name]: joint for name, joint in named.items()}
+    found = driving_joints(animation, hints)
     poses = animation.poses.in_our_order(found)
     rest = animation.skeleton.rest.in_our_order(found)
     flip = np.array([-1 if anatomy.left_handed(poses.positions[::every], set(found)) else 1, 1, 1], np.float32)
@@ -53,13 +56,40 @@ def retarget(animation: Animation, hints: Hints) -> Recording:
     if anatomy.squareness(world[::every], quat.rotate(upright, poses.positions[::every])) < _SQUARE_ENOUGH:
         # Rotations that were solved from positions alone can twist any way, so only the positions are believed.
         known = hints.model_copy(update={"up": tuple(up.tolist()), "fps": animation.fps})
-        fitted = fitting.fit(poses.positions, set(found), False, known)
+        fitted = fitting.fit(Points(poses.positions, set(found)), known)
         return replace(fitted, from_file=fitted.from_file * [*flip, 1])
     hips = quat.rotate(upright, poses.positions[:, both("hip")].mean(1))
     root = hips * scale - quat.rotate(world[:, 0], OFFSETS[both("hip")].mean(0))
     motion = Motion.of(quat.unit(kinematics.to_local(world)), root, animation.fps)
     motion = replace(motion, captured=np.isin(np.arange(JOINT_COUNT), list(found)))
+    if is_centred(poses.positions) and not np.ptp(poses.positions[:, 0], axis=0).any():
+        # A skeleton whose root has no channels of position is often a game's cycle, so it stays in place.
+        motion = support.resting(motion)
     return on_the_floor(motion, similarity(upright, scale) * [*flip, 1])
+
+
+def driving_joints(animation: Animation, hints: Hints) -> dict[int, int]:
+    """Our joints, each with the source's that moves as it does."""
+    skeleton = animation.skeleton
+    poses = animation.poses[sampled(len(animation.poses.positions))]
+    named = find_joints(skeleton, poses.positions[::8], hints.joints)
+    for name in ("left_wrist", "right_wrist"):
+        # Some rigs have a wrist that never turns, just above the hand that does.
+        below = skeleton.children[named[name]]
+        if name not in hints.joints and name not in skeleton.roles and len(below) == 1:
+            stays, turns = _is_at_rest(skeleton, poses, named[name]), not _is_at_rest(skeleton, poses, below[0])
+            named[name] = below[0] if stays and turns and below[0] not in named.values() else named[name]
+    return {JOINT[name]: joint for name, joint in named.items()}
+
+
+def _is_at_rest(skeleton: Skeleton, poses: Poses, joint: int) -> bool:
+    """Throughout, the joint is turned from its parent as it is in the rest pose."""
+    parent = skeleton.parents[joint]
+    posed, rest = (
+        quat.multiply(quat.inverse(rotations[:, parent]), rotations[:, joint])
+        for rotations in (poses.rotations, skeleton.rest.rotations)
+    )
+    return bool(np.abs(quat.dot(posed, rest)).min() > _UNTURNED_COSINE)
 
 
 def _as_native(animation: Animation) -> Recording | None:
@@ -77,7 +107,19 @@ def _as_native(animation: Animation) -> Recording | None:
         return None
     world = quat.multiply(animation.poses.rotations[:, order], quat.inverse(skeleton.rest.rotations[:, order]))
     motion = Motion.of(kinematics.to_local(world), positions[:, 0] * scale, animation.fps)
+    if _floats(motion):
+        return on_the_floor(motion, similarity(quat.IDENTITY, scale))
     return Recording(feet.with_contacts(motion), similarity(quat.IDENTITY, scale))
+
+
+def _floats(motion: Motion) -> bool:
+    """It never comes near the floor, and keeps to one level above it for longer than a leap could."""
+    lowest = motion.world_pose(BODY_JOINT_COUNT)[1][..., 1].min(1)
+    resting_frames = np.sum(lowest < lowest.min() + _FLOATING_METRES / 2)
+    return bool(
+        lowest.min() > _FLOATING_METRES
+        and resting_frames > min(_LONGEST_LEAP_SECONDS * motion.fps, max(motion.frames / 2, motion.fps / 3))
+    )
 
 
 def _posed(poses: Poses, calibration: Calibration, found: set[int], upright: ndarray) -> ndarray:

@@ -29,17 +29,9 @@ def up_axis(positions: ndarray, declared: ndarray, *, trusted: bool) -> ndarray:
     scaled = positions / leg_length(positions)
     heights = quat.unit(scaled[:, JOINT["head"]] - scaled[:, both("ankle")].mean(1))
     standing = nearest_axis(heights.mean(0))
-    if (heights @ declared).max() > _NEARLY_UPRIGHT and (heights @ declared).mean() > 0.1:
-        return declared
-    if (heights @ standing).max() < _UPRIGHT:
-        return declared
 
     def unsteadiness(axis: ndarray) -> float:
         return float(np.ptp(np.percentile((scaled[:, _LANDMARKS] @ axis).min(1), [10, 60])))
-
-    # Someone who dances on the floor points all ways in turn, but their lowest joint keeps to one level.
-    if (heights @ standing).mean() < _ALWAYS_UPRIGHT and unsteadiness(standing) > unsteadiness(declared):
-        return declared
 
     def floor(axis: ndarray) -> float:
         """How far the lowest joint usually is from resting on the plane through the origin."""
@@ -48,6 +40,15 @@ def up_axis(positions: ndarray, declared: ndarray, *, trusted: bool) -> ndarray:
     def thickness(axis: ndarray) -> float:
         return float(np.median(np.ptp(scaled[:, _LANDMARKS] @ axis, axis=1)))
 
+    if (heights @ standing).max() < _UPRIGHT:
+        return declared
+    if (heights @ standing).mean() > _UPRIGHT and floor(standing) < _ON_THE_FLOOR and floor(declared) > _NEAR_THE_FLOOR:
+        return standing
+    if (heights @ declared).max() > _NEARLY_UPRIGHT and (heights @ declared).mean() > 0.1:
+        return declared
+    # Someone who dances on the floor points all ways in turn, but their lowest joint keeps to one level.
+    if (heights @ standing).mean() < _ALWAYS_UPRIGHT and unsteadiness(standing) > unsteadiness(declared):
+        return declared
     if floor(declared) < _NEAR_THE_FLOOR and thickness(declared) < _THICKEST_LYING:
         tolerance = min(_ON_THE_FLOOR, floor(declared) + 0.05)
     else:

@@ -181,9 +181,14 @@ def pack(
     formats.check_destination(output, character)
     _check_inputs_are_kept([output], sources)
     clips: dict[str, Motion] = {}
+    notes = []
     for source in sources:
         if source.stem in clips:
             raise OmniMotionError(f'two files would both make a clip named "{source.stem}"')
-        clips[source.stem] = formats.load(source)
+        recordings = formats.read(source)
+        chosen = formats.choose(recordings, None)
+        clips[source.stem] = chosen.motion
+        if others := [recording for recording in recordings if recording is not chosen]:
+            notes.append(f'{source}: packed "{chosen.name}", and left out {formats.take_names(others)}')
     formats.save_clips(clips, output, fps=fps, rig=character)
-    print(f"{output}: {len(clips):,} clips")
+    print(*notes, f"{output}: {len(clips):,} clips", sep="\n")

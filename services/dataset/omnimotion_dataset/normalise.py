@@ -7,6 +7,7 @@ import numpy as np
 from omnimotion_backend.stores.takes import Flag
 from omnimotion_characters.retargeting.animation import Recording, similarity
 from omnimotion_characters.retargeting.placing import on_the_floor
+from omnimotion_characters.retargeting.support import travelling
 from omnimotion_dataset import faults
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion import signals, transforms
@@ -38,7 +39,7 @@ def normalise(recording: Recording) -> tuple[Recording, list[Flag]]:
     if _jitters(motion):
         motion = transforms.smooth(motion, _SMOOTHING_SECONDS)
     grounded = on_the_floor(motion, recording.from_file)
-    motion, back = transforms.to_origin(_lay_down(grounded.motion))
+    motion, back = transforms.to_origin(_lay_down(travelling(grounded.motion)))
     from_file = np.linalg.inv(similarity(quat.about(quat.Y, back.radians), shift=back.shift)) @ grounded.from_file
     return replace(recording, motion=plant_feet(motion), from_file=from_file), flags + faults.of_feet(motion)
 

@@ -31,14 +31,14 @@ SAMPLE_RIGS = [
 
 
 def played(path):
-    """A file's last animation as the file has it: its nodes' names, parents and (frames, nodes, 3) positions."""
+    """A file's first animation as the file has it: its nodes' names, parents and (frames, nodes, 3) positions."""
     file = Input.read(path, Hints())
     if path.suffix in (".fbx", ".bvh"):
         graph, poses = (fbx_reader if path.suffix == ".fbx" else bvh_reader).read_rig(file)
     else:
         document = gltf_reader.Document(file)
         graph = document.graph(order := document.skeleton_nodes())
-        poses = graph.world(list(document.takes(order, graph.defaults))[-1][2], {})
+        poses = graph.world(next(document.takes(order, graph.defaults))[2], {})
     return list(graph.names), poses.positions
 
 
@@ -124,7 +124,7 @@ def test_a_gltf_character_comes_back_whole_with_one_more_animation(folder, comma
     assert gltf_problems("stroll.glb") == []
     assert all(after[kind] == document[kind] for kind in ("nodes", "meshes", "materials", "skins"))
     assert after_binary.startswith(binary + (folder / "skin.png").read_bytes())
-    assert [animation["name"] for animation in after["animations"]] == ["hero", "stroll"]
+    assert [animation["name"] for animation in after["animations"]] == ["stroll", "hero"]
     names, positions = played(folder / "stroll.glb")
     assert np.allclose(positions[-1, names.index("root")], [0, 0, 3.97], atol=0.05)
     assert (
