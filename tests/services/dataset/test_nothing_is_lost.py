@@ -6,7 +6,6 @@ should hold and the commands that it has heard of. A copy that has heard of all 
 
 import copy
 import shutil
-from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import count
 from random import Random
@@ -15,7 +14,7 @@ import pytest
 from captures import labels, licences, write
 
 from omnimotion.cli import run
-from omnimotion_backend.stores.database import Database
+from omnimotion_backend.stores import datasets
 from omnimotion_backend.stores.datasets import Dataset
 
 SOURCES = ["first/takes", "second/takes"]
@@ -116,7 +115,7 @@ class Studio:
             self.tell(home, self.file_of[take.frames], None)
 
     def push(self, home):
-        if Dataset("mine").origins() or any(known.heard for known in self.copies[home].values()):
+        if datasets.names():
             self.exchange("push", home, source=home, target="store")
 
     def pull(self, home):
@@ -145,19 +144,26 @@ class Studio:
             ours.held |= theirs.held
 
     def backup(self, home):
-        folder = f"backup{len(self.backups)}"
-        with closing(Database()) as database, database.transaction():
-            pass  # A home has no database until its first job.
-        self.must("backup", folder)
-        self.backups.append((folder, copy.deepcopy(self.copies["store"])))
+        if datasets.names():
+            folder = f"backup{len(self.backups)}"
+            self.must("backup", folder)
+            self.backups.append((folder, copy.deepcopy((self.copies[home], self.copies["store"]))))
 
     def restore(self, home):
-        if self.backups:
-            folder, then = self.random.choice(self.backups)
-            shutil.rmtree(self.store / "datasets", ignore_errors=True)
-            self.must("restore", folder)
-            self.copies["store"] = copy.deepcopy(then)
-            self.check("store")
+        """After the store is lost, and half of the time the home's copy too. A copy that is still there stays."""
+        if not self.backups:
+            return
+        folder, then = self.random.choice(self.backups)
+        at_home, self.copies["store"] = copy.deepcopy(then)
+        shutil.rmtree(self.store / "datasets", ignore_errors=True)
+        if self.random.random() < 0.5:
+            shutil.rmtree(Dataset("mine").folder, ignore_errors=True)
+        was_there = bool(datasets.names())
+        status, error = self.command("restore", folder)
+        assert status == 0 or (was_there and "stay so: mine" in error), error
+        if status == 0:
+            self.copies[home] = at_home
+        self.check("store")
 
 
 def in_order(first, second):
