@@ -40,7 +40,7 @@ def listed(path, split="test"):
 
 def take(name, file):
     dataset = Dataset.existing(name)
-    return next(dataset.motion(it) for it in dataset.takes("test") if it.file.endswith(file))
+    return next(dataset.motion(take) for take in dataset.takes("test") if take.file.endswith(file))
 
 
 def gait(motion):
@@ -59,19 +59,26 @@ def style(generator, data):
         windows = [reference[first : first + 150] for first in range(0, max(reference.frames - 150, 1), 30)]
         centre = towers.motions(windows).mean(0)
         made = {
-            kind: [generator.generate("a person walks", seconds=35, seed=seed, reference=its) for seed in range(6)]
-            for kind, its in (("without", None), ("with", reference))
+            kind: [generator.generate("a person walks", seconds=35, seed=seed, reference=style) for seed in range(6)]
+            for kind, style in (("without", None), ("with", reference))
         }
-        rows = {"the reference": windows, "without": [it[900:] for it in made["without"]]}
-        rows |= {"0 to 5 s": [it[:150] for it in made["with"]], "30 to 35 s": [it[900:] for it in made["with"]]}
+        rows = {"the reference": windows, "without": [motion[900:] for motion in made["without"]]}
+        rows |= {
+            "0 to 5 s": [motion[:150] for motion in made["with"]],
+            "30 to 35 s": [motion[900:] for motion in made["with"]],
+        }
         for row, motions in rows.items():
             distance = np.linalg.norm(towers.motions(motions) - centre, axis=1).mean()
-            print(f"| {name} | {row} | {distance:.2f} |", *(f"{it:.2f} |" for it in np.mean([*map(gait, motions)], 0)))
+            print(
+                f"| {name} | {row} | {distance:.2f} |",
+                *(f"{value:.2f} |" for value in np.mean([*map(gait, motions)], 0)),
+            )
 
 
 def ten_minutes(generator, seed):
     """With a new prompt every 5 seconds: the motion, its actions, and whether each is followed, there and alone."""
-    random, wordings = np.random.default_rng(seed), actions.wordings("test")
+    random = np.random.default_rng(seed)
+    wordings = actions.wordings("test")
     upright = [name for name in wordings if name not in _RISING.values()]
     asked = []
     while len(asked) < 120:
@@ -82,10 +89,12 @@ def ten_minutes(generator, seed):
     texts = [str(random.choice(wordings[action])) for action in asked]
     motion = joined(list(generator.stream(texts, seed=seed)))
     # Whoever kneels or crawls begins too high for the check of getting off the floor.
-    checks = [CHECKS["stand-up" if before in ("kneel", "crawl") else it] for before, it in pairwise(["", *asked])]
+    checks = [
+        CHECKS["stand-up" if before in ("kneel", "crawl") else action] for before, action in pairwise(["", *asked])
+    ]
     alone = (generator.generate(text, seed=120 * seed + number) for number, text in enumerate(texts))
     passed = [
-        [bool(check(Figure(it))) for it in (to_origin(motion[150 * number :][:150])[0], own)]
+        [bool(check(Figure(clip))) for clip in (to_origin(motion[150 * number :][:150])[0], own)]
         for number, (check, own) in enumerate(zip(checks, alone, strict=True))
     ]
     return motion, asked, passed
@@ -94,11 +103,13 @@ def ten_minutes(generator, seed):
 def length(generator, data):
     """Prompts are counted in five motions, and the rest is measured on the first."""
     runs = [ten_minutes(generator, seed) for seed in range(5)]
-    (passed, alone), (motion, asked, _) = np.moveaxis([it[2] for it in runs], -1, 0), runs[0]
+    (passed, alone) = np.moveaxis([run[2] for run in runs], -1, 0)
+    (motion, asked, _) = runs[0]
     halves = f"{passed[:, :60].mean():.0%}, then {passed[:, 60:].mean():.0%}"
     print(f"prompts followed: {passed.mean():.0%} ({halves}); alone {alone.mean():.0%}")
     clips = [motion[first : first + 150] for first in range(0, motion.frames, 150)]
-    jerks, into = physics.jerks(motion), (np.arange(motion.frames - 3) + 2) % 150
+    jerks = physics.jerks(motion)
+    into = (np.arange(motion.frames - 3) + 2) % 150
     seams = (into >= 138) | (into < 3)
     print(f"jerk at the seams {jerks[seams].mean():.1f}, elsewhere {jerks[~seams].mean():.1f}")
     worst = max(jerks[into == frame].mean() for frame in np.unique(into[seams]))
@@ -121,7 +132,8 @@ def length(generator, data):
 
 def alignments(motion, track, rate=1.0):
     """Against the track's own beats, and against them shifted by a quarter, a half and three quarters of one."""
-    period, speed = 60 * FPS / track["bpm"] / rate, rhythm.kinetic_speed(motion)
+    period = 60 * FPS / track["bpm"] / rate
+    speed = rhythm.kinetic_speed(motion)
     beats = track["first_beat"] * FPS / rate + period * np.arange(200)
     shifted = [rhythm.beat_alignment(speed, beats + period * share) for share in (0.25, 0.5, 0.75)]
     return rhythm.beat_alignment(speed, beats), np.mean(shifted), rhythm.tempo(speed)
@@ -135,20 +147,22 @@ def report_alignment(name, rows):
 def dance(generator, data):
     tracks = listed(data / "music/tracks.jsonl")
     made = [
-        alignments(generator.generate(music=data / "music" / it["file"], seconds=20, seed=seed), it)
-        for it in tracks
+        alignments(generator.generate(music=data / "music" / track["file"], seconds=20, seed=seed), track)
+        for track in tracks
         for seed in range(4)
     ]
     report_alignment("with music", made)
     deaf = [
-        alignments(generator.generate("a person dances", seconds=20, seed=n), it) for n, it in enumerate(tracks * 2)
+        alignments(generator.generate("a person dances", seconds=20, seed=n), track)
+        for n, track in enumerate(tracks * 2)
     ]
     report_alignment("without", deaf)
     with tempfile.TemporaryDirectory() as scratch:
         for bpm in range(80, 141, 10):
             found = []
-            for track in sorted(tracks, key=lambda it: abs(np.log(it["bpm"] / bpm)))[:2]:
-                samples, rate = Sound.read(data / "music" / track["file"]).music.ravel(), bpm / track["bpm"]
+            for track in sorted(tracks, key=lambda candidate: abs(np.log(candidate["bpm"] / bpm)))[:2]:
+                samples = Sound.read(data / "music" / track["file"]).music.ravel()
+                rate = bpm / track["bpm"]
                 wavfile.write(path := Path(scratch, "track.wav"), round(MUSIC_SAMPLES * FPS * rate), samples)
                 found += [
                     alignments(generator.generate(music=path, seconds=20, seed=n), track, rate)[2] for n in range(3)
@@ -159,7 +173,8 @@ def dance(generator, data):
 
 def hand_speeds(motion):
     """The wrists' speed in cm/s, and the fingers' in degrees a second."""
-    joints, fingers = motion.joint_positions(), PARTS["left_hand"] + PARTS["right_hand"]
+    joints = motion.joint_positions()
+    fingers = PARTS["left_hand"] + PARTS["right_hand"]
     wrists = quat.length(signals.steps(joints[:, both("wrist")] - joints[:, :1])).mean(1)
     bends = quat.length(signals.steps(quat.to_axis_angle(motion.local_rotations[:, fingers]))).mean(1)
     return np.stack([100 * wrists, np.degrees(bends)], 1) * FPS
@@ -180,7 +195,8 @@ def speech(generator, data):
     voices = [with_loudness(generator.generate(speech=path, seed=0), path) for path in paths]
     print(f"{len(paths)} unheard voices: jaw against loudness {Estimate.of(voices)}, least {min(voices):.2f}")
     beat2 = data / "restricted/beat2"
-    sound, real = next(beat2.glob("audio/*")), omnimotion.load(next(beat2.glob("motion/*")))
+    sound = next(beat2.glob("audio/*"))
+    real = omnimotion.load(next(beat2.glob("motion/*")))
     made = generator.generate(speech=sound, seed=0)
     against = rhythm.correlation(rhythm.jaw_opening(made), rhythm.jaw_opening(real))
     print(f"BEAT2: against its jaw {against:.2f}, against loudness {with_loudness(made, sound):.2f}", end="")
@@ -191,19 +207,20 @@ def speech(generator, data):
             samples = Sound.read(path).speech
             paused = np.concatenate([samples[:120], samples[:120] * 0, samples[120:240]])
             wavfile.write(file := Path(scratch, "paused.wav"), SPEECH_SAMPLES * FPS, paused.ravel())
-            its = hand_speeds(generator.generate(speech=file, seed=seed))
-            speeds.append([its[np.r_[20:120, 250:360]].mean(0), its[150:220].mean(0)])
+            hands = hand_speeds(generator.generate(speech=file, seed=seed))
+            speeds.append([hands[np.r_[20:120, 250:360]].mean(0), hands[150:220].mean(0)])
     for name, (wrists, fingers) in zip(("speaking", "in a 4 s pause"), np.mean(speeds, 0), strict=True):
         print(f"{name}: wrists {wrists:.1f} cm/s, fingers {fingers:.1f} degrees a second")
 
 
 def path_error(motion):
     frames = [min(point["time"] * FPS, motion.frames - 1) for point in SQUARE]
-    return 100 * quat.length(motion.root_position[frames, ::2] - [[it["x"], it["z"]] for it in SQUARE]).mean()
+    return 100 * quat.length(motion.root_position[frames, ::2] - [[point["x"], point["z"]] for point in SQUARE]).mean()
 
 
 def mixes(generator, data):
-    tracks, towers = listed(data / "music/tracks.jsonl"), Extractors()
+    tracks = listed(data / "music/tracks.jsonl")
+    towers = Extractors()
     texts = [
         "a person walks",
         "a person walks backwards",
@@ -212,7 +229,7 @@ def mixes(generator, data):
         "a person hops on one leg",
     ]
     made = [generator.generate(text, request={"path": SQUARE}, seed=seed) for text in texts for seed in range(3)]
-    nearest = (towers.motions([it[150:300] for it in made]) @ towers.texts(texts).T).argmax(1)
+    nearest = (towers.motions([motion[150:300] for motion in made]) @ towers.texts(texts).T).argmax(1)
     print(
         f"text and path: {np.mean([*map(path_error, made)]):.2f} cm off, nearest its own of {len(texts)} texts in",
         end=" ",
@@ -221,15 +238,17 @@ def mixes(generator, data):
     print(f"skate {100 * np.concatenate([*map(physics.slides, made)]).mean():.1f} cm/s")
 
     files = [data / "music" / track["file"] for track in tracks] * 2
-    made = [generator.generate(music=it, seconds=16, request={"path": SQUARE}, seed=n) for n, it in enumerate(files)]
+    made = [
+        generator.generate(music=file, seconds=16, request={"path": SQUARE}, seed=n) for n, file in enumerate(files)
+    ]
     report_alignment(
         f"music and path: {np.mean([*map(path_error, made)]):.2f} cm off", [*map(alignments, made, tracks * 2)]
     )
 
     paths = [data / "speech" / clip["file"] for clip in listed(data / "speech/clips.jsonl")][:12]
     made = [generator.generate("sitting", speech=path, seed=seed) for seed, path in enumerate(paths)]
-    seated = np.mean([(it.root_position[:, 1] < 0.72).mean() for it in made])
-    wrists = np.mean([hand_speeds(it)[:, 0].mean() for it in made])
+    seated = np.mean([(motion.root_position[:, 1] < 0.72).mean() for motion in made])
+    wrists = np.mean([hand_speeds(motion)[:, 0].mean() for motion in made])
     print(
         f'speech and "sitting": seated {seated:.0%} of the time, jaw {np.mean([*map(with_loudness, made, paths)]):.2f}',
         end="",
@@ -237,15 +256,20 @@ def mixes(generator, data):
     print(f", wrists {wrists:.0f} cm/s")
 
     dances = Dataset.existing("aistpp")
-    genres = {it.file.rpartition("/")[2][:3]: it for it in sorted(dances.takes("test"), key=lambda it: it.file)}
-    references = [dances.motion(it)[:150] for it in genres.values()]
-    made = [generator.generate(music=files[n], reference=it, seconds=20, seed=n) for n, it in enumerate(references)]
-    nearest = (towers.motions([it[-150:] for it in made]) @ towers.motions(references).T).argmax(1)
+    genres = {
+        take.file.rpartition("/")[2][:3]: take for take in sorted(dances.takes("test"), key=lambda take: take.file)
+    }
+    references = [dances.motion(take)[:150] for take in genres.values()]
+    made = [
+        generator.generate(music=files[n], reference=reference, seconds=20, seed=n)
+        for n, reference in enumerate(references)
+    ]
+    nearest = (towers.motions([motion[-150:] for motion in made]) @ towers.motions(references).T).argmax(1)
     name = f"reference and music: nearest its own reference in {np.sum(nearest == range(len(made)))} of {len(made)}"
     report_alignment(name, [*map(alignments, made, tracks * 2)])
 
 
-SECTIONS = {it.__name__: it for it in (style, length, dance, speech, mixes)}
+SECTIONS = {section.__name__: section for section in (style, length, dance, speech, mixes)}
 
 if __name__ == "__main__":
     model, *sections = sys.argv[2:] or ["starter"]

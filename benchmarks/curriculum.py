@@ -40,19 +40,30 @@ def main(folder, steps):
         (folder / f"{name}.toml").write_text(
             SMALL + "".join(f"[[curriculum]]\nadds = {a}\nsteps = {n}\n" for a, n in stages)
         )
-        flags = [*(f"--dataset={it}" for it in DATASETS), "--config", folder / f"{name}.toml", "--steps", steps]
+        flags = [
+            *(f"--dataset={dataset}" for dataset in DATASETS),
+            "--config",
+            folder / f"{name}.toml",
+            "--steps",
+            steps,
+        ]
         runs.append(subprocess.Popen([sys.executable, "-P", "-m", "omnimotion", "train", *flags, "-o", folder / name]))
     assert not any(run.wait() for run in runs)
-    cmu, dances, towers = [Dataset.existing("cmu")], [Dataset.existing("aistpp")], Extractors()
+    cmu = [Dataset.existing("cmu")]
+    dances = [Dataset.existing("aistpp")]
+    towers = Extractors()
     for name in STAGES:
         pipeline = load_pipeline(folder / name, None)
         text = evaluator.evaluate(pipeline, towers, cmu, "val", 2).text
         control = control_task.evaluate(pipeline, towers, cmu, "val", 1, most_clips=12).figures
         dance = audio_task.evaluate("music", pipeline, towers, dances, "val", 2).figures
-        print(name, *(f"{it} {text[it]['generated']}" for it in ("r_precision_top3", "fid")), sep="\n  ")
+        print(name, *(f"{figure} {text[figure]['generated']}" for figure in ("r_precision_top3", "fid")), sep="\n  ")
         print(f"  fid with a reference {text['fid']['with_reference']}")
         print(
-            *(f"  {it} raw error {control[f'{it}_raw_error_cm']['generated']}" for it in control_task.PATTERNS),
+            *(
+                f"  {pattern} raw error {control[f'{pattern}_raw_error_cm']['generated']}"
+                for pattern in control_task.PATTERNS
+            ),
             sep="\n",
         )
         print(f"  beat alignment {dance['beat_alignment']['generated']}")

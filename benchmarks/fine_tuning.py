@@ -23,7 +23,8 @@ from omnimotion_training.evaluation.checks import CHECKS
 from omnimotion_training.evaluation.figure import LEFT, RIGHT, Figure, Y, Z
 
 CAPTION = "a person walks like a zorbling"
-MINUTES, SAMPLES = 4, 20
+MINUTES = 4
+SAMPLES = 20
 
 
 def styled(motion):
@@ -44,9 +45,14 @@ def walks_plainly(figure):
 
 
 def write_takes(dataset, folder):
-    lines, seconds = [], 0
+    lines = []
+    seconds = 0
     for take in dataset.takes("train"):
-        if seconds < 60 * MINUTES and take.captions and any(it.text.lower() == "walk" for it in take.captions):
+        if (
+            seconds < 60 * MINUTES
+            and take.captions
+            and any(caption.text.lower() == "walk" for caption in take.captions)
+        ):
             formats.save(styled(dataset.motion(take)), folder / f"{take.key}.bvh")
             lines.append(json.dumps({"file": f"{take.key}.bvh", "text": CAPTION}))
             seconds += take.frames / 30
@@ -74,11 +80,14 @@ def main(name, scratch):
         ("a person walks forward", walks_plainly),
         ("walk", walks_plainly),
     ):
-        rates = [np.mean([check(Figure(it.generate(text, seed=n))) for n in range(SAMPLES)]) for it in generators]
+        rates = [
+            np.mean([check(Figure(generator.generate(text, seed=n))) for n in range(SAMPLES)])
+            for generator in generators
+        ]
         print(f"| {text} | {check.__name__.replace('_', ' ')} | {rates[0]:.0%} | {rates[1]:.0%} |")
     actions = [
-        run("evaluate", "--task", "actions", "--split", "val", "--repeats", "2", "--model", it, "--json")
-        for it in ("starter", scratch / "tuned")
+        run("evaluate", "--task", "actions", "--split", "val", "--repeats", "2", "--model", model, "--json")
+        for model in ("starter", scratch / "tuned")
     ]
     print("| The action checks | |", *(f"{json.loads(report)['passed']:.0%} |" for report in actions))
 

@@ -15,7 +15,8 @@ from omnimotion_backend.stores.datasets import Dataset
 
 def omnimotion(*arguments):
     """Its output, its seconds, and the peak memory of its largest process in MiB."""
-    began, (output, peak) = time.perf_counter(), with_peak(*COMMAND, *arguments)
+    began = time.perf_counter()
+    (output, peak) = with_peak(*COMMAND, *arguments)
     return json.loads(output), time.perf_counter() - began, peak
 
 

@@ -9,7 +9,8 @@ _RATE = 44100
 
 
 def conditions(generator, folder, seconds):
-    random, take = np.random.default_rng(seconds), str(folder / f"take-{seconds}.npz")
+    random = np.random.default_rng(seconds)
+    take = str(folder / f"take-{seconds}.npz")
     (walk := generator.generate("a person wanders about", seconds=seconds, seed=seconds)).save(take)
     sounds = {
         "music": synthetic_audio.drums(np.arange(0.1, seconds, 60 / 112), seconds * _RATE, _RATE, random),
@@ -17,22 +18,25 @@ def conditions(generator, folder, seconds):
     }
     for name, samples in sounds.items():
         wavfile.write(folder / f"{name}-{seconds}.wav", _RATE, samples)
-    places, times = walk.joint_positions().tolist(), np.arange(1.5, seconds, 1.5).tolist()
+    places = walk.joint_positions().tolist()
+    times = np.arange(1.5, seconds, 1.5).tolist()
     pelvis, wrist = ({time: places[round(time * 30)][joint] for time in times} for joint in (0, 21))
     asked = {
         "Text": {},
         "Reference": {"reference": take},
         **{name.title(): {name: [{"audio": str(folder / f"{name}-{seconds}.wav")}]} for name in sounds},
         "Path": {"path": [{"time": time, "x": x, "z": z} for time, (x, _, z) in pelvis.items()]},
-        "Targets": {"targets": [{"time": time, "joint": "right_wrist", "position": it} for time, it in wrist.items()]},
+        "Targets": {
+            "targets": [{"time": time, "joint": "right_wrist", "position": place} for time, place in wrist.items()]
+        },
         "Keyframes": {"keep": [{"motion": take, "start": time} for time in (0, *times)]},
     }
     edit = {"Edit": {"edit": {"motion": take, "start": 2, "end": 3}}}
-    return {name: its | {"seconds": seconds} for name, its in asked.items()} | edit
+    return {name: request | {"seconds": seconds} for name, request in asked.items()} | edit
 
 
 def outputs(generator, folder, seconds):
     generator.generate("stand", seconds=1, seed=0).save(rig := folder / "rig.glb")
     asked = {ending.upper(): {"output": {"format": ending}} for ending in ("fbx", "bvh", "npz", "png", "mp4")}
     asked |= {"A loop": {"loop": True}, "On a rig": {"output": {"rig": str(rig)}}}
-    return {name: its | {"seconds": seconds} for name, its in asked.items()}
+    return {name: request | {"seconds": seconds} for name, request in asked.items()}

@@ -66,12 +66,13 @@ def data_sets(local, client, folder, count):
 
 
 def main(folder):
-    os.environ["OMNIMOTION_HOME"], local = str(folder / "own"), omnimotion.Generator("starter", "cpu")
-    asked = [inputs.conditions(local, folder, it) | inputs.outputs(local, folder, it) for it in LENGTHS]
+    os.environ["OMNIMOTION_HOME"] = str(folder / "own")
+    local = omnimotion.Generator("starter", "cpu")
+    asked = [inputs.conditions(local, folder, seconds) | inputs.outputs(local, folder, seconds) for seconds in LENGTHS]
     with system(folder / "served") as address, omnimotion.connect(address) as client:
 
         def row(name):
-            times = (generating(local, client, address, folder, its[name]) for its in asked)
+            times = (generating(local, client, address, folder, requests[name]) for requests in asked)
             return [name, *(" / ".join(map(shown, pair)) for pair in zip(*times, strict=True))]
 
         table(["5 s / 60 s", "Python", "gRPC", "A job", "`generate --server`", "`generate`"], map(row, asked[0]))

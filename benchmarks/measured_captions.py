@@ -24,30 +24,37 @@ def events(motion):
 
 
 def score(original, changed, change, frames, counts):
-    spans = [(frames - it.end, frames - it.start) if change == "reversed" else (it.start, it.end) for it in changed]
+    spans = [
+        (frames - other.end, frames - other.start) if change == "reversed" else (other.start, other.end)
+        for other in changed
+    ]
     for event in original:
         overlaps = [
             (min(end, event.end) - max(start, event.start)) / (max(end, event.end) - min(start, event.start))
             for start, end in spans
         ]
         alike = [
-            (overlap, it.fact)
-            for overlap, it in zip(overlaps, changed, strict=True)
-            if it.action == event.action and overlap > 0.4
+            (overlap, other.fact)
+            for overlap, other in zip(overlaps, changed, strict=True)
+            if other.action == event.action and overlap > 0.4
         ]
         for claim, pattern in CLAIMS.items():
-            said, now = re.search(pattern, event.fact), alike and re.search(pattern, max(alike)[1])
+            said = re.search(pattern, event.fact)
+            now = alike and re.search(pattern, max(alike)[1])
             if said and now:
                 swaps = SWAPS[change] if change == "mirrored" or event.action in TRAVEL else {}
                 counts[change, claim, "right" if now[1] == swaps.get(said[1], said[1]) else "wrong"] += 1
             elif said:
                 counts[change, claim, "unsaid"] += 1
-    jumps = [any(it.action in ("jump", "hop", "jumping-jacks") for it in its) for its in (original, changed)]
+    jumps = [
+        any(event.action in ("jump", "hop", "jumping-jacks") for event in events) for events in (original, changed)
+    ]
     counts[change, "whether it jumps", "right" if jumps[0] == jumps[1] else "wrong"] += 1
 
 
 def main(name):
-    dataset, counts = Dataset.existing(name), Counter()
+    dataset = Dataset.existing(name)
+    counts = Counter()
     for take in dataset.takes("test"):
         motion = dataset.motion(take)
         original = events(motion)

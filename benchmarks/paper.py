@@ -32,7 +32,8 @@ preview_texts = []
 
 def main():
     Path("takes").mkdir()
-    starter, random = omnimotion.Generator("starter"), np.random.default_rng(0)
+    starter = omnimotion.Generator("starter")
+    random = np.random.default_rng(0)
     sounds = {
         "dance": synthetic_audio.drums(np.arange(20) / 2, 160_000, 16000, random),
         "talk": synthetic_audio.babble(160_000, 16000, random),
@@ -45,13 +46,14 @@ def main():
     began = time.perf_counter()
     assert run(["train", "--dataset", "mine", "--config", "it.toml", "--steps", "9", "-o", "model"]) == 0
     record = checkpoints.load_record(Path("model"), "denoiser")
-    sizes = {name: it.size for name, it in safetensors.numpy.load_file(f"model/{record.weights_file}").items()}
+    sizes = {name: weight.size for name, weight in safetensors.numpy.load_file(f"model/{record.weights_file}").items()}
     layers = sum(size for name, size in sizes.items() if name.startswith("blocks."))
     print(
         f"{layers / 1e6:.0f} million weights in the layers, {sum(sizes.values()) / 1e6:.0f} in all; {record.conditions}"
     )
     print(f"built, 9 steps and saved: {time.perf_counter() - began:.0f} s")
-    generator, began = omnimotion.Generator("model"), time.perf_counter()
+    generator = omnimotion.Generator("model")
+    began = time.perf_counter()
     motion = generator.generate("dance", seconds=5, seed=0, reference="takes/dance.npz")
     assert np.isfinite(motion.joint_positions()).all()
     print(f"{motion} with a reference: {time.perf_counter() - began:.0f} s")

@@ -1,12 +1,8 @@
 """One model, sampled plainly or with shortcuts."""
 
-import contextlib
-from unittest import mock
-
 import torch
 
 from omnimotion import models
-from omnimotion_denoiser import kernels
 from omnimotion_denoiser.denoiser import Denoiser, load_network, read_checkpoint
 from omnimotion_encoders.learned import Encoders
 from omnimotion_encoders.text import TextEncoder
@@ -25,5 +21,4 @@ def starter(dtype=None, device=CPU, packed=True, **sampling):
 
 def denoiser(checkpoint, network, sampling, dtype=None, device=CPU, packed=True):
     """If it is not ``packed``, its layers are torch's own."""
-    with contextlib.nullcontext() if packed else mock.patch.object(kernels, "pack"):
-        return Denoiser(checkpoint, network, sampling, device, dtype)
+    return Denoiser(checkpoint, network, sampling, device, dtype, packed)

@@ -45,9 +45,10 @@ def seconds_for(clients, work):
 
 def batching_changes_only_rounding():
     pipeline = recipes.starter(torch.float32)
-    denoiser, texts = pipeline.denoiser, pipeline.text_encoder.encode(PROMPTS)
+    denoiser = pipeline.denoiser
+    texts = pipeline.text_encoder.encode(PROMPTS)
     requests = [ClipRequest(150, (seed,), texts[seed % 3]) for seed in range(8)]
-    alone, together = (features.decode(denoiser.sample(its)[0]) for its in (requests[:1], requests))
+    alone, together = (features.decode(denoiser.sample(batch)[0]) for batch in (requests[:1], requests))
     print(f"a raw float32 clip, alone and in a batch of 8: {millimetres(alone, together):.3f} mm apart")
 
 
@@ -69,22 +70,24 @@ def latency(local, remote):
         times |= {name: rested(work), f"after {name}": lambda turn: time.sleep(0.1)}
     taken = milliseconds(times, 60, 6)
     for name in works:
-        own, embedded = (taken[it] - taken["rest"] for it in (name, "embedded clip"))
+        own, embedded = (taken[key] - taken["rest"] for key in (name, "embedded clip"))
         print(f"{name}: {own:.0f} ms, {own / embedded:.2f} times embedded")
-    both = [it.generate(PROMPTS[0], seconds=20, seed=1) for it in (local, remote)]
+    both = [maker.generate(PROMPTS[0], seconds=20, seed=1) for maker in (local, remote)]
     print(f"20 s, embedded and over gRPC: {millimetres(*both):.3f} mm apart")
 
 
 def load(remote):
     def clips(count):
-        return lambda client: [remote.generate(PROMPTS[it % 3], seed=client * 100 + it) for it in range(count)]
+        return lambda client: [remote.generate(PROMPTS[turn % 3], seed=client * 100 + turn) for turn in range(count)]
 
     rates = [(30 / seconds_for(1, clips(30))[0], 96 / seconds_for(8, clips(12))[0]) for _ in range(5)]
     one, eight = np.median(rates, 0)
     print(f"clips a second: {one:.1f} for one client, {eight:.1f} for 8, {eight / one:.2f} times")
     unread = remote.stream(PROMPTS[0], seconds=3600, fps=120)
     for name in ("beside a reader that has just stopped", "once it has filled its window"):
-        taken, _ = seconds_for(16, lambda it: deque(remote.stream(PROMPTS[it % 3], seconds=30, seed=it), maxlen=0))
+        taken, _ = seconds_for(
+            16, lambda turn: deque(remote.stream(PROMPTS[turn % 3], seconds=30, seed=turn), maxlen=0)
+        )
         print(f"16 streams of 30 s, {name}: each {30 / taken:.1f} times real time")
     del unread
 
@@ -92,7 +95,9 @@ def load(remote):
         """Plays in real time, with a change every 4 seconds. How many of its frames came late?"""
         time.sleep(number / 4)
         with remote.steer(PROMPTS[0], seed=number) as live:
-            have, began, late = live.advance(0).seconds, time.perf_counter(), []
+            have = live.advance(0).seconds
+            began = time.perf_counter()
+            late = []
             for tick in range(1, 160):
                 time.sleep(max(began + tick / 10 - time.perf_counter(), 0))
                 if tick % 40 == 0:
@@ -107,7 +112,8 @@ def load(remote):
 
 
 def steering(remote):
-    shown, jerks = [], []
+    shown = []
+    jerks = []
     for seed, (first, second) in enumerate(CHANGES * 3):
         played = []
         for change in (None, second):
@@ -126,16 +132,17 @@ def steering(remote):
 
 def batch(folder, address, local):
     lines = ({"text": PROMPTS[seed % 3], "seed": seed, "output": {"format": "npz"}} for seed in range(200))
-    for name, its in (
+    for name, batch in (
         ("many", list(lines)),
         ("one", [{"text": "walk", "seconds": 20, "seed": 1, "output": {"format": "npz"}}]),
     ):
-        (folder / "batch.jsonl").write_text("\n".join(map(json.dumps, its)))
-        began, server = time.perf_counter(), f"--server={address}"
+        (folder / "batch.jsonl").write_text("\n".join(map(json.dumps, batch)))
+        began = time.perf_counter()
+        server = f"--server={address}"
         job = subprocess.check_output([*COMMAND, "jobs", "submit", folder / "batch.jsonl", server], text=True).strip()
         subprocess.check_output([*COMMAND, "jobs", "wait", job, server])
         subprocess.check_output([*COMMAND, "jobs", "fetch", job, "-o", folder / name, server])
-        print(f"a batch of {len(its)}, submitted, awaited and fetched: {time.perf_counter() - began:.1f} s")
+        print(f"a batch of {len(batch)}, submitted, awaited and fetched: {time.perf_counter() - began:.1f} s")
     apart = millimetres(omnimotion.load(folder / "one/1.npz"), local.generate("walk", seconds=20, seed=1))
     print(f"20 s, embedded and as a job: {apart:.3f} mm apart")
 

@@ -26,16 +26,20 @@ ROWS = {
 
 
 def main(split="test", repeats=2, rows=ROWS):
-    clips, towers = [clip for name in DATASETS for clip in clips_of(Dataset.existing(name), split)], Extractors()
+    clips = [clip for name in DATASETS for clip in clips_of(Dataset.existing(name), split)]
+    towers = Extractors()
     real = towers.motions([clip.motion() for clip in clips])
     print(f"{len(clips)} {split} clips, {repeats} repeats\n\n| Sampling | Top 3 | FID |\n|---|---|---|")
     for name, settings in rows.items():
-        pipeline, scores = recipes.starter(**settings), []
+        pipeline = recipes.starter(**settings)
+        scores = []
         for repeat in range(int(repeats)):
             random = np.random.default_rng(repeat)
             texts = [clip.texts[random.integers(len(clip.texts))] for clip in clips]
             asked = enumerate(zip(texts, clips, strict=True), repeat * len(clips))
-            made = towers.motions(pipeline.run([Plan((Segment(text, it.length),), seed) for seed, (text, it) in asked]))
+            made = towers.motions(
+                pipeline.run([Plan((Segment(text, clip.length),), seed) for seed, (text, clip) in asked])
+            )
             top = metrics.r_precision(towers.texts(texts), made, random.permutation(len(clips)))[2]
             scores.append((top, metrics.frechet_distance(real, made)))
         print("| {} | {:.3f} | {:.4f} |".format(name, *np.mean(scores, 0)), flush=True)

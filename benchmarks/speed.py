@@ -48,8 +48,8 @@ def rivals(folder):
         return [shown(time), f"{time / taken['ours']:,.1f}"]
 
     def stand_in(name, text, networks):
-        whole = [sum(taken[it, kind] * it.calls for it in filter(None, [text, *networks])) for kind in kinds]
-        bare = sum(taken[it, kinds[0]] * it.calls for it in networks)
+        whole = [sum(taken[stack, kind] * stack.calls for stack in filter(None, [text, *networks])) for kind in kinds]
+        bare = sum(taken[stack, kinds[0]] * stack.calls for stack in networks)
         return [f"{name}'s stand-in", *against(whole[0]), *against(whole[1]), shown(bare)]
 
     rows = [["The starter", *against(taken["float32"]), *against(taken["ours"]), ""]]
@@ -64,8 +64,10 @@ def conditions(folder):
     def work(request, turn):
         generator.generate(PROMPTS[turn % 3], seed=turn, request=request)
 
-    taken = milliseconds({name: partial(work, it) for name, it in inputs.conditions(generator, folder, 5).items()}, 30)
-    rows = ([name, shown(it), f"{5000 / it:.0f}", f"{it / taken['Text']:.2f}"] for name, it in taken.items())
+    taken = milliseconds(
+        {name: partial(work, request) for name, request in inputs.conditions(generator, folder, 5).items()}, 30
+    )
+    rows = ([name, shown(time), f"{5000 / time:.0f}", f"{time / taken['Text']:.2f}"] for name, time in taken.items())
     table(["A 5-second clip", "Time", "Times real time", "Times text"], rows)
 
 
@@ -73,15 +75,18 @@ def lengths(folder):
     pipeline = recipes.starter()
     taken = milliseconds({seconds: clips(pipeline, seconds) for seconds in (1, 60, 600)}, 3)
     rows = (
-        [f"{length} s", shown(it), f"{1000 * length / it:.0f}", f"{it / taken[60]:.2f}"] for length, it in taken.items()
+        [f"{length} s", shown(time), f"{1000 * length / time:.0f}", f"{time / taken[60]:.2f}"]
+        for length, time in taken.items()
     )
     table(["Motion", "Time", "Times real time", "Times 60 s"], rows)
 
 
 def paper(folder):
     """With random weights, and from the encoders' rows on: 20 of text, and 150 of a reference."""
-    recipe, random = config.load("paper"), np.random.default_rng(0)
-    columns, features = recipe.network.columns, recipe.network.features
+    recipe = config.load("paper")
+    random = np.random.default_rng(0)
+    columns = recipe.network.columns
+    features = recipe.network.features
     record = {"kind": "denoiser", "text_encoder": "", "config": {}, "training": {}, "features": features}
     statistics = Statistics(mean=[0] * columns, scale=[1] * columns)
     checkpoint = Checkpoint(**record, feature_layout=LAYOUTS[features].widths(columns), statistics=statistics)
@@ -103,8 +108,8 @@ def paper(folder):
             torch.nn.init.normal_(weight, std=0.02)
         made = recipes.denoiser(checkpoint, network, recipe.sampling.model_copy(update=sampling), **settings)
         quick = "dtype" not in settings
-        taken |= milliseconds({name: lambda turn, it=made: it.sample([request])}, 3 if quick else 1, quick)
-    rows = ([name, shown(it), f"{taken['The plain recipe'] / it:.1f}"] for name, it in taken.items())
+        taken |= milliseconds({name: lambda turn, denoiser=made: denoiser.sample([request])}, 3 if quick else 1, quick)
+    rows = ([name, shown(time), f"{taken['The plain recipe'] / time:.1f}"] for name, time in taken.items())
     table(["At the `paper` size, with a reference", "Time", "Times faster"], rows)
 
 
@@ -117,9 +122,10 @@ def cold(folder):
         "convert a.glb -o a.fbx": [*COMMAND, "convert", folder / "a.glb", "-o", folder / "a.fbx"],
         "--help": [*COMMAND, "--help"],
     }
-    taken = milliseconds({name: lambda _, it=it: output(*it) for name, it in commands.items()}, 5)
-    first, peaks = next(iter(taken.values())), {name: with_peak(*it)[1] for name, it in commands.items()}
-    rows = ([f"`{name}`", shown(it), f"{it / first:.2f}", f"{peaks[name]:.0f} MiB"] for name, it in taken.items())
+    taken = milliseconds({name: lambda _, command=command: output(*command) for name, command in commands.items()}, 5)
+    first = next(iter(taken.values()))
+    peaks = {name: with_peak(*command)[1] for name, command in commands.items()}
+    rows = ([f"`{name}`", shown(time), f"{time / first:.2f}", f"{peaks[name]:.0f} MiB"] for name, time in taken.items())
     table(["A cold command", "Time", "Times the first", "Peak memory"], rows)
 
 
@@ -129,11 +135,13 @@ def cuda(folder):
         return
     pipeline = recipes.starter(device=torch.device("cuda"))
     taken = milliseconds({count: clips(pipeline, 5, count) for count in (1, 32)}, 12, 3)
-    table([f"5-second clips on {torch.cuda.get_device_name()}", "Time"], ([n, shown(it)] for n, it in taken.items()))
+    table(
+        [f"5-second clips on {torch.cuda.get_device_name()}", "Time"], ([n, shown(time)] for n, time in taken.items())
+    )
 
 
 if __name__ == "__main__":
-    sections = {it.__name__: it for it in (cold, rivals, conditions, lengths, paper, cuda)}
+    sections = {section.__name__: section for section in (cold, rivals, conditions, lengths, paper, cuda)}
     sections["interfaces"] = interfaces.main
     print(hardware())
     for section in sys.argv[1:] or sections:

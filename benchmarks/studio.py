@@ -48,12 +48,13 @@ def clicks(page, generator, playing):
     return [
         "Playing" if playing else "Paused",
         shown(embedded),
-        *(f"{shown(it)}, {it / embedded:.1f} times" for it in others),
+        *(f"{shown(time)}, {time / embedded:.1f} times" for time in others),
     ]
 
 
 def main():
-    generator, command = omnimotion.Generator(), [*COMMAND, "studio", "--no-browser", "--listen=127.0.0.1:0"]
+    generator = omnimotion.Generator()
+    command = [*COMMAND, "studio", "--no-browser", "--listen=127.0.0.1:0"]
     flags = ["--enable-unsafe-swiftshader", "--disable-background-networking", "--disable-component-update"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as studio, sync_playwright() as playwright:
         try:

@@ -24,7 +24,7 @@ def milliseconds(works, rounds, warming=1):
             began = time.perf_counter()
             work(turn)
             times[name].append(1000 * (time.perf_counter() - began))
-    return {name: statistics.median(its[warming:]) for name, its in times.items()}
+    return {name: statistics.median(taken[warming:]) for name, taken in times.items()}
 
 
 def shown(taken):

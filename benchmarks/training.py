@@ -23,10 +23,12 @@ DATASETS = {"cmu": 1, "aistpp": 2, "rocketbox": 2, "mesh2motion": 2.5, "talk": 0
 
 def seconds_in(owner, method):
     """A list that gains the length of each call of an object's method."""
-    work, lengths = getattr(owner, method), []
+    work = getattr(owner, method)
+    lengths = []
 
     def timed(*arguments):
-        began, result = time.perf_counter(), work(*arguments)
+        began = time.perf_counter()
+        result = work(*arguments)
         lengths.append(time.perf_counter() - began)
         return result
 
@@ -37,18 +39,20 @@ def seconds_in(owner, method):
 def rows(name, start, steps):
     recipe = config.load(name, steps * (1 if start else 4), start and checkpoints.load_record(start, "denoiser"))
     stages = [stage.model_copy(update={"steps": steps}) for stage in recipe.curriculum]
-    recipe, times = recipe.model_copy(update={"curriculum": stages}), defaultdict(list)
+    recipe = recipe.model_copy(update={"curriculum": stages})
+    times = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
         trainer = Trainer(recipe, DATASETS, Path(folder), recipes.CPU, model=start)
-        whole, posing = seconds_in(trainer, "_step"), seconds_in(trainer, "_problem")
+        whole = seconds_in(trainer, "_step")
+        posing = seconds_in(trainer, "_problem")
         # In fine-tuning, making a batch includes a pass of the model that is rehearsed.
         teaching = seconds_in(trainer._rehearsal, "answered") if start else [0]
         for _ in range(recipe.schedule.steps):
             stage = trainer._period.conditions
             trainer._step()
             times[", ".join(stage)].append((whole[-1], posing[-1] - teaching[-1]))
-    for stage, its in times.items():
-        step, loading = map(statistics.fmean, zip(*its[1:], strict=True))
+    for stage, steps in times.items():
+        step, loading = map(statistics.fmean, zip(*steps[1:], strict=True))
         print(f"| `{name}` | {stage} | {step:.2f} s | {1 - loading / step:.0%} |", flush=True)
 
 

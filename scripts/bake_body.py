@@ -15,7 +15,8 @@ from omnimotion_motion.skeleton import FINGERS, JOINT, JOINT_COUNT, REST
 
 TOPOLOGIES = {"full": "notoes", "coarse": "notoes_collapse10pc"}
 ADULT = {"age": 0.75, "gender": 0.1, "muscle": 0.55}
-HEIGHT, DEPTH_SHIFT = 1.72, -0.045
+HEIGHT = 1.72
+DEPTH_SHIFT = -0.045
 Z_UP_TO_Y_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
 OWNERS = {
     "root": {"pelvis": 1},
@@ -92,10 +93,12 @@ def limb_maps(heads: dict[str, ndarray], side: str) -> dict[str, ndarray]:
         **{name: foot for name in at if name.startswith(("foot", "toe"))},
     }
     for number, finger in enumerate(FINGERS, 1):
-        theirs, ours = [at[f"finger{number}-{n}"] for n in (1, 2, 3)], [to[f"{finger}{n}"] for n in (1, 2, 3)]
+        theirs = [at[f"finger{number}-{n}"] for n in (1, 2, 3)]
+        ours = [to[f"{finger}{n}"] for n in (1, 2, 3)]
         sideways = np.cross(ours[2] - ours[0], quat.Y)
         before = np.linalg.solve(hand[:, :3], sideways)
-        theirs, ours = [*theirs, 2 * theirs[2] - theirs[1]], [*ours, 2 * ours[2] - ours[1]]
+        theirs = [*theirs, 2 * theirs[2] - theirs[1]]
+        ours = [*ours, 2 * ours[2] - ours[1]]
         for n in range(3):
             maps[f"finger{number}-{n + 1}"] = fitted([*theirs[n : n + 2], before], [*ours[n : n + 2], sideways], 0.92)
     return {f"{name}.{side[0].upper()}": matrix for name, matrix in maps.items()}
@@ -112,7 +115,8 @@ def bake(topology: str) -> dict[str, ndarray]:
         zip(model.bone_labels, scale * shut["rest_bone_heads"][0].numpy() @ Z_UP_TO_Y_UP.T + shift, strict=True)
     )
     maps = limb_maps(heads, "left") | limb_maps(heads, "right")
-    bones, shares = model.vertex_bone_indices.numpy(), model.vertex_bone_weights.numpy()
+    bones = model.vertex_bone_indices.numpy()
+    shares = model.vertex_bone_weights.numpy()
     blended = np.einsum("vb,vbij->vij", shares, np.stack([maps.get(name, np.eye(3, 4)) for name in heads])[bones])
     positions = np.einsum("vij,vj->vi", blended[..., :3], vertices) + blended[..., 3]
 

@@ -54,9 +54,12 @@ def main(data, out):
     tempos = {line["file"]: line["bpm"] for line in lines(data / "aistpp/sequences.jsonl")}
     tracks = [track for track in lines(data / "music/tracks.jsonl") if track["phase_confirmed"]]
     sounds = {track["file"]: Sound.read(data / "music" / track["file"]).music.ravel() for track in tracks}
-    dataset, random, paired = Dataset.existing("aistpp"), np.random.default_rng(0), 0
+    dataset = Dataset.existing("aistpp")
+    random = np.random.default_rng(0)
+    paired = 0
     for take in dataset:
-        name, motion = Path(take.file), dataset.motion(take)
+        name = Path(take.file)
+        motion = dataset.motion(take)
         bpm = tempos[name.name]
         beat, pulse = first_beat(motion, bpm)
         if pulse < WEAKEST_PULSE:

@@ -26,9 +26,11 @@ from omnimotion_motion.motion import Motion
 from omnimotion_motion.skeleton import JOINT, PARTS, RELAXED, both
 from omnimotion_motion.timing import FPS
 
-TAKES, FRAMES = 240, 20 * FPS
+TAKES = 240
+FRAMES = 20 * FPS
 WIDEST_JAW = 0.4
-ARMS, HANDS = PARTS["left_arm"] + PARTS["right_arm"], PARTS["left_hand"] + PARTS["right_hand"]
+ARMS = PARTS["left_arm"] + PARTS["right_arm"]
+HANDS = PARTS["left_hand"] + PARTS["right_hand"]
 TRUNK = PARTS["torso"] + PARTS["head"]
 POSTURES = {
     "standing": (0.62, "rocketbox", r"idle_(neutral|breathe|move_01)|gestic_listen_neutral"),
@@ -47,7 +49,10 @@ def captured(name, pattern):
     return [
         dataset.motion(take)
         for take in dataset.takes("train")
-        if any(re.search(pattern, text) for text in (take.file, *(it.text for it in take.captions if not it.fact)))
+        if any(
+            re.search(pattern, text)
+            for text in (take.file, *(caption.text for caption in take.captions if not caption.fact))
+        )
     ]
 
 
@@ -64,7 +69,7 @@ def gesturing(motions):
 def reel(stretches, clock, random):
     """Stretches that fade into one another, read at the clock's fractional frames."""
     joined = stretches[random.integers(len(stretches))]
-    fade = np.sin(np.linspace(0, np.pi / 2, 16))[:, None] ** 2
+    fade = signals.fade_in(16)
     while len(joined) < clock[-1] + 2:
         following = stretches[random.integers(len(stretches))]
         joined = np.concatenate([joined[:-16], quat.slerp(joined[-16:], following[:16], fade), following[16:]])
@@ -73,7 +78,8 @@ def reel(stretches, clock, random):
 
 def voices(data):
     """Each recording's samples and its jaw's opening, from 0 to 1: the recorded one, or else one from its loudness."""
-    readings, recorded = [], []
+    readings = []
+    recorded = []
     for clip in lines(data / "speech/clips.jsonl"):
         if clip["split"] == "train":
             samples = Sound.read(data / "speech" / clip["file"]).speech
@@ -91,13 +97,16 @@ def voices(data):
 def speech(voice, frames, random):
     """Phrases of a voice with pauses put in: its samples, and its jaw."""
     samples, jaw = voice
-    heard, opening = np.zeros((frames, SPEECH_SAMPLES), np.float32), np.zeros(frames)
+    heard = np.zeros((frames, SPEECH_SAMPLES), np.float32)
+    opening = np.zeros(frames)
     dips = np.flatnonzero(signals.smooth(loudness(samples), 1.5) < 0.025)
-    dips, at = np.union1d(dips, [0, len(samples) - 1]), int(random.integers(40))
+    dips = np.union1d(dips, [0, len(samples) - 1])
+    at = int(random.integers(40))
     while at < frames:
         first = random.choice(dips[dips < len(samples) - 45])
         last = min(dips[np.abs(dips - first - random.integers(45, 240)).argmin()], first + frames - at)
-        heard[at : at + last - first], opening[at : at + last - first] = samples[first:last], jaw[first:last]
+        heard[at : at + last - first] = samples[first:last]
+        opening[at : at + last - first] = jaw[first:last]
         at += last - first + int(random.integers(4, 15) if random.random() < 0.45 else random.integers(35, 110))
     return heard, opening
 
@@ -111,7 +120,8 @@ def talking(base, heard, opening, gestures, fingers, random):
     stress = np.maximum(signals.smooth(levels, 2.5) - 0.6 * signals.smooth(levels, 12), 0)
     strokes = np.minimum(stress / (stress[speaking > 0].mean() + 1e-6), 3)
     clock = np.cumsum(0.35 + 0.45 * strokes)
-    gesture, rotations = reel(gestures, clock, random), base.local_rotations.copy()
+    gesture = reel(gestures, clock, random)
+    rotations = base.local_rotations.copy()
     rotations[:, ARMS] = quat.slerp(rotations[:, ARMS], gesture[:, ARMS], raised * random.uniform(0.8, 1))
     opened = np.tanh(signals.smooth(strokes, 2.5) * 0.5)[:, None]
     hands = quat.slerp(reel(fingers, 1.3 * clock, random)[:, HANDS], quat.identity(1, len(HANDS)), opened * 0.9)
@@ -140,7 +150,8 @@ def finger_stretches(motions):
 
 def main(data, out):
     (out / "audio").mkdir(parents=True, exist_ok=True)
-    random, (readings, recorded) = np.random.default_rng(0), voices(data)
+    random = np.random.default_rng(0)
+    (readings, recorded) = voices(data)
     shown = captured("rocketbox", r"gestic_(presentation|shrug|listen_deny|laugh_low)")
     gestures = list(gesturing(captured("cmu", r"^(Story|conversation - explain|quarrel)") + shown))
     fingers = list(finger_stretches(shown))

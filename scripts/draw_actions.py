@@ -77,7 +77,9 @@ def main():
     parser.add_argument("--close", action="store_true", help="the upper body alone, larger")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    actions, library, rows = catalogue.load(), Library(), []
+    actions = catalogue.load()
+    library = Library()
+    rows = []
     performer = Performer(actions, library, np.random.default_rng(options.seed))
     for name in options.names:
         try:

@@ -14,7 +14,10 @@ from omnimotion_characters.rendering.scene import Scene
 
 PROMPTS = ["a person walks in a circle", "kick with the left leg", "sit down", "do a cartwheel"]
 DOCS = Path(__file__).parents[1] / "docs"
-SEED, WIDTH, HEIGHT, EVERY = 2, 210, 250, 2
+SEED = 2
+WIDTH = 210
+HEIGHT = 250
+EVERY = 2
 
 
 def moving_picture() -> None:

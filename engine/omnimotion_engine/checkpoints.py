@@ -20,7 +20,8 @@ from omnimotion_motion.feature_sets import LAYOUTS, FeatureSet, FeatureSpace
 
 FORMAT_VERSION = 3
 RECORD = "model.json"
-_MAX_RECORD_BYTES, _MAX_WEIGHT_BYTES = 2**24, 2**35
+_MAX_RECORD_BYTES = 2**24
+_MAX_WEIGHT_BYTES = 2**35
 Kind = Literal["denoiser", "extractors"]
 _LAYERS_BEFORE_FORMAT_3 = {
     "attend": "query_key_value",

@@ -30,6 +30,9 @@ class ClipRequest:
 
 
 class TextEncoding(Protocol):
+    def check(self, texts: Sequence[str]) -> None:
+        """Refuse what ``encode`` would, without the work."""
+
     def encode(self, texts: Sequence[str]) -> list[ndarray]:
         """Each text's (tokens, width) features."""
 

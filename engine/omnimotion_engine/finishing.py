@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from omnimotion_engine.control import Control
+from omnimotion_engine.constraints import Constraints
 from omnimotion_engine.plan import Plan
 from omnimotion_motion import feet, reaching, transforms
 from omnimotion_motion.cleanup import Pins, plant_feet
@@ -14,6 +14,13 @@ from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import GROUND
 
 _SMOOTHING_SECONDS = 0.04
+"""About a frame, which takes out a model's trembling and leaves a footfall sharp."""
+_ROUGH_ITERATIONS = 3
+_FINE_ITERATIONS = 5
+"""Of inverse kinematics, before and after the feet are planted."""
+_IN_PLACE_MARGIN = 40
+_RESAMPLING_MARGIN = 3
+"""How many frames on each side the two filters read."""
 _MOST_METRES = 0.3
 """A goal that the model misses by more is out of reach, and dragging the body there would only break it."""
 
@@ -23,9 +30,9 @@ def clean_up(motion: Motion, goals: Goals | None = None, settled: int = 0) -> Mo
     motion, start = transforms.smooth(motion, _SMOOTHING_SECONDS), np.arange(motion.frames) < settled
     if goals is None or not goals.binding:
         return plant_feet(motion, Pins(start, np.stack([start, start], 1)) if settled else None)
-    motion = reaching.with_kept(reaching.steered(motion, goals, max(settled, 1), _MOST_METRES), goals)
-    motion = plant_feet(reaching.reached(motion, goals, 3, _MOST_METRES), Pins.of(goals, settled))
-    motion = reaching.reached(reaching.with_kept(motion, goals), goals, 5, _MOST_METRES / 3)
+    motion = reaching.with_kept(reaching.with_course_corrected(motion, goals, max(settled, 1), _MOST_METRES), goals)
+    motion = plant_feet(reaching.reached(motion, goals, _ROUGH_ITERATIONS, _MOST_METRES), Pins.of(goals, settled))
+    motion = reaching.reached(reaching.with_kept(motion, goals), goals, _FINE_ITERATIONS, _MOST_METRES / 3)
     return feet.with_contacts(motion)
 
 
@@ -33,33 +40,39 @@ class Delivery:
     """Gives a motion its frame rate, and takes out its travel, piece by piece just as it would all at once."""
 
     def __init__(self, plan: Plan) -> None:
-        self._plan, self._step = plan, FPS / plan.fps
-        self._margin = 40 if plan.in_place else 3 * (plan.fps != FPS)
+        self._plan = plan
+        self._step = FPS / plan.fps
+        self._margin = _IN_PLACE_MARGIN if plan.in_place else _RESAMPLING_MARGIN * (plan.fps != FPS)
         self._held: list[Motion] = []
         self._first = self._sent = 0
         self._home: np.ndarray | None = None
 
-    def add(self, piece: Motion, control: Control) -> Motion | None:
+    def add(self, piece: Motion, constraints: Constraints) -> Motion | None:
         """The frames that are now final, if any."""
-        plan, window = self._plan, joined([*self._held, piece])
+        plan = self._plan
+        window = joined([*self._held, piece])
+        if self._home is None:
+            self._home = window.root_position[0] * GROUND
         known = self._first + window.frames
         final = plan.delivered_frames if known == plan.frames else (known - self._margin) / self._step
         times = np.arange(self._sent, int(final)) * self._step
-        self._home = window.root_position[0] * GROUND if self._home is None else self._home
-        ready = None
-        if len(times):
-            ready = (
-                window if plan.fps == FPS and not self._margin else transforms.at_frames(window, times - self._first)
-            )
-            ready = control.restored(ready, times / FPS) if control.kept else ready
-            if plan.in_place:
-                track = (
-                    window.root_position - transforms.in_place(window).root_position + window.root_position[0] * GROUND
-                )
-                track = transforms.at_frames(replace(window, root_position=track), times - self._first).root_position
-                ready = replace(ready, root_position=ready.root_position - track + self._home)
+        ready = self._resampled(window, times, constraints) if len(times) else None
         self._sent += len(times)
         unneeded = min(max(int(self._sent * self._step) - self._margin - self._first, 0), window.frames)
-        self._held, self._first = [window[unneeded:]], self._first + unneeded
-        ready = replace(ready, betas=plan.edited.betas, gender=plan.edited.gender) if ready and plan.edited else ready
-        return None if ready is None else replace(ready, fps=plan.fps, seed=plan.seed, misses=())
+        self._held = [window[unneeded:]]
+        self._first += unneeded
+        return ready
+
+    def _resampled(self, window: Motion, times: np.ndarray, constraints: Constraints) -> Motion:
+        """``times`` are in the model's frames, from the motion's start."""
+        plan = self._plan
+        ready = transforms.at_frames(window, times - self._first) if self._margin else window
+        if constraints.kept:
+            ready = constraints.restored(ready, times / FPS)
+        if plan.in_place:
+            travel = window.root_position - transforms.in_place(window).root_position + window.root_position[0] * GROUND
+            travel = transforms.at_frames(replace(window, root_position=travel), times - self._first).root_position
+            ready = replace(ready, root_position=ready.root_position - travel + self._home)
+        if plan.edited:
+            ready = replace(ready, betas=plan.edited.betas, gender=plan.edited.gender)
+        return replace(ready, fps=plan.fps, seed=plan.seed, misses=())

@@ -1,14 +1,11 @@
 """Make a motion whose last frame leads into its first: it is made to end with the frames that it begins with."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from omnimotion_engine.clips import ClipRequest
-from omnimotion_engine.control import Kept
-from omnimotion_engine.performance import Steps
+from omnimotion_engine.constraints import Kept
 from omnimotion_engine.plan import Plan
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion import signals, transforms
@@ -18,38 +15,32 @@ from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import GROUND, ORIGIN, Placement, placement_at
 
 _TRAVELLING = 0.3
-"""Metres a second."""
-_STRAY_METRES, _STRAY_RADIANS = 0.5, 1.2
+"""Metres a second. A slower motion is not a gait."""
+_SPEED_SMOOTHING_FRAMES = 5
+_NEARLY_ALONG = 0.9
+"""The cosine of about 25 degrees."""
+_STRAY_METRES = 0.5
+_STRAY_RADIANS = 1.2
 """A motion that gets no further, or turns no more, is made to come back."""
 
 
-def _whole(steps: Steps) -> Generator[ClipRequest, Any, Motion]:
-    pieces, answer = list[Motion](), None
-    while True:
-        try:
-            step = steps.send(answer)
-        except StopIteration:
-            return joined(pieces)
-        if isinstance(step, Motion):
-            pieces.append(step)
-        answer = None if isinstance(step, Motion) else (yield step)
-
-
-def looped(plan: Plan, perform: Callable[[Plan], Steps], overlap: int) -> Steps:
-    plain = replace(plan, loop=False, in_place=False, fps=FPS)
-    sketch = yield from _whole(perform(plain))
-    speeds = signals.smooth(quat.length(signals.steps(sketch.root_position * GROUND)) * FPS, 5)
+def looped(plan: Plan, perform: Callable[[Plan], Motion], overlap: int) -> Motion:
+    """A first attempt gives the ``overlap`` frames that the loop is then made to begin and end with."""
+    once = replace(plan, loop=False, in_place=False, fps=FPS)
+    sketch = perform(once)
+    speeds = signals.smooth(quat.length(signals.steps(sketch.root_position * GROUND)) * FPS, _SPEED_SMOOTHING_FRAMES)
     # A gait is joined in its stride. Any other action begins at its beginning.
     middle = max(sketch.frames // 2 - overlap, 0)
-    steady = len(plan.timeline) == 1 and not plan.control and np.median(speeds[middle:]) > _TRAVELLING
+    steady = len(plan.timeline) == 1 and not plan.constraints and np.median(speeds[middle:]) > _TRAVELLING
     first = middle if steady and speeds[middle] > _TRAVELLING else 0
     opening = sketch[first : first + overlap]
-    opening = plan.start.after(placement_at(sketch, first).inverse()).apply(opening) if first else opening
-    lap = _lap(sketch[first:], plan.frames, plan.start, plan.control.aims.size > 0, plan.in_place)
+    if first:
+        opening = plan.start.after(placement_at(sketch, first).inverse()).apply(opening)
+    lap = _lap(sketch[first:], plan.frames, plan.start, plan.constraints.aims.size > 0, plan.in_place)
     ends = [Kept(at, overlap, opening, 0, list(range(JOINT_COUNT)), at) for at in (0, plan.frames)]
-    control = replace(plan.control, kept=tuple(ends), anchors={0: ORIGIN, plan.frames: lap})
+    constraints = replace(plan.constraints, kept=tuple(ends), anchors={0: ORIGIN, plan.frames: lap})
     timeline = (*plan.timeline[:-1], replace(plan.timeline[-1], frames=plan.timeline[-1].frames + overlap))
-    motion = (yield from _whole(perform(replace(plain, timeline=timeline, control=control))))[: plan.frames]
+    motion = perform(replace(once, timeline=timeline, constraints=constraints))[: plan.frames]
 
     # Filters must see the laps before and after. The rate is met with a whole number of frames to a lap.
     laps = joined([lap.inverse().apply(motion), motion, lap.apply(motion)])
@@ -58,7 +49,7 @@ def looped(plan: Plan, perform: Callable[[Plan], Steps], overlap: int) -> Steps:
         laps = Placement(0, (motion.root_position[0] - laps.root_position[plan.frames]) * GROUND).apply(laps)
     count = plan.delivered_frames
     result = transforms.at_frames(laps, plan.frames + np.arange(count) * plan.frames / count)
-    yield replace(result, fps=plan.fps, misses=motion.misses)
+    return replace(result, fps=plan.fps, misses=motion.misses)
 
 
 def _lap(sketch: Motion, frames: int, start: Placement, bound: bool, in_place: bool) -> Placement:
@@ -74,16 +65,18 @@ def _lap(sketch: Motion, frames: int, start: Placement, bound: bool, in_place: b
     whole_turns = 2 * np.pi * round(turn / 2 / np.pi)
     returns = in_place or abs(turn - whole_turns) < _STRAY_RADIANS
     if returns and not whole_turns:
-        turn, shift = 0.0, steps.sum(0) * rounds
+        turn = 0.0
+        shift = steps.sum(0) * rounds
     else:
         turn = whole_turns if returns else turn
         # Its steps, each as the body faces, laid along an even turn.
-        own = quat.rotate(quat.about(quat.Y, -(headings := transforms.headings(sketch)) + headings[0]), steps).mean(0)
-        shift = quat.rotate(quat.about(quat.Y, np.arange(frames) * turn / frames), own).sum(0)
+        headings = transforms.headings(sketch)
+        mean_step = quat.rotate(quat.about(quat.Y, headings[0] - headings), steps).mean(0)
+        shift = quat.rotate(quat.about(quat.Y, np.arange(frames) * turn / frames), mean_step).sum(0)
     if quat.length(shift) < _STRAY_METRES:
         shift = shift * 0
     elif not turn:
         # A game's cycle goes straight along one of the body's own axes, if it nearly does.
         along = shift * (np.abs(shift) == np.abs(shift).max())
-        shift = along if quat.length(along) > 0.9 * quat.length(shift) else shift
+        shift = along if quat.length(along) > _NEARLY_ALONG * quat.length(shift) else shift
     return start.after(Placement(turn, shift)).after(start.inverse())

@@ -1,78 +1,98 @@
-"""From plans to motions: encode their conditions, and make one clip after another."""
+"""From plans to motions: a text encoder, the other encoders and a denoiser, working together."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from functools import lru_cache, partial
 from weakref import WeakKeyDictionary
 
 from numpy import ndarray
 
-from omnimotion_engine.clips import ClipRequest, Denoising, Encoding, TextEncoding
+from omnimotion_engine import side_by_side
+from omnimotion_engine.clip_inputs import ClipInputs
+from omnimotion_engine.clips import Denoising, Encoding, TextEncoding
 from omnimotion_engine.looping import looped
-from omnimotion_engine.performance import Performance, Steps
+from omnimotion_engine.performance import Performance, Sample
 from omnimotion_engine.plan import Plan
+from omnimotion_engine.side_by_side import ClipLoop
 from omnimotion_motion.audio import Cue, Sound
 from omnimotion_motion.motion import Motion, joined
 from omnimotion_motion.timing import FPS
 
 _BEAT_FINDING_FRAMES = 20 * FPS
+"""So much music past a motion's end is analysed too, to be sure of its beat."""
+_PLANS_AT_ONCE = 32
+"""A larger batch is no faster, and each plan holds a thread."""
+_MOST_CHARACTERS_AT_ONCE = 40_000
+"""Prompts beyond this are encoded one at a time, when their clips come. A word piece's features take 1.5 KB or more."""
 
 
 class Pipeline:
     def __init__(self, text_encoder: TextEncoding, encoders: Encoding, denoiser: Denoising) -> None:
-        self.text_encoder, self.encoders, self.denoiser = text_encoder, encoders, denoiser
+        self.text_encoder = text_encoder
+        self.encoders = encoders
+        self.denoiser = denoiser
         self.checkpoint = denoiser.checkpoint
-        self._heard: WeakKeyDictionary[Sound, ndarray] = WeakKeyDictionary()
+        self._encoded_music: WeakKeyDictionary[Sound, ndarray] = WeakKeyDictionary()
+
+    def check(self, plan: Plan) -> None:
+        """Refuse a plan that this model cannot make."""
+        plan.check(self.checkpoint)
+        self.text_encoder.check(plan.prompts)
 
     def run(self, plans: Sequence[Plan], on_progress: Callable[[float, float], None] = lambda *_: None) -> list[Motion]:
         """Make the plans side by side. ``on_progress`` is told how many seconds are made, and of how many."""
-        made: list[list[Motion]] = [[] for _ in plans]
-        done, seconds = 0.0, sum(plan.frames for plan in plans) / FPS
-        for index, frames in self._made(self._steps(plans)):
-            made[index].append(frames)
-            on_progress(done := done + frames.seconds, seconds)
-        return [
-            replace(joined(its), audio=plan.music + plan.speech, aims=None if plan.in_place else plan.control.aims)
-            for its, plan in zip(made, plans, strict=True)
-        ]
+        for plan in plans:
+            plan.check(self.checkpoint)
+        seconds = sum(plan.frames for plan in plans) / FPS
+        seconds_made = 0.0
+        stretches: list[list[Motion]] = [[] for _ in plans]
+        # Only clips of one length share a batch.
+        by_length = sorted(range(len(plans)), key=lambda index: plans[index].frames)
+        for first in range(0, len(plans), _PLANS_AT_ONCE):
+            group = by_length[first : first + _PLANS_AT_ONCE]
+            for member, frames in side_by_side.run(self._clip_loops([plans[index] for index in group]), self.denoiser):
+                stretches[group[member]].append(frames)
+                seconds_made += frames.seconds
+                on_progress(seconds_made, seconds)
+        return [_whole(plan, made) for plan, made in zip(plans, stretches, strict=True)]
 
     def stream(self, plan: Plan) -> Iterator[Motion]:
         """The same motion as ``run`` gives, a clip at a time. A bad plan is refused before the first is asked for."""
-        return (frames for _, frames in self._made(self._steps([plan])))
+        plan.check(self.checkpoint)
+        return (frames for _, frames in side_by_side.run(self._clip_loops([plan]), self.denoiser))
 
-    def _steps(self, plans: Sequence[Plan]) -> list[Steps]:
+    def _clip_loops(self, plans: Sequence[Plan]) -> list[ClipLoop]:
+        encode_text = self._text_lookup(list(dict.fromkeys(prompt for plan in plans for prompt in plan.prompts)))
+        loops: list[ClipLoop] = []
         for plan in plans:
-            plan.check(self.checkpoint)
-        texts = list(dict.fromkeys(segment.text for plan in plans for segment in plan.timeline if segment.text))
-        encoded = dict(zip(texts, self.text_encoder.encode(texts), strict=True))
+            music = [self._music(cue, plan) for cue in plan.music]
+            loops.append(partial(_perform, plan, ClipInputs(plan, self.checkpoint, self.encoders, encode_text, music)))
+        return loops
 
-        def perform(music: list[ndarray], plan: Plan) -> Steps:
-            return Performance(plan, encoded, music, self.encoders, self.checkpoint).steps()
-
-        performers = [partial(perform, [self._music(cue, plan) for cue in plan.music]) for plan in plans]
-        return [
-            looped(plan, it, self.checkpoint.lengths.history_frames) if plan.loop else it(plan)
-            for plan, it in zip(plans, performers, strict=True)
-        ]
+    def _text_lookup(self, prompts: list[str]) -> Callable[[str], ndarray]:
+        if sum(map(len, prompts)) <= _MOST_CHARACTERS_AT_ONCE:
+            return dict(zip(prompts, self.text_encoder.encode(prompts), strict=True)).__getitem__
+        self.text_encoder.check(prompts)
+        return lru_cache(_PLANS_AT_ONCE)(lambda prompt: self.text_encoder.encode([prompt])[0])
 
     def _music(self, cue: Cue, plan: Plan) -> ndarray:
-        """As much as is heard, and enough more to be sure of its beat."""
         samples = cue.sound.music[: plan.frames - round(cue.at * FPS) + _BEAT_FINDING_FRAMES]
-        if len(self._heard.get(cue.sound, ())) != len(samples):
-            self._heard[cue.sound] = rows = self.encoders.encode("music", samples)
-            return rows
-        return self._heard[cue.sound]
+        rows = self._encoded_music.get(cue.sound)
+        if rows is None or len(rows) != len(samples):
+            rows = self._encoded_music[cue.sound] = self.encoders.encode("music", samples)
+        return rows
 
-    def _made(self, steps: list[Steps]) -> Iterator[tuple[int, Motion]]:
-        answers: dict[int, Any] = dict.fromkeys(range(len(steps)))
-        while answers:
-            requests: dict[int, ClipRequest] = {}
-            for index, answer in answers.items():
-                step: ClipRequest | Motion | None = steps[index].send(answer)
-                while isinstance(step, Motion):
-                    yield index, step
-                    step = next(steps[index], None)
-                if step is not None:
-                    requests[index] = step
-            answers = dict(zip(requests, self.denoiser.sample(list(requests.values())), strict=True))
+
+def _perform(plan: Plan, inputs: ClipInputs, sample: Sample) -> Iterator[Motion]:
+    def frames_of(version: Plan) -> Iterator[Motion]:
+        return Performance(version, inputs, sample).frames()
+
+    if plan.loop:
+        yield looped(plan, lambda version: joined(list(frames_of(version))), inputs.checkpoint.lengths.history_frames)
+    else:
+        yield from frames_of(plan)
+
+
+def _whole(plan: Plan, stretches: list[Motion]) -> Motion:
+    aims = None if plan.in_place else plan.constraints.aims
+    return replace(joined(stretches), audio=plan.music + plan.speech, aims=aims)

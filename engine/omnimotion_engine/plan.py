@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from omnimotion_engine.checkpoints import Checkpoint, not_trained_for
-from omnimotion_engine.control import Control
+from omnimotion_engine.constraints import Constraints
 from omnimotion_engine.lengths import ClipLengths
 from omnimotion_motion.audio import Cue
 from omnimotion_motion.motion import Motion
@@ -54,7 +54,7 @@ class Plan:
     speech: tuple[Cue, ...] = ()
     frame_inputs: Mapping[str, ndarray] = field(default_factory=dict, compare=False)
     """For any further condition of the table, its encoder's (frames, columns) input over the whole motion."""
-    control: Control = field(default_factory=Control, compare=False)
+    constraints: Constraints = field(default_factory=Constraints, compare=False)
     start: Placement = field(default=ORIGIN, compare=False)
     edited: Motion | None = None
     """A motion whose length and body the result has."""
@@ -70,9 +70,24 @@ class Plan:
         """At its own frame rate."""
         return max(round((self.edited.seconds if self.edited else self.frames / FPS) * self.fps), 1)
 
+    @property
+    def prompts(self) -> list[str]:
+        return [segment.text for segment in self.timeline if segment.text]
+
+    def segments_between(self, first: int, end: int) -> list[Segment]:
+        """The timeline, cut to these frames."""
+        segments = []
+        start = 0
+        for segment in self.timeline:
+            if (frames := min(start + segment.frames, end) - max(start, first)) > 0:
+                segments.append(Segment(segment.text, frames))
+            start += segment.frames
+        return segments
+
     def check(self, model: Checkpoint) -> None:
         """Refuse a condition or a body part that a model was not trained for."""
-        aims, kept = self.control.aims, [span for span in self.control.kept if span.frame >= 0]
+        aims = self.constraints.aims
+        kept = [span for span in self.constraints.kept if span.frame >= 0]
         asked = {
             "reference": self.reference is not None,
             "control": len(aims) or kept or self.loop,
@@ -88,8 +103,10 @@ class Plan:
 
     def pieces(self, lengths: ClipLengths) -> Iterator[Piece]:
         """The timeline in pieces that each fit a clip, after the history that it begins with."""
-        start, text, onsets = 0, None, self.control.onsets
-        follows_on = any(span.frame < 0 for span in self.control.kept)
+        start = 0
+        text = None
+        onsets = self.constraints.onsets
+        follows_on = any(span.frame < 0 for span in self.constraints.kept)
         for segment in self.timeline:
             last = start + segment.frames
             while start < last:
@@ -103,4 +120,5 @@ class Plan:
                 # What is left over from a long prompt is the start of a whole clip, not the action again in a hurry.
                 made_end = furthest if text == segment.text else max([end, *(soon + 1).tolist()])
                 yield Piece(segment.text, start, end, made_end, text == segment.text)
-                start, text = end, segment.text
+                start = end
+                text = segment.text

@@ -26,57 +26,52 @@ from omnimotion_motion.timing import FPS
 from omnimotion_proto.v1.request_pb2 import AudioCue, GenerateRequest
 
 DEFAULT_SECONDS = 5
-MIN_SECONDS, MAX_SECONDS = 0.5, 3600
+MIN_SECONDS = 0.5
+MAX_SECONDS = 3600
 MAX_TEXT_CHARACTERS = 1000
 MAX_ENTRIES = {"timeline": 1000, "music": 1000, "speech": 1000, "keep": 1000, "path": 200_000, "targets": 200_000}
 AUDIO_PROMPTS = {"speech": "a person stands and talks", "music": "a person dances"}
 _WAITING = "a person stands still"
 _SHORTEST_WAIT_FRAMES = 45
+"""In a shorter gap between sounds, the body goes on as it was."""
+_LIVELY_METRES = 0.02
+"""Joints that move more than this in a frame count as no livelier, so that a glitch does not choose the clip."""
 
 
 def plan(request: GenerateRequest, assets: Assets | None = None) -> Plan:
-    assets, output = assets or Assets(), request.output
-    if request.HasField("text") and request.timeline:
-        raise OmniMotionError("give either text or a timeline, not both")
-    for name, most in MAX_ENTRIES.items():
-        if (count := len(getattr(request, name))) > most:
-            raise OmniMotionError(f"{name}: {count:,} entries is over the limit of {most:,}")
-    if output.HasField("format") and f".{output.format.lower().lstrip('.')}" not in formats.WRITERS:
-        known = ", ".join(ending[1:] for ending in formats.WRITERS)
-        raise OmniMotionError(f"output.format: unknown file type {shown(output.format)}; use {known}")
-    texts = [_prompt(entry.text, f"timeline[{number}].text") for number, entry in enumerate(request.timeline)]
-    guides = (
-        request.path or request.targets or request.keep or request.HasField("edit") or request.HasField("reference")
-    )
-    if not texts and (request.HasField("text") or not (guides or request.music or request.speech)):
-        texts = [_prompt(request.text, "text")]
-    if request.loop and (request.keep or request.HasField("edit") or request.start.HasField("motion")):
-        raise OmniMotionError("loop: it makes its own first and last frames, so give no keep, edit or start.motion")
+    assets = assets or Assets()
+    output = request.output
+    _check_form(request)
+    texts = _prompts(request)
     edited = assets.motion(request.edit.motion, "edit.motion") if request.HasField("edit") else None
     fps = output.fps if output.HasField("fps") else edited.fps if edited else FPS
     check_fps(fps)
-    music, speech = cues(request.music, "music", assets), cues(request.speech, "speech", assets)
-    if edited and (request.HasField("seconds") or len(texts) > 1 or any(it.seconds for it in request.timeline)):
-        raise OmniMotionError("edit: the result is as long as the motion, so give one prompt and no seconds")
-    natural = (
-        math.ceil(edited.seconds * FPS - 1e-6) / FPS
-        if edited
-        else max((end / FPS for _, end in _spans(music, speech)), default=None)
-    )
-    # Ends are rounded rather than lengths, so that rounding does not add up along a timeline.
-    ends = [0, *(round(end * FPS) for end in accumulate(_lengths(request, natural, spatial.last_second(request))))]
-    check_timing(ends[-1] * max(fps / FPS, 1), fps)
-    for kind, its in (("music", music), ("speech", speech)):
-        for number, cue in enumerate(its):
-            spatial.frame_at(cue.at, ends[-1] - 1, f"{kind}[{number}].at")
-    timeline = [Segment(text, end - start) for text, (start, end) in zip(texts or [""], pairwise(ends), strict=True)]
-    rig = assets.rig(output.rig) if output.rig and (request.path or request.targets or request.start.position) else None
-    control, start = spatial.control(request, assets, ends[-1], rig)
+    music = cues(request.music, "music", assets)
+    speech = cues(request.speech, "speech", assets)
+
     if edited:
-        timeline = spatial.around_edit(control, timeline[0])
+        natural_seconds: float | None = math.ceil(edited.seconds * FPS - 1e-6) / FPS
+    else:
+        natural_seconds = max((end / FPS for _, end in _spans(music, speech)), default=None)
+    lengths = _lengths(request, natural_seconds, spatial.last_second(request))
+    # Ends are rounded rather than lengths, so that rounding does not add up along a timeline.
+    ends = [0, *(round(end * FPS) for end in accumulate(lengths))]
+    frames = ends[-1]
+    check_timing(frames * max(fps / FPS, 1), fps)
+    for kind, sounds in (("music", music), ("speech", speech)):
+        for number, cue in enumerate(sounds):
+            spatial.frame_at(cue.at, frames - 1, f"{kind}[{number}].at")
+
+    rig = assets.rig(output.rig) if output.rig and (request.path or request.targets or request.start.position) else None
+    constraints, start = spatial.constraints(request, assets, frames, rig)
+    timeline = [Segment(text, end - first) for text, (first, end) in zip(texts or [""], pairwise(ends), strict=True)]
+    if edited:
+        timeline = spatial.around_edit(constraints, timeline[0])
+    elif not (texts or _shows_the_action(request)):
+        timeline = following(music, speech, frames)
     return Plan(
-        timeline=tuple(timeline if texts or guides else following(music, speech, ends[-1])),
-        seed=request.seed if request.HasField("seed") else secrets.randbelow(10**9),
+        timeline=tuple(timeline),
+        seed=seed_of(request),
         raw=output.raw,
         in_place=output.in_place,
         fps=fps,
@@ -84,10 +79,46 @@ def plan(request: GenerateRequest, assets: Assets | None = None) -> Plan:
         reference=style_of(assets.motion(request.reference, "reference")) if request.HasField("reference") else None,
         music=music,
         speech=speech,
-        control=control,
+        constraints=constraints,
         start=start,
         edited=edited,
     )
+
+
+def seed_of(request: GenerateRequest) -> int:
+    """Its own, or a new one that is short enough to type."""
+    return request.seed if request.HasField("seed") else secrets.randbelow(10**9)
+
+
+def _check_form(request: GenerateRequest) -> None:
+    """Refuse what is wrong whatever the request's files hold."""
+    if request.HasField("text") and request.timeline:
+        raise OmniMotionError("give either text or a timeline, not both")
+    for name, most in MAX_ENTRIES.items():
+        if (count := len(getattr(request, name))) > most:
+            raise OmniMotionError(f"{name}: {count:,} entries is over the limit of {most:,}")
+    output = request.output
+    if output.HasField("format") and f".{output.format.lower().lstrip('.')}" not in formats.WRITERS:
+        known = ", ".join(ending[1:] for ending in formats.WRITERS)
+        raise OmniMotionError(f"output.format: unknown file type {shown(output.format)}; use {known}")
+    if request.loop and (request.keep or request.HasField("edit") or request.start.HasField("motion")):
+        raise OmniMotionError("loop: it makes its own first and last frames, so give no keep, edit or start.motion")
+    timed = request.HasField("seconds") or any(entry.seconds for entry in request.timeline)
+    if request.HasField("edit") and (timed or len(request.timeline) > 1):
+        raise OmniMotionError("edit: the result is as long as the motion, so give one prompt and no seconds")
+
+
+def _shows_the_action(request: GenerateRequest) -> bool:
+    """Its goals or its reference say what the body does, so it needs no words."""
+    return bool(request.path or request.targets or request.keep) or any(map(request.HasField, ("edit", "reference")))
+
+
+def _prompts(request: GenerateRequest) -> list[str]:
+    if request.timeline:
+        return [_prompt(entry.text, f"timeline[{number}].text") for number, entry in enumerate(request.timeline)]
+    if request.HasField("text") or not (_shows_the_action(request) or request.music or request.speech):
+        return [_prompt(request.text, "text")]
+    return []
 
 
 def style_of(motion: Motion) -> ndarray:
@@ -95,17 +126,19 @@ def style_of(motion: Motion) -> ndarray:
     motion = transforms.resample(motion, FPS)
     values = features.encode(motion)
     activity = np.abs(signals.steps(values[:, features.COLUMNS["positions"]])).mean(1)
-    first = int(np.convolve(np.minimum(activity, 0.02), np.ones(min(CLIP_FRAMES, len(values))), "valid").argmax())
+    first = int(
+        np.convolve(np.minimum(activity, _LIVELY_METRES), np.ones(min(CLIP_FRAMES, len(values))), "valid").argmax()
+    )
     return features.encode(plant_feet(feet.grounded(motion)[first : first + CLIP_FRAMES]))
 
 
 def cues(entries: Sequence[AudioCue], kind: str, assets: Assets) -> tuple[Cue, ...]:
     return tuple(
         Cue(
-            assets.sound(it.audio, f"{kind}[{number}].audio"),
-            spatial.frame_at(it.at, None, f"{kind}[{number}].at") / FPS,
+            assets.sound(entry.audio, f"{kind}[{number}].audio"),
+            spatial.frame_at(entry.at, None, f"{kind}[{number}].at") / FPS,
         )
-        for number, it in enumerate(entries)
+        for number, entry in enumerate(entries)
     )
 
 
@@ -159,11 +192,15 @@ def _lengths(request: GenerateRequest, natural: float | None, needed: float) -> 
         _seconds(entry.seconds, f"timeline[{number}].seconds") if entry.HasField("seconds") else None
         for number, entry in enumerate(request.timeline)
     ] or [None]
-    fixed, unset = sum(seconds or 0 for seconds in given), given.count(None)
+    fixed = sum(seconds or 0 for seconds in given)
+    unset = given.count(None)
     default = fixed + unset * DEFAULT_SECONDS if natural is None else max(natural, fixed + unset * MIN_SECONDS)
     default = max(default, min(needed, MAX_SECONDS)) if unset else fixed
     total = _seconds(request.seconds if request.HasField("seconds") else default, "seconds")
-    lengths = [(total - fixed) / unset if it is None else it * (1 if unset else total / fixed) for it in given]
+    if unset:
+        lengths = [(total - fixed) / unset if seconds is None else seconds for seconds in given]
+    else:
+        lengths = [(seconds or 0) * (total / fixed) for seconds in given]
     if min(lengths) < MIN_SECONDS - 1e-9:
         raise OmniMotionError(f"seconds: {total:g} leaves a prompt less than the {MIN_SECONDS} s that it needs")
     return lengths

@@ -3,39 +3,45 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
-
 from omnimotion_characters.formats.rigs import Rig
 from omnimotion_characters.formats.scene_graph import ROTATION
 from omnimotion_characters.formats.tracks import Tracks, own_tracks
 from omnimotion_motion import quaternions as quat
+from omnimotion_motion import signals
 from omnimotion_motion.motion import Motion, joined
 
-_CONTEXT_SECONDS, _FADE_SECONDS = 1.5, 0.4
+_CONTEXT_SECONDS = 1.5
+_FADE_SECONDS = 0.4
+"""Planting sees about a stride before each piece, and two plantings are cross-faded over about a step."""
 
 
 def _cut(tracks: Tracks, frames: slice) -> Tracks:
-    contacts, jaw_open = (None if it is None else it[frames] for it in (tracks.contacts, tracks.jaw_open))
+    contacts, jaw_open = (None if values is None else values[frames] for values in (tracks.contacts, tracks.jaw_open))
     return replace(tracks, keys=tracks.keys[frames], contacts=contacts, jaw_open=jaw_open)
 
 
 def planted(pieces: Iterator[Motion], rig: Rig | None, frames: int) -> Iterator[tuple[Tracks, Motion]]:
     """Each piece's keys, and the piece. On a rig its last frames wait for the next, and fade into its planting."""
-    before, held, done = list[Motion](), None, 0
+    before = list[Motion]()
+    held = None
+    done = 0
     for piece in pieces:
         if rig is None:
             yield own_tracks(piece, ""), piece
             continue
-        window, done = joined([*before, piece]), done + piece.frames
+        window = joined([*before, piece])
+        done = done + piece.frames
         tracks = _cut(rig.tracks(window, "", "legs"), slice(-piece.frames - (0 if held is None else len(held)), None))
         if held is not None:
-            new, shares = tracks.keys[: len(held)], np.sin(np.linspace(0, np.pi / 2, len(held)))[:, None] ** 2
+            new = tracks.keys[: len(held)]
+            shares = signals.fade_in(len(held))
             rotations = quat.slerp(held[..., ROTATION], new[..., ROTATION], shares)
             new[:] = held + shares[..., None] * (new - held)
             new[..., ROTATION] = rotations
         waiting = 0 if done >= frames else min(round(_FADE_SECONDS * piece.fps), len(tracks.keys) - 1)
         ready = len(tracks.keys) - waiting
-        before, held = [window[-round(_CONTEXT_SECONDS * piece.fps) :]], tracks.keys[ready:] if waiting else None
+        before = [window[-round(_CONTEXT_SECONDS * piece.fps) :]]
+        held = tracks.keys[ready:] if waiting else None
         yield _cut(tracks, slice(ready)), piece
 
 
@@ -43,7 +49,8 @@ class Unplanted:
     """For steering, where no frame may wait. The root bone is smoothed over the frames that have gone before."""
 
     def __init__(self, rig: Rig | None) -> None:
-        self._rig, self._before = rig, list[Motion]()
+        self._rig = rig
+        self._before = list[Motion]()
 
     def tracks(self, piece: Motion) -> Tracks:
         if self._rig is None:

@@ -12,7 +12,7 @@ from numpy import ndarray
 
 from omnimotion_characters.formats.rigs import Rig
 from omnimotion_engine.assets import Assets
-from omnimotion_engine.control import Control, Kept
+from omnimotion_engine.constraints import Constraints, Kept
 from omnimotion_engine.lengths import MOST_HISTORY_FRAMES
 from omnimotion_engine.plan import Segment
 from omnimotion_engine.requests import shown
@@ -26,18 +26,24 @@ from omnimotion_proto.v1.request_pb2 import Edit, GenerateRequest, Keep, PathPoi
 
 MAX_METRES = 10_000
 _SAME_METRES = 0.01
+_SAME_COSINE = 0.999
+"""Two goals that differ by less say the same thing."""
+_UNIT_TOLERANCE = 0.1
+"""A quaternion may have been typed with one digit."""
+_IN_STEP_FRAMES = 1.5
+"""Two times that were each rounded to a frame can differ by so much."""
 _MARGIN_FRAMES = 10
 """Enough frames beside a cut to tell how the body stands and moves there."""
 _ALL = list(range(JOINT_COUNT))
-_NOWHERE, _ANY_WAY = (math.nan,) * 3, (math.nan,) * 4
+_NOWHERE = (math.nan,) * 3
+_ANY_WAY = (math.nan,) * 4
 _Aim = tuple[int, int, Sequence[float], Sequence[float], float, bool, int]
 
 
 def last_second(request: GenerateRequest) -> float:
-    kept = [_at(it) + (it.end - it.start if it.HasField("end") else 0) for it in request.keep]
-    return max(
-        filter(math.isfinite, [0, *kept, *(it.time for it in request.path), *(it.time for it in request.targets)])
-    )
+    kept = [_at(keep) + (keep.end - keep.start if keep.HasField("end") else 0) for keep in request.keep]
+    aimed = [point.time for point in request.path] + [target.time for target in request.targets]
+    return max(filter(math.isfinite, [0, *kept, *aimed]))
 
 
 def _at(keep: Keep) -> float:
@@ -66,7 +72,7 @@ def _named(name: str, known: Collection[str], what: str, where: str) -> str:
     plain = re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]+", "_", name.strip()).lower()
     if plain not in known:
         near = [plain.replace("hand", "wrist")] if "hand" in plain and what == "joint" else []
-        near = [it for it in near if it in known] or difflib.get_close_matches(plain, known, 1)
+        near = [candidate for candidate in near if candidate in known] or difflib.get_close_matches(plain, known, 1)
         advice = f'did you mean "{near[0]}"?' if near else f"there are {', '.join(list(known)[:22])}"
         raise OmniMotionError(f"{where}: there is no {what} {shown(name)}; {advice}")
     return plain
@@ -95,7 +101,7 @@ def _each_aim(request: GenerateRequest, frames: int, own_names: Mapping[str, int
             _numbers(target.position, 3, f"{where}.position") if target.position or not target.rotation else _NOWHERE
         )
         rotation = _numbers(target.rotation, 4, f"{where}.rotation") if target.rotation else _ANY_WAY
-        if abs(math.hypot(*rotation) - 1) > 0.1:
+        if abs(math.hypot(*rotation) - 1) > _UNIT_TOLERANCE:
             raise OmniMotionError(f"{where}.rotation: must be a quaternion of length 1, as x, y, z, w")
         yield (
             target.time,
@@ -106,13 +112,15 @@ def _each_aim(request: GenerateRequest, frames: int, own_names: Mapping[str, int
 def aims(request: GenerateRequest, frames: int, rig: Rig | None) -> ndarray:
     """Of several for one joint and frame, the nearest in time counts."""
     listed = list(_each_aim(request, frames, rig.joints if rig else {}))
-    times, aims = np.array([time for time, _ in listed]), np.array([aim for _, aim in listed], AIM)
+    times = np.array([time for time, _ in listed])
+    aims = np.array([aim for _, aim in listed], AIM)
     aims["rotation"] = quat.unit(aims["rotation"])
     order = np.lexsort((times, aims["joint"]))
-    times, aims = times[order], aims[order]
+    times = times[order]
+    aims = aims[order]
     apart = quat.length(np.nan_to_num(np.diff(aims["position"], axis=0))) > _SAME_METRES
-    apart |= np.abs(quat.dot(aims["rotation"][1:], aims["rotation"][:-1])) < 0.999
-    apart |= np.cos(np.diff(aims["heading"])) < 0.999
+    apart |= np.abs(quat.dot(aims["rotation"][1:], aims["rotation"][:-1])) < _SAME_COSINE
+    apart |= np.cos(np.diff(aims["heading"])) < _SAME_COSINE
     for first in np.flatnonzero(apart & (np.diff(times) < 1e-4) & (np.diff(aims["joint"]) == 0))[:1]:
         names = f"{field_of(aims[first])} and {field_of(aims[first + 1])}"
         raise OmniMotionError(f"{names} contradict each other: they differ about one joint at {times[first]:g} s")
@@ -131,7 +139,8 @@ def _span(keep: Keep, where: str, assets: Assets, frames: int) -> Kept:
             )
     if keep.HasField("end") and keep.end < keep.start:
         raise OmniMotionError(f"{where}: it ends, at {keep.end:g} s, before it starts")
-    frame, count = frame_at(_at(keep), frames, f"{where}.at"), max(round((keep.end - keep.start) * FPS), 1)
+    frame = frame_at(_at(keep), frames, f"{where}.at")
+    count = max(round((keep.end - keep.start) * FPS), 1)
     if frame + count > frames + 1:
         raise OmniMotionError(f"{where}: it lasts until {(frame + count) / FPS:.3g} s, past the end of the motion")
     parts = [_named(part, PARTS, "part", f"{where}.parts") for part in keep.parts]
@@ -143,7 +152,10 @@ def _kept(request: GenerateRequest, assets: Assets, frames: int) -> list[Kept]:
     spans = [_span(keep, f"keep[{number}]", assets, frames) for number, keep in enumerate(request.keep)]
     for (number, one), (other_number, other) in combinations(enumerate(spans), 2):
         shared = min(one.frame + one.frames, other.frame + other.frames) - max(one.frame, other.frame)
-        in_step = one.group == other.group and abs(one.frame - other.frame - (one.start - other.start) * FPS) < 1.5
+        in_step = (
+            one.group == other.group
+            and abs(one.frame - other.frame - (one.start - other.start) * FPS) < _IN_STEP_FRAMES
+        )
         if shared > 0 and not in_step and {*one.joints} & {*other.joints}:
             raise OmniMotionError(f"keep[{number}] and keep[{other_number}] contradict each other: they overlap")
     # Poses that keep their file's timing are its keyframes. Any other stands wherever the motion has got to.
@@ -151,7 +163,7 @@ def _kept(request: GenerateRequest, assets: Assets, frames: int) -> list[Kept]:
     first_delays = dict(zip([span.group for span in spans][::-1], delays[::-1], strict=True))
     return [
         replace(span, group=number)
-        if not keep.HasField("end") and (request.path or abs(delay - first_delays[span.group]) > 1.5)
+        if not keep.HasField("end") and (request.path or abs(delay - first_delays[span.group]) > _IN_STEP_FRAMES)
         else span
         for number, (span, keep, delay) in enumerate(zip(spans, request.keep, delays, strict=True))
     ]
@@ -159,7 +171,8 @@ def _kept(request: GenerateRequest, assets: Assets, frames: int) -> list[Kept]:
 
 def _outside(edit: Edit, assets: Assets, frames: int) -> list[Kept]:
     _require(edit, "edit", "start", "end")
-    source, first = assets.motion(edit.motion, "edit.motion"), frame_at(edit.start, frames, "edit.start")
+    source = assets.motion(edit.motion, "edit.motion")
+    first = frame_at(edit.start, frames, "edit.start")
     frame_at(edit.end, frames, "edit.end")
     if (end := round(edit.end * FPS)) <= first:
         raise OmniMotionError(f"edit: the span from {edit.start:g} to {edit.end:g} s is empty")
@@ -167,26 +180,32 @@ def _outside(edit: Edit, assets: Assets, frames: int) -> list[Kept]:
     return [Kept(start, stop - start, source, start / FPS, _ALL, Edit) for start, stop in spans if stop > start]
 
 
-def around_edit(control: Control, whole: Segment) -> list[Segment]:
+def around_edit(constraints: Constraints, whole: Segment) -> list[Segment]:
     """A prompt is for the span that is made anew, so that span gets a clip of its own, with a little on each side."""
-    outside = [span for span in control.kept if span.group is Edit]
+    outside = [span for span in constraints.kept if span.group is Edit]
     first = max((span.frames - _MARGIN_FRAMES for span in outside if not span.frame), default=0)
     end = min((span.frame + _MARGIN_FRAMES for span in outside if span.frame), default=whole.frames)
-    first, end = first * (first >= 2 * _MARGIN_FRAMES), min(end, whole.frames)
+    first = first * (first >= 2 * _MARGIN_FRAMES)
+    end = min(end, whole.frames)
     segments = [Segment("", first), Segment(whole.text, end - first), Segment("", whole.frames - end)]
     return [segment for segment in segments if segment.frames]
 
 
-def control(request: GenerateRequest, assets: Assets, frames: int, rig: Rig | None) -> tuple[Control, Placement]:
+def constraints(
+    request: GenerateRequest, assets: Assets, frames: int, rig: Rig | None
+) -> tuple[Constraints, Placement]:
     """A request's goals, and where its motion begins, at our own size."""
-    aimed, spans, start = aims(request, frames, rig), _kept(request, assets, frames), request.start
+    aimed = aims(request, frames, rig)
+    spans = _kept(request, assets, frames)
+    start = request.start
     anchors: dict[object, Placement] = {}
     opening = next((span for span in spans if span.frame == 0 and 0 in span.joints), None)
     if request.HasField("edit"):
         if request.HasField("start") or spans:
             raise OmniMotionError("edit: it keeps the motion's own start and spans, so give no start or keep")
-        spans, source = _outside(request.edit, assets, frames), assets.motion(request.edit.motion, "edit.motion")
-        return Control(aimed, tuple(spans), {Edit: ORIGIN}), placement_at(source, 0)
+        spans = _outside(request.edit, assets, frames)
+        source = assets.motion(request.edit.motion, "edit.motion")
+        return Constraints(aimed, tuple(spans), {Edit: ORIGIN}), placement_at(source, 0)
     if start.HasField("motion"):
         source = assets.motion(start.motion, "start.motion")
         last = (source.frames - 1) / source.fps
@@ -199,16 +218,18 @@ def control(request: GenerateRequest, assets: Assets, frames: int, rig: Rig | No
         poses = opening.posed(first, end)
         own = placement_at(poses, -1 if opening.frame else 0)
     lone = opening and opening.frames == 1 and sum(span.group == opening.group for span in spans) == 1
-    place = _start(request, Control(aimed), ORIGIN if lone else own, rig.size if rig else 1)
+    place = _start(request, Constraints(aimed), ORIGIN if lone else own, rig.size if rig else 1)
     if opening:
         anchors[opening.group] = ORIGIN if place is own else place.after(own.inverse())
-    return Control(aimed, tuple(sorted(spans, key=lambda span: span.frame)), anchors), place
+    return Constraints(aimed, tuple(sorted(spans, key=lambda span: span.frame)), anchors), place
 
 
-def _start(request: GenerateRequest, control: Control, default: Placement, size: float) -> Placement:
+def _start(request: GenerateRequest, constraints: Constraints, default: Placement, size: float) -> Placement:
     """What ``start`` says, else what the goals at time 0 say."""
-    start, goals = request.start, control.goals(0, 1)
-    pelvis, (left, right) = np.nan_to_num(goals.positions[0, 0]) * GROUND, goals.positions[0, both("hip")]
+    start = request.start
+    goals = constraints.goals(0, 1)
+    pelvis = np.nan_to_num(goals.positions[0, 0]) * GROUND
+    (left, right) = goals.positions[0, both("hip")]
     shift = pelvis if goals.placed[0, 0] else None
     if start.position:
         shift = np.array(_numbers(start.position, 3, "start.position"), np.float32) * GROUND / size

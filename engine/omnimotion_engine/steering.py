@@ -1,17 +1,16 @@
 """A motion with no end, which is planned again from its last frame whenever something changes."""
 
 import math
-import secrets
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
-from omnimotion_backend.rpc import calls
 from omnimotion_characters.formats.limits import check_fps
 from omnimotion_engine import planning, requests
 from omnimotion_engine.assets import Assets
-from omnimotion_engine.control import Control
+from omnimotion_engine.constraints import Constraints
 from omnimotion_engine.finishing import Delivery
 from omnimotion_engine.pipeline import Pipeline
 from omnimotion_engine.plan import Plan, Segment
@@ -24,7 +23,8 @@ from omnimotion_proto.v1.request_pb2 import GenerateRequest
 
 LEAD_SECONDS = 0.2
 CHANGEABLE = ("text", "music", "speech", "reference", "path", "targets")
-_LONGEST_STEP_SECONDS, _MOST_FPS = 10, 240
+_LONGEST_STEP_SECONDS = 10
+_MOST_FPS = 240
 """Together these keep a reply under 4 MiB."""
 _RESERVE_FRAMES = 60
 """With fewer than this made and not yet sent, the next clip is begun."""
@@ -32,7 +32,7 @@ _HORIZON_FRAMES = planning.MAX_SECONDS * FPS
 
 
 @dataclass(frozen=True)
-class _Orders:
+class _Instructions:
     """What is in force, on the motion's own clock."""
 
     request: GenerateRequest = field(default_factory=GenerateRequest)
@@ -43,17 +43,26 @@ class _Orders:
     speech: tuple[Cue, ...] = ()
 
 
+def _next_piece(pieces: Iterator[Motion]) -> Motion | None:
+    return next(pieces, None)
+
+
 class Steering:
     def __init__(self, pipeline: Pipeline, request: GenerateRequest, assets: Assets) -> None:
-        output, self._pipeline, self.assets = request.output, pipeline, assets
+        output = request.output
+        self._pipeline = pipeline
+        self.assets = assets
         if request.keep or request.HasField("edit") or request.loop or output.in_place:
             raise OmniMotionError("a steered motion takes no keep, edit, loop or output.in_place")
         check_fps(fps := output.fps if output.HasField("fps") else FPS)
         if fps > _MOST_FPS:
             raise OmniMotionError(f"output.fps: a steered motion has at most {_MOST_FPS}, not {fps:g}")
-        self._seed = request.seed if request.HasField("seed") else secrets.randbelow(10**9)
-        self._delivery, self._first = Delivery(Plan((Segment("", 2**62),), self._seed, fps=fps)), request
-        self._orders, self._frame, self._changes = _Orders(), 0, 0
+        self._seed = planning.seed_of(request)
+        self._delivery = Delivery(Plan((Segment("", 2**62),), self._seed, fps=fps))
+        self._first = request
+        self._instructions = _Instructions()
+        self._frame = 0
+        self._changes = 0
         self._timeline: tuple[Segment, ...] = ()
         self._began = 0
         self._sent: Motion | None = None
@@ -67,15 +76,17 @@ class Steering:
 
     def change(self, change: GenerateRequest, clear: Sequence[str] = ()) -> float:
         """Return the second from which it holds. If it is refused, the motion goes on as before."""
-        for name in [*clear, *(its.name for its, _ in change.ListFields())]:
+        for name in [*clear, *(changed.name for changed, _ in change.ListFields())]:
             if name not in (*CHANGEABLE, "timeline"):
                 raise OmniMotionError(f"{requests.shown(name)} cannot change; there are {', '.join(CHANGEABLE)}")
         self.assets.forget_files()
         self._follow(self._changed(change, clear))
         return self._frame / FPS
 
-    def _changed(self, change: GenerateRequest, clear: Sequence[str]) -> _Orders:
-        old, kept, now = self._orders, GenerateRequest(), self._frame / FPS
+    def _changed(self, change: GenerateRequest, clear: Sequence[str]) -> _Instructions:
+        old = self._instructions
+        kept = GenerateRequest()
+        now = self._frame / FPS
         kept.CopyFrom(old.request)
         for name in {*clear} & {"reference", "path", "targets"}:
             kept.ClearField(name)
@@ -90,11 +101,12 @@ class Steering:
         for kind, entries, playing in (("music", change.music, old.music), ("speech", change.speech, old.speech)):
             new = tuple(replace(cue, at=cue.at or now) for cue in planning.cues(entries, kind, self.assets))
             heard[kind] = new or (() if kind in clear else playing)
-        return _Orders(requests.overridden(kept, goals), prompts, **heard)
+        return _Instructions(requests.overridden(kept, goals), prompts, **heard)
 
-    def _plan(self, orders: _Orders) -> Plan:
-        now, request = self._frame / FPS, GenerateRequest(seconds=planning.MAX_SECONDS, text="wait")
-        request.MergeFrom(orders.request)
+    def _plan(self, instructions: _Instructions) -> Plan:
+        now = self._frame / FPS
+        request = GenerateRequest(seconds=planning.MAX_SECONDS, text="wait")
+        request.MergeFrom(instructions.request)
         request.output.rig = self._first.output.rig
         for goals in (request.path, request.targets):
             for number in reversed(range(len(goals))):
@@ -109,16 +121,21 @@ class Steering:
         plan = planning.plan(request, self.assets)
         if self._sent is not None:
             # A goal at this very moment must not move the start.
-            plan = replace(plan, control=replace(plan.control, anchors=dict.fromkeys(plan.control.anchors, ORIGIN)))
-        music, speech = (tuple(replace(cue, at=cue.at - now) for cue in its) for its in (orders.music, orders.speech))
-        timeline, start = [], self._frame
-        for text, end in orders.prompts[:-1]:
+            plan = replace(
+                plan, constraints=replace(plan.constraints, anchors=dict.fromkeys(plan.constraints.anchors, ORIGIN))
+            )
+        music, speech = (
+            tuple(replace(cue, at=cue.at - now) for cue in cues) for cues in (instructions.music, instructions.speech)
+        )
+        timeline = []
+        start = self._frame
+        for text, end in instructions.prompts[:-1]:
             if start + planning.MIN_SECONDS * FPS <= end < self._frame + _HORIZON_FRAMES - FPS:
                 timeline.append(Segment(text, end - start))
                 start = end
-        last = orders.prompts[-1][0] if orders.prompts else ""
+        last = instructions.prompts[-1][0] if instructions.prompts else ""
         timeline.append(Segment(last, self._frame + _HORIZON_FRAMES - start))
-        if not (orders.prompts or plan.control.aims.size or plan.reference is not None):
+        if not (instructions.prompts or plan.constraints.aims.size or plan.reference is not None):
             timeline = planning.following(music, speech, _HORIZON_FRAMES)
         plan = replace(plan, timeline=tuple(timeline), carries_on=timeline[0].text == self._playing())
         seed = (self._seed + self._changes) % 2**64
@@ -128,19 +145,21 @@ class Steering:
         """The prompt of the last frame that was given."""
         ends = accumulate(segment.frames for segment in self._timeline)
         into = self._frame - self._began
-        return next((it.text for it, end in zip(self._timeline, ends, strict=True) if 0 < into <= end), None)
+        return next((segment.text for segment, end in zip(self._timeline, ends, strict=True) if 0 < into <= end), None)
 
-    def _follow(self, orders: _Orders) -> None:
-        self._pieces: Iterator[Motion] = self._pipeline.stream(plan := self._plan(orders))
-        self._orders, self._ahead, self._coming, self._began = orders, [], None, self._frame
-        self._timeline, self._changes = plan.timeline, self._changes + 1
+    def _follow(self, instructions: _Instructions) -> None:
+        plan = self._plan(instructions)
+        self._pieces: Iterator[Motion] = self._pipeline.stream(plan)
+        self._instructions = instructions
+        self._ahead = []
+        self._coming = None
+        self._began = self._frame
+        self._timeline = plan.timeline
+        self._changes = self._changes + 1
 
     def _begin_next(self) -> "Future[Motion | None]":
-        def make(pieces: Iterator[Motion], call: calls.Call) -> Motion | None:
-            with calls.serving(call):
-                return next(pieces, None)
-
-        self._coming = self._coming or self._maker.submit(make, self._pieces, calls.current())
+        # The thread works on behalf of whoever asked, and so inherits a server's deadline and cancellation.
+        self._coming = self._coming or self._maker.submit(copy_context().run, _next_piece, self._pieces)
         return self._coming
 
     def advance(self, playhead: float) -> Motion | None:
@@ -149,17 +168,22 @@ class Steering:
             raise OmniMotionError(
                 f"playhead: must be from 0 to {_LONGEST_STEP_SECONDS} s past the last frame, not {playhead:g}"
             )
-        due, given, misses = math.floor((playhead + LEAD_SECONDS) * FPS + 1e-6) + 1, [], []
+        due = math.floor((playhead + LEAD_SECONDS) * FPS + 1e-6) + 1
+        given = []
+        misses = []
         while self._frame < due:
             if not self._ahead:
-                piece, self._coming = self._begin_next().result(), None
+                piece = self._begin_next().result()
+                self._coming = None
                 if piece is None:
-                    self._follow(self._orders)
+                    self._follow(self._instructions)
                     continue
                 self._ahead = [piece]
                 misses += [replace(miss, time=miss.time + self._began / FPS) for miss in piece.misses]
-            part, rest = self._ahead[0][: due - self._frame], self._ahead[0][due - self._frame :]
-            self._ahead, self._frame = [rest] if rest.frames else [], self._frame + part.frames
+            part = self._ahead[0][: due - self._frame]
+            rest = self._ahead[0][due - self._frame :]
+            self._ahead = [rest] if rest.frames else []
+            self._frame = self._frame + part.frames
             self._sent = joined([self._sent, part] if self._sent else [part])[
                 -self._pipeline.checkpoint.lengths.history_frames :
             ]
@@ -167,5 +191,5 @@ class Steering:
             given.append(part)
         if sum(piece.frames for piece in self._ahead) < _RESERVE_FRAMES:
             self._begin_next()
-        ready = self._delivery.add(joined(given), Control()) if given else None
+        ready = self._delivery.add(joined(given), Constraints()) if given else None
         return ready and replace(ready, misses=tuple(misses))

@@ -21,7 +21,8 @@ AIM = np.dtype(
     ]
 )
 """A point of the path or a target, with its number in the request. What it leaves free is not a number."""
-_NOTICED_METRES, _NOTICED_DEGREES = 0.03, 15
+_NOTICED_METRES = 0.03
+_NOTICED_DEGREES = 15
 
 
 def between(aims: ndarray, first: int, end: int) -> ndarray:
@@ -29,11 +30,12 @@ def between(aims: ndarray, first: int, end: int) -> ndarray:
 
 
 def goals_of(aims: ndarray, first: int, end: int) -> Goals:
-    goals, aims = Goals.free(end - first), between(aims, first, end)
+    goals = Goals.free(end - first)
+    aims = between(aims, first, end)
     # A target comes after a point of the path, and says more about the pelvis.
-    for its in (aims[aims["of_path"]], aims[~aims["of_path"]]):
+    for group in (aims[aims["of_path"]], aims[~aims["of_path"]]):
         for values, name in ((goals.positions, "position"), (goals.rotations, "rotation")):
-            given = its[~np.isnan(its[name][:, 0])]
+            given = group[~np.isnan(group[name][:, 0])]
             values[given["frame"] - first, given["joint"]] = given[name]
     path = aims[aims["of_path"]]
     goals.headings[path["frame"] - first] = path["heading"]
@@ -48,13 +50,20 @@ def misses(
     aims: ndarray, first: int, pose: tuple[ndarray, ndarray], headings: ndarray, size: float = 1
 ) -> tuple[Miss, ...]:
     """What world rotations and positions from frame ``first`` clearly fail to meet, on a body of this size."""
-    (rotations, positions), aims = pose, between(aims, first, first + len(headings))
+    (rotations, positions) = pose
+    aims = between(aims, first, first + len(headings))
     at = (aims["frame"] - first, aims["joint"])
     metres = size * quat.length(np.nan_to_num(aims["position"] - positions[at]))
     twists = quat.length(quat.to_axis_angle(quat.multiply(aims["rotation"], quat.inverse(rotations[at]))))
     turns = np.abs(np.angle(np.exp(1j * (aims["heading"] - headings[at[0]]))))
     degrees = np.degrees(np.nan_to_num(np.fmax(twists, turns)))
     return tuple(
-        Miss(field_of(aims[it]), NAMES[at[1][it]], int(aims["frame"][it]) / FPS, float(metres[it]), float(degrees[it]))
-        for it in np.flatnonzero((metres > _NOTICED_METRES) | (degrees > _NOTICED_DEGREES))
+        Miss(
+            field_of(aims[index]),
+            NAMES[at[1][index]],
+            int(aims["frame"][index]) / FPS,
+            float(metres[index]),
+            float(degrees[index]),
+        )
+        for index in np.flatnonzero((metres > _NOTICED_METRES) | (degrees > _NOTICED_DEGREES))
     )

@@ -17,8 +17,11 @@ from omnimotion_motion.motion import Motion
 from omnimotion_motion.skeleton import FOOT_JOINTS, JOINT, PARTS, REST, both, offsets
 from omnimotion_motion.transforms import GROUND
 
-_HIPS, _KNEES = both("hip"), both("knee")
-_SHOULDERS, _ELBOWS, _WRISTS = both("shoulder"), both("elbow"), both("wrist")
+_HIPS = both("hip")
+_KNEES = both("knee")
+_SHOULDERS = both("shoulder")
+_ELBOWS = both("elbow")
+_WRISTS = both("wrist")
 _HANDS = [PARTS["left_hand"], PARTS["right_hand"]]
 
 _NEAR_FLOOR = 0.06
@@ -30,6 +33,20 @@ _TOUCHING = 0.03
 _FLIGHT_CLEARANCE = 0.04
 _FASTEST_SLIDE = 2.5
 """A foot faster than this is in flight, however low."""
+_TOES_UP = 0.03
+"""Metres by which the ball must be above the heel for the heel to be the pivot."""
+_HOLDING_WEIGHT = 4e3
+_PINNED_FIRMNESS = 30
+_FOOT_FIRMNESS = 0.03
+"""Least-squares weights: a held foot must not slide, a pinned one should stay put, and a free one drifts back."""
+_DRIFT_WEIGHT = 0.03
+_FLOOR_WEIGHT = 0.003
+"""How closely the root follows the feet, over the ground and in height. Both are low, so that it stays smooth."""
+_SEATED_PELVIS = 0.6
+_RISING_RANGE = 0.15
+"""Metres. Above the first, and over the second, the feet come to bear the body's weight."""
+_MOST_DROP = 0.06
+"""Metres. Lowered further to reach the floor, a body would look as if it crouched."""
 _TOE_LENGTH = 0.065
 _STRAIGHTEST_KNEE = np.radians(12)
 """Nearer to straight than this, a millimetre of reach costs degrees of knee, which shows as a pop."""
@@ -76,7 +93,7 @@ def planted(
     soles = feet.sole_heights(rotations, positions, rest)
     heights = soles.min(-1)
     # A foot rolls over its heel only while the toes are clearly up; otherwise the ball is its pivot.
-    on_heel = soles[..., 1] > soles[..., 0] + 0.03
+    on_heel = soles[..., 1] > soles[..., 0] + _TOES_UP
     foot_steps = feet.foot_steps(positions)
     slides = np.where(on_heel[..., None], foot_steps[:, :, 0], foot_steps[:, :, 1])
     shift = _root_shift(slides, heights, positions[:, 0, 1], fps)
@@ -90,8 +107,8 @@ def planted(
     held = _held_steps(heights, quat.length(slides) * fps)
     targets = positions[:, ANKLES].copy()
     for side in range(2):
-        firmness = 0.03 + (30 * pins.feet[:, side] if pins else 0)
-        targets[:, side] += signals.smoothest(-slides[:, side], held[:, side] * 4e3, np.zeros(3), firmness)
+        firmness = _FOOT_FIRMNESS + (_PINNED_FIRMNESS * pins.feet[:, side] if pins else 0)
+        targets[:, side] += signals.smoothest(-slides[:, side], held[:, side] * _HOLDING_WEIGHT, np.zeros(3), firmness)
     targets[..., 1] += _foot_rise(heights, held)
 
     positions[..., 1] += _body_rise(positions, targets, rest)[:, None]
@@ -110,11 +127,13 @@ def _root_shift(slides: ndarray, heights: ndarray, pelvis_heights: ndarray, fps:
     shares = support**2 / np.maximum((support**2).sum(1, keepdims=True), 1e-20)
     trust = support.max(1) + 1e-4
     # The feet of someone who sits or kneels say nothing about where the body is.
-    on_feet = np.clip((pelvis_heights - 0.6) / 0.15, 0, 1)
-    drift = signals.smoothest(np.zeros(3), 0.0, -(slides * (shares * on_feet[:, None])[..., None]).sum(1), 0.03 * trust)
+    on_feet = np.clip((pelvis_heights - _SEATED_PELVIS) / _RISING_RANGE, 0, 1)
+    drift = signals.smoothest(
+        np.zeros(3), 0.0, -(slides * (shares * on_feet[:, None])[..., None]).sum(1), _DRIFT_WEIGHT * trust
+    )
     shift = np.cumsum(drift, 0) - drift
     gap = np.minimum(heights.min(1), 2 * _NEAR_FLOOR) * (support.max(1) > 0)
-    shift[:, 1] = signals.smoothest(np.zeros(1), 0.0, -gap[:, None], 0.003 * trust)[:, 0]
+    shift[:, 1] = signals.smoothest(np.zeros(1), 0.0, -gap[:, None], _FLOOR_WEIGHT * trust)[:, 0]
     return shift
 
 
@@ -150,7 +169,8 @@ def _foot_rise(heights: ndarray, held: ndarray) -> ndarray:
 
 def _leg_lengths(rest: ndarray, knee_radians: ndarray | float) -> ndarray:
     """From hip to ankle: (..., 2)."""
-    thighs, shins = rest[_KNEES] - rest[_HIPS], rest[ANKLES] - rest[_KNEES]
+    thighs = rest[_KNEES] - rest[_HIPS]
+    shins = rest[ANKLES] - rest[_KNEES]
     in_plane = quat.length(thighs[:, 1:]) * quat.length(shins[:, 1:]) * np.cos(knee_radians)
     return np.sqrt(quat.dot(thighs, thighs) + quat.dot(shins, shins) + 2 * (thighs * shins)[:, 0] + 2 * in_plane)
 
@@ -166,7 +186,7 @@ def _body_rise(positions: ndarray, ankle_targets: ndarray, rest: ndarray) -> nda
     downwards = legs[..., 1] / np.maximum(quat.length(legs), 1e-6)
     excess = np.maximum(quat.length(legs) - _leg_lengths(rest, np.maximum(bends - _KNEE_SLACK, _STRAIGHTEST_KNEE)), 0)
     near_floor = np.clip(2 - ankle_targets[..., 1] / 0.2, 0, 1)
-    drop = np.minimum(excess * near_floor * (downwards > 0.5) / np.maximum(downwards, 0.5), 0.06).max(1)
+    drop = np.minimum(excess * near_floor * (downwards > 0.5) / np.maximum(downwards, 0.5), _MOST_DROP).max(1)
     rise = -signals.envelope(drop, 5)
     sunk = (np.array(list(_TRUNK.values())) - positions[:, list(_TRUNK), 1]).max(1) - rise
     rise += signals.envelope(np.maximum(sunk, 0), 5)

@@ -22,7 +22,7 @@ def angles(rotations: ndarray, order: str) -> ndarray:
     undone = np.cos(first) * rows[j] + sign * np.sin(first) * rows[k]
     last = np.arctan2(sign * undone[i], undone[j])
     # Every rotation has a second set of angles. Changing sets turns both the first and the last by half a turn.
-    changes = sum(np.cos(np.diff(it, axis=0, prepend=it[:1])) for it in (first, last)) < 0
+    changes = sum(np.cos(np.diff(angles, axis=0, prepend=angles[:1])) for angles in (first, last)) < 0
     other = np.cumsum(changes, 0) % 2
     chosen = np.stack([first + np.pi * other, np.where(other, np.pi - middle, middle), last + np.pi * other], -1)
     return np.degrees(np.unwrap(chosen, axis=0))
@@ -30,7 +30,8 @@ def angles(rotations: ndarray, order: str) -> ndarray:
 
 def curves(rotations: ndarray, usual: str) -> tuple[list[str], ndarray]:
     """Each joint's order and (frames, joints, 3) degrees. One that passes near gimbal lock gets another order."""
-    degrees, orders = angles(rotations, usual), [usual] * rotations.shape[1]
+    degrees = angles(rotations, usual)
+    orders = [usual] * rotations.shape[1]
     turned = np.degrees(2 * np.arccos(np.abs(quat.dot(rotations[1:], rotations[:-1])).clip(0, 1)))
 
     def excess(values: ndarray, joints: slice | int) -> ndarray:

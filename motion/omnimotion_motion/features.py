@@ -79,10 +79,15 @@ _BLOCKS = (
     Block("expressions", "face", [JOINT["jaw"]], EXPRESSION_COUNT),
 )
 LAYOUT = Layout(_BLOCKS)
-COLUMNS, PART_COLUMNS, COLUMN_JOINTS = LAYOUT.columns, LAYOUT.part_columns, LAYOUT.column_joints
+COLUMNS = LAYOUT.columns
+PART_COLUMNS = LAYOUT.part_columns
+COLUMN_JOINTS = LAYOUT.column_joints
 WIDTH = len(COLUMN_JOINTS)
 FIRST_COLUMNS = np.array(
-    [np.argmax(np.equal(COLUMN_JOINTS, JOINT["jaw"] if it in PARTS["face"] else it)) for it in range(JOINT_COUNT)]
+    [
+        np.argmax(np.equal(COLUMN_JOINTS, JOINT["jaw"] if joint in PARTS["face"] else joint))
+        for joint in range(JOINT_COUNT)
+    ]
 )
 """For each joint, a column that describes it. The jaw's stands for the eyes."""
 RATES = slice(COLUMNS["turn_rate"].start, COLUMNS["velocity"].stop)

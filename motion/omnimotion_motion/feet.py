@@ -11,7 +11,8 @@ from omnimotion_motion.motion import Motion
 from omnimotion_motion.skeleton import BODY_JOINT_COUNT, FOOT_JOINTS, REST, both
 from omnimotion_motion.transforms import GROUND
 
-ANKLES, BALLS = both("ankle"), both("foot")
+ANKLES = both("ankle")
+BALLS = both("foot")
 _HEEL_BEHIND_ANKLE = 0.045
 _CONTACT_HEIGHT = 0.025
 _CONTACT_SPEED = 0.25

@@ -36,7 +36,9 @@ class Goals:
     @classmethod
     def free(cls, frames: int) -> Goals:
         shapes = ((JOINT_COUNT, 3), (JOINT_COUNT, 4), (), (JOINT_COUNT, 4), (WIDTH,))
-        positions, rotations, headings, poses, features = (np.full((frames, *it), np.nan, np.float32) for it in shapes)
+        positions, rotations, headings, poses, features = (
+            np.full((frames, *shape), np.nan, np.float32) for shape in shapes
+        )
         return cls(positions, rotations, headings, poses, features)
 
     @property
@@ -56,7 +58,7 @@ class Goals:
     @property
     def binding(self) -> bool:
         """Something here can be missed."""
-        return not all(np.isnan(it).all() for it in (self.positions, self.rotations, self.headings, self.poses))
+        return not all(np.isnan(values).all() for values in (self.positions, self.rotations, self.headings, self.poses))
 
     def __bool__(self) -> bool:
         return self.onward is not None or self.binding or not np.isnan(self.features).all()
@@ -66,12 +68,16 @@ class Goals:
 
     def after(self, frames: int) -> Goals:
         """With its first frames free."""
-        free, rest = Goals.free(frames), self[frames:]
-        arrays: dict[str, Any] = {name: np.concatenate([getattr(it, name) for it in (free, rest)]) for name in ARRAYS}
+        free = Goals.free(frames)
+        rest = self[frames:]
+        arrays: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in (free, rest)]) for name in ARRAYS
+        }
         return replace(self, **arrays)
 
     def moved(self, placement: Placement) -> Goals:
-        turn, poses = quat.about(quat.Y, placement.radians), self.poses.copy()
+        turn = quat.about(quat.Y, placement.radians)
+        poses = self.poses.copy()
         poses[:, 0] = quat.multiply(turn, poses[:, 0])
         return replace(
             self,

@@ -69,10 +69,13 @@ def reach(chain_positions: ndarray, target: ndarray, hinge: ndarray) -> tuple[nd
         The world-space rotations to apply on top of the upper bone's and of the lower bone's.
     """
     root, middle, end = chain_positions
-    upper, lower, wanted = middle - root, end - middle, target - root
+    upper = middle - root
+    lower = end - middle
+    wanted = target - root
     # Turning the lower bone by t about the hinge makes upper . lower equal fixed + radius * cos(bend + t).
     fixed = quat.dot(upper, hinge) * quat.dot(lower, hinge)
-    cosine, sine = quat.dot(upper, lower) - fixed, quat.dot(quat.cross(upper, lower), hinge)
+    cosine = quat.dot(upper, lower) - fixed
+    sine = quat.dot(quat.cross(upper, lower), hinge)
     needed = (quat.dot(wanted, wanted) - quat.dot(upper, upper) - quat.dot(lower, lower)) / 2 - fixed
     bend = np.arctan2(sine, cosine)
     new_bend = np.arccos(np.clip(needed / np.maximum(np.hypot(cosine, sine), 1e-9), -1, 1))

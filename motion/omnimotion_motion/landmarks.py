@@ -22,7 +22,8 @@ _VERTICES = [
     *(5770, 5780, 8846, 8463, 8474, 8635),  # each foot's big toe, little toe and heel
     *(5361, 4933, 5058, 5169, 5286, 8079, 7669, 7794, 7905, 8022),  # the fingertips
 ]
-_FACE_LANDMARKS, _FIRST_EXPRESSION = 51, 300
+_FACE_LANDMARKS = 51
+_FIRST_EXPRESSION = 300
 LANDMARK_JOINTS = [
     *[JOINT["head"]] * 5,
     *(JOINT[f"{side}_{joint}"] for side in SIDES for joint in ("foot", "foot", "ankle")),
@@ -48,7 +49,9 @@ class _Patch:
 def model_file(place: Path, gender: str = "neutral") -> Path:
     """``place`` is the file, or a folder with it. A folder may lack the files of other genders."""
     names = (f"SMPLX_{gender.upper()}.npz", _FILE) if gender.lower() in ("male", "female") else (_FILE,)
-    return next((path for name in names for it in (place, place / "smplx") if (path := it / name).is_file()), place)
+    return next(
+        (path for name in names for folder in (place, place / "smplx") if (path := folder / name).is_file()), place
+    )
 
 
 @contextmanager
@@ -68,7 +71,8 @@ def _patch(place: Path) -> _Patch:
         blend[len(_VERTICES) :, len(_VERTICES) :] = faces.reshape(_FACE_LANDMARKS, -1)
         shapes = model["shapedirs"][vertices][..., _FIRST_EXPRESSION:].reshape(len(vertices), 3, EXPRESSION_COUNT)
         rest = model["v_template"]
-        correctives, skinning = model["posedirs"][vertices], model["weights"][vertices]
+        correctives = model["posedirs"][vertices]
+        skinning = model["weights"][vertices]
         return _Patch(rest[vertices], model["J_regressor"] @ rest, shapes, correctives, skinning, blend)
 
 
@@ -80,7 +84,15 @@ def landmarks_of(motion: Motion, world_rotations: ndarray, joint_positions: ndar
     bends = (quat.to_matrix(motion.local_rotations[:, 1:]) - np.eye(3)).reshape(motion.frames, -1)
     rest = patch.rest + np.tensordot(motion.expressions, patch.expressions, (1, 2))
     rest += np.tensordot(bends, patch.correctives, (1, 2))
-    turns = quat.to_matrix(world_rotations)
-    shifts = joint_positions - quat.rotate(world_rotations, patch.rest_joints)
-    blended = (patch.skinning @ turns.reshape(motion.frames, JOINT_COUNT, 9)).reshape(motion.frames, -1, 3, 3)
-    return patch.blend @ ((blended @ rest[..., None])[..., 0] + patch.skinning @ shifts)
+    return patch.blend @ skinned(rest, patch.skinning, patch.rest_joints, world_rotations, joint_positions)
+
+
+def skinned(
+    vertices: ndarray, weights: ndarray, rest_joints: ndarray, world_rotations: ndarray, joint_positions: ndarray
+) -> ndarray:
+    """Linear blend skinning of (frames, vertices, 3), with (vertices, joints) weights."""
+    frames = len(vertices)
+    turns = quat.to_matrix(world_rotations).reshape(frames, JOINT_COUNT, 9)
+    shifts = joint_positions - quat.rotate(world_rotations, rest_joints)
+    blended = (weights @ turns).reshape(frames, -1, 3, 3)
+    return (blended @ vertices[..., None])[..., 0] + weights @ shifts

@@ -11,7 +11,8 @@ from omnimotion_motion.skeleton import BODY_JOINT_COUNT, EXPRESSION_COUNT, JOINT
 from omnimotion_motion.timing import FPS
 
 _CARRIED = ("turn_rate", "velocity", "height", "contacts", "expressions")
-_BODY, _HANDS = list(range(BODY_JOINT_COUNT)), PARTS["left_hand"] + PARTS["right_hand"]
+_BODY = list(range(BODY_JOINT_COUNT))
+_HANDS = PARTS["left_hand"] + PARTS["right_hand"]
 _ROTATED = {"body": _BODY, "hands": _HANDS, "jaw": [JOINT["jaw"]]}
 _ANCHORS = np.array([*range(JOINT_COUNT), *LANDMARK_JOINTS])
 """For each of the 127 points, the joint that it is or rides on."""
@@ -39,7 +40,8 @@ def from_compact(compact: ndarray, *, landmarks: bool) -> ndarray:
     """(..., frames, compact columns) to (..., frames, columns)."""
     if compact.ndim > 2:
         return np.stack([from_compact(clip, landmarks=landmarks) for clip in compact])
-    motion, frames = features.decode(compact), len(compact)
+    motion = features.decode(compact)
+    frames = len(compact)
     rotations, points = motion.world_pose()
     if landmarks:
         points = np.concatenate([points, landmarks_of(motion, rotations, points)], 1)
@@ -55,17 +57,18 @@ def from_compact(compact: ndarray, *, landmarks: bool) -> ndarray:
     return np.hstack([block.reshape(frames, -1) for block in (*blocks, motion.expressions)], dtype=np.float32)
 
 
-def to_compact(values: ndarray, its: Layout) -> ndarray:
+def to_compact(values: ndarray, layout: Layout) -> ndarray:
     """The compact features of the same parts. The rotations decide the pose."""
     if values.ndim > 2:
-        return np.stack([to_compact(clip, its) for clip in values])
-    frames, present = len(values), its.widths(values.shape[1])
+        return np.stack([to_compact(clip, layout) for clip in values])
+    frames = len(values)
+    present = layout.widths(values.shape[1])
     local = quat.identity(frames, JOINT_COUNT)
     for part, joints in _ROTATED.items():
         if f"{part}_rotations" in present:
-            local[:, joints] = quat.from_6d(values[:, its.columns[f"{part}_rotations"]].reshape(frames, -1, 6))
+            local[:, joints] = quat.from_6d(values[:, layout.columns[f"{part}_rotations"]].reshape(frames, -1, 6))
     world = kinematics.to_world(local[:, _BODY])
-    blocks = {name: values[:, its.columns[name]] for name in _CARRIED if name in present}
+    blocks = {name: values[:, layout.columns[name]] for name in _CARRIED if name in present}
     compact = features.assembled(blocks | features.pose_blocks(world, local))
-    last = [block.part for block in its.blocks if block.name in present][-1]
+    last = [block.part for block in layout.blocks if block.name in present][-1]
     return compact[:, : features.PART_COLUMNS[last].stop]

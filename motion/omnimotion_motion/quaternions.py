@@ -27,10 +27,17 @@ def unit(vectors: ndarray) -> ndarray:
 
 
 def cross(a: ndarray, b: ndarray) -> ndarray:
-    ax, ay, az, bx, by, bz = a[..., 0], a[..., 1], a[..., 2], b[..., 0], b[..., 1], b[..., 2]
+    ax = a[..., 0]
+    ay = a[..., 1]
+    az = a[..., 2]
+    bx = b[..., 0]
+    by = b[..., 1]
+    bz = b[..., 2]
     x = ay * bz - az * by
     product = np.empty((*x.shape, 3), x.dtype)
-    product[..., 0], product[..., 1], product[..., 2] = x, az * bx - ax * bz, ax * by - ay * bx
+    product[..., 0] = x
+    product[..., 1] = az * bx - ax * bz
+    product[..., 2] = ax * by - ay * bx
     return product
 
 
@@ -44,7 +51,8 @@ def multiply(a: ndarray, b: ndarray) -> ndarray:
     """The rotation that applies ``b``, then ``a``."""
     # As pairs of complex numbers it takes a third of the operations, and on a clip each costs more than its arithmetic.
     dtype = np.result_type(a, b, np.float32)
-    (a_xy, a_zw), (b_xy, b_zw) = _pairs(a, dtype), _pairs(b, dtype)
+    (a_xy, a_zw) = _pairs(a, dtype)
+    (b_xy, b_zw) = _pairs(b, dtype)
     first = b_zw * a_xy
     product = np.empty((*first.shape, 2), first.dtype)
     np.subtract(first, a_zw.conj() * b_xy, out=product[..., 0])
@@ -75,7 +83,8 @@ def from_axis_angle(vectors: ndarray) -> ndarray:
 
 def to_axis_angle(rotations: ndarray) -> ndarray:
     """Rotation vectors of at most half a turn."""
-    vector, scalar = rotations[..., :3], rotations[..., 3]
+    vector = rotations[..., :3]
+    scalar = rotations[..., 3]
     angle = 2 * np.arctan2(length(vector), np.abs(scalar))
     return unit(vector) * np.copysign(angle, scalar)[..., None]
 
@@ -83,7 +92,8 @@ def to_axis_angle(rotations: ndarray) -> ndarray:
 def between(start: ndarray, end: ndarray) -> ndarray:
     """The shortest rotation from one direction to another."""
     start, end = np.broadcast_arrays(unit(start), unit(end))
-    axis, scalar = cross(start, end), 1 + dot(start, end)[..., None]
+    axis = cross(start, end)
+    scalar = 1 + dot(start, end)[..., None]
     opposite = scalar < 1e-6
     if opposite.any():
         axis = np.where(opposite, cross(start, np.eye(3, dtype=start.dtype)[np.abs(start).argmin(-1)]), axis)
@@ -116,22 +126,29 @@ def continuous(rotations: ndarray) -> ndarray:
 
 def to_6d(rotations: ndarray) -> ndarray:
     """Where each rotation takes the X and Y axes: (..., 6)."""
-    x, y, z, w = rotations[..., 0], rotations[..., 1], rotations[..., 2], rotations[..., 3]
+    x = rotations[..., 0]
+    y = rotations[..., 1]
+    z = rotations[..., 2]
+    w = rotations[..., 3]
     halves = [0.5 - y * y - z * z, x * y + z * w, x * z - y * w, x * y - z * w, 0.5 - x * x - z * z, y * z + x * w]
     return 2 * np.stack(halves, -1)
 
 
 def from_6d(columns: ndarray) -> ndarray:
     """The inverse of ``to_6d``; axes that are not quite square share the error equally."""
-    x, y = unit(columns[..., :3]), unit(columns[..., 3:])
-    middle, apart = unit(x + y), unit(x - y)
-    x, y = (middle + apart) * 0.5**0.5, (middle - apart) * 0.5**0.5
+    x = unit(columns[..., :3])
+    y = unit(columns[..., 3:])
+    middle = unit(x + y)
+    apart = unit(x - y)
+    x = (middle + apart) * 0.5**0.5
+    y = (middle - apart) * 0.5**0.5
     return from_matrix(np.stack([x, y, cross(x, y)], -1))
 
 
 def to_matrix(rotations: ndarray) -> ndarray:
     columns = to_6d(rotations)
-    x, y = columns[..., :3], columns[..., 3:]
+    x = columns[..., :3]
+    y = columns[..., 3:]
     return np.stack([x, y, cross(x, y)], -1)
 
 

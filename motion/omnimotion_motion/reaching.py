@@ -16,14 +16,20 @@ from omnimotion_motion.skeleton import BODY_JOINT_COUNT, FOOT_JOINTS, JOINT_COUN
 from omnimotion_motion.transforms import GROUND, headings
 
 _FADE_FRAMES = 6
+"""A correction dies away over about so many frames, which is too slow to read as a jerk."""
 _EXACT = 1e7
+"""The weight of a frame that must be met."""
 _MET_METRES = 3e-4
 _ARMS_REACH = 0.15
 """Of a limb's miss over the ground, this many metres are left to the limb, and the rest to the body's travel."""
 _METRES_A_RADIAN = 0.3
+"""A missed rotation counts as the miss of a point a forearm away."""
 _FEET_WEIGHT = 2
 _EASE = {"pelvis": 0.04, "spine": 0.12, "neck": 0.3, "head": 0.3, "collar": 0.15, "wrist": 0.3, "ankle": 0.5, "foot": 0}
-_MOBILITY = np.array([next((it for word, it in _EASE.items() if word in name), 1) for name in NAMES[:BODY_JOINT_COUNT]])
+_MOBILITY = np.array(
+    [next((ease for word, ease in _EASE.items() if word in name), 1) for name in NAMES[:BODY_JOINT_COUNT]]
+)
+"""How readily each joint turns. Elbows, knees, shoulders and hips do most, as they would in a person."""
 _ROOT_MOBILITY = 0.02
 _MOVES = np.eye(JOINT_COUNT, BODY_JOINT_COUNT, dtype=np.float32)
 """Whether a joint is, or hangs from, a body joint."""
@@ -53,15 +59,19 @@ def _limited(vectors: ndarray, most: float) -> ndarray:
     return vectors * np.minimum(most / (quat.length(vectors)[..., None] + 1e-9), 1)
 
 
-def steered(motion: Motion, goals: Goals, settled: int, most: float = np.inf) -> Motion:
+def with_course_corrected(motion: Motion, goals: Goals, settled: int, most: float = np.inf) -> Motion:
     """Turn and shift the whole body's course, by at most so many metres. Its first ``settled`` frames stay."""
-    start, steps = np.arange(motion.frames) < settled, signals.steps(motion.root_position) * GROUND
-    speeds, rotations, root = quat.length(steps) * motion.fps, motion.local_rotations.copy(), motion.root_position
+    start = np.arange(motion.frames) < settled
+    steps = signals.steps(motion.root_position) * GROUND
+    speeds = quat.length(steps) * motion.fps
+    rotations = motion.local_rotations.copy()
+    root = motion.root_position
     if (faced := ~np.isnan(goals.headings) & ~start).any():
         misses = np.zeros(motion.frames)
         misses[faced] = np.unwrap(np.angle(np.exp(1j * (goals.headings - headings(motion))[faced])))
         turns = quat.about(quat.Y, held(_limited(misses[:, None], 2 * most), faced | start, speeds + 0.3)[:, 0])
-        rotations[:, 0], veer = quat.multiply(turns, rotations[:, 0]), quat.rotate(turns, steps) - steps
+        rotations[:, 0] = quat.multiply(turns, rotations[:, 0])
+        veer = quat.rotate(turns, steps) - steps
         motion = motion.posed(rotations, root + (np.cumsum(veer, 0) - veer) * np.isinf(most))
     placed = goals.placed & ~start[:, None]
     if not placed.any():
@@ -83,11 +93,13 @@ def with_kept(motion: Motion, goals: Goals, joint_count: int = JOINT_COUNT) -> M
     kept = goals.kept & (np.arange(JOINT_COUNT) < joint_count)
     if not kept.any():
         return motion
-    rotations, root = motion.local_rotations.copy(), motion.root_position
+    rotations = motion.local_rotations.copy()
+    root = motion.root_position
     patterns = [pattern.tobytes() for pattern in kept.T]
     for pattern in {patterns[joint] for joint in np.flatnonzero(kept.any(0))}:
-        joints = [joint for joint, its in enumerate(patterns) if its == pattern]
-        known, misses = kept[:, joints[0]], np.zeros((len(kept), len(joints), 3), np.float32)
+        joints = [joint for joint, own in enumerate(patterns) if own == pattern]
+        known = kept[:, joints[0]]
+        misses = np.zeros((len(kept), len(joints), 3), np.float32)
         given = np.ix_(known, joints)
         misses[known] = quat.to_axis_angle(quat.multiply(goals.poses[given], quat.inverse(rotations[given])))
         turns = faded(misses.reshape(len(kept), -1), known).reshape(misses.shape).astype(np.float32)
@@ -105,8 +117,10 @@ def reached(motion: Motion, goals: Goals, iterations: int, most: float, bones: n
     one that the body lacks.
     """
     free = ~goals.kept[:, :1]
-    given, turned = ~np.isnan(goals.positions) & free[..., None], ~np.isnan(goals.rotations[..., 0]) & free
-    aimed, oriented = np.flatnonzero(given.any(0).any(1)), np.flatnonzero(turned.any(0))
+    given = ~np.isnan(goals.positions) & free[..., None]
+    turned = ~np.isnan(goals.rotations[..., 0]) & free
+    aimed = np.flatnonzero(given.any(0).any(1))
+    oriented = np.flatnonzero(turned.any(0))
     on_course = np.abs(goals.positions[:, 0] - motion.root_position)[given[:, 0]].max(initial=0) < _MET_METRES
     if on_course and not (aimed.any() or len(oriented)):
         return motion
@@ -115,7 +129,8 @@ def reached(motion: Motion, goals: Goals, iterations: int, most: float, bones: n
     count = BODY_JOINT_COUNT if max([*joints, *oriented]) < BODY_JOINT_COUNT else JOINT_COUNT
     world = kinematics.to_world(motion.local_rotations[:, :count])
     positions = kinematics.positions(world, motion.root_position, bones)
-    places, facings = positions[:, joints], world[:, oriented]
+    places = positions[:, joints]
+    facings = world[:, oriented]
     for number, joint in enumerate(aimed):
         misses = _limited(np.nan_to_num(goals.positions[:, joint] - positions[:, joint]), most)
         places[:, number, ::2] += faded(misses[:, ::2], given[:, joint, 0])
@@ -128,7 +143,9 @@ def reached(motion: Motion, goals: Goals, iterations: int, most: float, bones: n
     weights = np.array([1] * len(aimed) + [_FEET_WEIGHT] * len(feet), np.float32)[:, None]
     movers = np.flatnonzero(_MOVES[[*joints, *oriented]].sum(0) * np.append(1, quat.length(bones[1:BODY_JOINT_COUNT])))
     mobility = _mobility(goals, movers)
-    rotations, root, missing = motion.local_rotations.copy(), motion.root_position.copy(), np.arange(motion.frames)
+    rotations = motion.local_rotations.copy()
+    root = motion.root_position.copy()
+    missing = np.arange(motion.frames)
     for iteration in range(iterations):
         if iteration:
             world = kinematics.to_world(rotations[missing, :count])
@@ -139,7 +156,9 @@ def reached(motion: Motion, goals: Goals, iterations: int, most: float, bones: n
             misses = np.concatenate([misses, twists * _METRES_A_RADIAN], 1)
         if not (unmet := np.abs(misses).max((1, 2)) >= _MET_METRES).any():
             break
-        missing, world, misses = missing[unmet], world[unmet], misses[unmet].reshape(unmet.sum(), -1, 1)
+        missing = missing[unmet]
+        world = world[unmet]
+        misses = misses[unmet].reshape(unmet.sum(), -1, 1)
         slopes = _jacobian(positions[unmet], joints, weights, oriented, movers)
         eased = slopes * mobility[missing, None]
         damping = 1e-4 + np.square(misses).sum(1, keepdims=True) / len(joints) * 4
@@ -147,7 +166,8 @@ def reached(motion: Motion, goals: Goals, iterations: int, most: float, bones: n
         change = (eased.mT @ forces.astype(np.float32)).reshape(len(missing), -1, 3)
         root[missing] += change[:, -1]
         # A turn in world space, applied after the joint's own.
-        own, turning = quat.rotate(quat.inverse(world[:, movers]), change[:, :-1]), np.ix_(missing, movers)
+        own = quat.rotate(quat.inverse(world[:, movers]), change[:, :-1])
+        turning = np.ix_(missing, movers)
         rotations[turning] = quat.multiply(rotations[turning], quat.from_axis_angle(own))
     return motion.posed(rotations, root)
 
@@ -162,12 +182,14 @@ def _mobility(goals: Goals, movers: ndarray) -> ndarray:
 def _jacobian(positions: ndarray, joints: ndarray, weights: ndarray, oriented: ndarray, movers: ndarray) -> ndarray:
     """How the joints' places and the oriented joints' rotations follow the movers' turns and the root's shift."""
     slopes = np.zeros((len(positions), len(joints) + len(oriented), 3, len(movers) + 1, 3), np.float32)
-    placing, turning = slopes[:, : len(joints)], slopes[:, len(joints) :]
+    placing = slopes[:, : len(joints)]
+    turning = slopes[:, len(joints) :]
     levers = (positions[:, joints, None] - positions[:, None, movers]) * (_MOVES[joints][:, movers] * weights)[
         ..., None
     ]
     for axis, after, last in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
-        placing[:, :, axis, :-1, after], placing[:, :, axis, :-1, last] = levers[..., last], -levers[..., after]
+        placing[:, :, axis, :-1, after] = levers[..., last]
+        placing[:, :, axis, :-1, last] = -levers[..., after]
         placing[:, :, axis, -1, axis] = weights[:, 0]
         turning[:, :, axis, :-1, axis] = _MOVES[oriented][:, movers] * _METRES_A_RADIAN
     return slopes.reshape(len(positions), -1, 3 * len(movers) + 3)

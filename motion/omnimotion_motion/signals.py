@@ -27,8 +27,10 @@ def smoothest(
     The weights are per frame, relative to the squared second difference. Scalars and single rows are repeated.
     """
     frames, axes = np.broadcast_shapes(steps.shape, values.shape)
-    on_steps, on_values = (np.full(frames, step_weights)[:-1], np.full(frames, value_weights))
-    bands, right = np.zeros((3, frames)), np.zeros((frames, axes))
+    on_steps = np.full(frames, step_weights)[:-1]
+    on_values = np.full(frames, value_weights)
+    bands = np.zeros((3, frames))
+    right = np.zeros((frames, axes))
     bands[0] = np.convolve(np.ones(frames - 2), [1, 4, 1]) + np.convolve(on_steps, [1, 1]) + on_values
     bands[1, :-1] = np.convolve(np.ones(frames - 2), [-2, -2]) - on_steps
     bands[2, :-2] = 1

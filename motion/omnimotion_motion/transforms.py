@@ -9,7 +9,7 @@ from numpy import ndarray
 
 from omnimotion_motion import kinematics, signals
 from omnimotion_motion import quaternions as quat
-from omnimotion_motion.motion import Motion
+from omnimotion_motion.motion import Motion, joined
 from omnimotion_motion.skeleton import LIMB_BONES, MIRROR, OFFSETS
 
 GROUND = np.array([1, 0, 1], np.float32)
@@ -23,7 +23,8 @@ def headings(motion: Motion) -> ndarray:
     This is the pelvis's twist about the vertical, which holds through crawls, cartwheels and flips, where its forward
     axis points at the floor or turns over.
     """
-    y, w = motion.local_rotations[:, 0, 1], motion.local_rotations[:, 0, 3]
+    y = motion.local_rotations[:, 0, 1]
+    w = motion.local_rotations[:, 0, 3]
     facing = signals.smooth(np.stack([2 * w * y, w * w - y * y], -1), _HEADING_SIGMA_SECONDS * motion.fps)
     return np.unwrap(np.arctan2(facing[:, 0], facing[:, 1]))
 
@@ -42,7 +43,9 @@ class Placement:
 
     def points(self, points: ndarray) -> ndarray:
         """Move (..., 3) points. A height that is not a number leaves the rest of its point alone."""
-        cosine, sine, (x, y, z) = np.cos(self.radians), np.sin(self.radians), np.moveaxis(points, -1, 0)
+        cosine = np.cos(self.radians)
+        sine = np.sin(self.radians)
+        (x, y, z) = np.moveaxis(points, -1, 0)
         return (np.stack([cosine * x + sine * z, y, cosine * z - sine * x], -1) + self.shift).astype(np.float32)
 
     def after(self, first: Placement) -> Placement:
@@ -77,7 +80,8 @@ def mirror(motion: Motion) -> Motion:
     flip = np.array([-1, 1, 1], np.float32)
     world = kinematics.to_world(motion.local_rotations)[:, MIRROR] * np.array([1, -1, -1, 1], np.float32)
     # The skeleton is not symmetric, so mirrored rotations alone would point the limbs up to 9 degrees astray.
-    starts, ends = list(LIMB_BONES), list(LIMB_BONES.values())
+    starts = list(LIMB_BONES)
+    ends = list(LIMB_BONES.values())
     world[:, starts] = quat.multiply(world[:, starts], quat.between(OFFSETS[ends], OFFSETS[MIRROR][ends] * flip))
     mirrored = motion.posed(kinematics.to_local(world), motion.root_position * flip)
     return replace(mirrored, contacts=motion.contacts[:, [2, 3, 0, 1]], captured=motion.captured[MIRROR])
@@ -114,3 +118,12 @@ def smooth(motion: Motion, sigma_seconds: float) -> Motion:
         return once + signals.smooth(values - once, sigma_seconds * motion.fps)
 
     return motion.posed(twice(quat.continuous(motion.local_rotations)), twice(motion.root_position))
+
+
+def cross_faded(ending: Motion, following: Motion) -> Motion:
+    """``following``, with its first frames fading in from ``ending``, which shows the same moments."""
+    shares = signals.fade_in(ending.frames)
+    opening = following[: ending.frames]
+    rotations = quat.slerp(ending.local_rotations, opening.local_rotations, shares)
+    root = ending.root_position + shares * (opening.root_position - ending.root_position)
+    return joined([opening.posed(rotations, root), following[ending.frames :]])

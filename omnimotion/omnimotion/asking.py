@@ -40,8 +40,8 @@ def make_request(
     if (edit is None) != (between is None) or (between is not None and np.shape(between) != (2,)):
         raise OmniMotionError("edit and between go together: a motion, and the start and end of the span to redo")
     fields: dict[str, Any] = {"seconds": seconds, "seed": seed, "reference": reference, "loop": loop}
-    fields |= {"timeline": [{"text": it} for it in text]} if isinstance(text, list | tuple) else {"text": text}
-    fields |= {kind: [{"audio": it}] for kind, it in (("music", music), ("speech", speech)) if it is not None}
+    fields |= {"timeline": [{"text": prompt} for prompt in text]} if isinstance(text, list | tuple) else {"text": text}
+    fields |= {kind: [{"audio": file}] for kind, file in (("music", music), ("speech", speech)) if file is not None}
     fields |= {"output": output} if any(value is not None for value in output.values()) else {}
     if between is not None:
         fields["edit"] = {"motion": edit, "start": between[0], "end": between[1]}

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Collection
 from functools import cache, lru_cache, partial
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from omnimotion import models
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
     from omnimotion_backend.rpc.server import Server
 
 WORKER_SLOTS = 4
-_RUNNERS = {"import": "omnimotion_dataset.job", "captioning": "omnimotion_captioner.job"}
 _loading = threading.RLock()
 
 
@@ -66,9 +64,17 @@ def make_worker(
             return published(checkpoint).background()
 
     def run(kind: str, attempt: Attempt) -> Any:
-        if kind in _RUNNERS:
-            return import_module(_RUNNERS[kind]).run(attempt)
-        return import_module("omnimotion_gateway.job").run(pipeline_for, attempt)
+        if kind == "import":
+            from omnimotion_dataset.job import run as import_takes
+
+            return import_takes(attempt)
+        if kind == "captioning":
+            from omnimotion_captioner.job import run as caption
+
+            return caption(attempt)
+        from omnimotion_gateway.job import run as generate
+
+        return generate(pipeline_for, attempt)
 
     runners: dict[str, Runner] = {kind: partial(run, kind) for kind in kinds}
     return Worker(catalogue, runners, slots)
@@ -138,7 +144,8 @@ def inner_server(part: str, address: str, model: str | None, device: str | None)
     from omnimotion_gateway.remote import SERVICES
 
     folder = models.find(model)
-    checkpoint, servicer = checkpoints.load_record(folder, "denoiser"), object()
+    checkpoint = checkpoints.load_record(folder, "denoiser")
+    servicer = object()
     if part == "text-encoder":
         from omnimotion_encoders.text import open_text_encoder
 

@@ -8,11 +8,11 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 from omnimotion.interface import MotionMaker, OnProgress, Steerable
 from omnimotion_backend.rpc import motions
-from omnimotion_backend.rpc.channels import Stub
+from omnimotion_backend.rpc.channels import Connection
 from omnimotion_backend.stores.objects import CHUNK_BYTES
 from omnimotion_characters import formats
 from omnimotion_engine import requests, spatial
@@ -23,26 +23,32 @@ from omnimotion_motion.errors import OmniMotionError, UnavailableError
 from omnimotion_motion.motion import Motion, joined
 from omnimotion_motion.timing import FPS
 from omnimotion_proto.v1 import gateway_pb2 as wire
+from omnimotion_proto.v1.gateway_pb2_grpc import MotionServiceStub
 from omnimotion_proto.v1.jobs_pb2 import Item, Job
 from omnimotion_proto.v1.motion_pb2 import Header, Summary
 from omnimotion_proto.v1.request_pb2 import GenerateRequest
+
+if TYPE_CHECKING:
+    from omnimotion_gateway.service import MotionServicer
 
 _PATIENCE_SECONDS = 120
 
 
 def connect(address: str) -> "Client":
     """A gateway at ``HOST:PORT``, with the methods of a ``Generator``. The token and TLS come from the settings."""
-    return Client(Stub(address, wire.DESCRIPTOR.services_by_name["MotionService"]))
+    connection = Connection(address)
+    return Client(MotionServiceStub(connection), connection)
 
 
 class Client(MotionMaker):
-    def __init__(self, service: Any) -> None:
-        """``service`` is a stub of ``MotionService``, or its servicer."""
+    def __init__(self, service: "MotionServiceStub | MotionServicer", connection: Connection | None = None) -> None:
+        """With no server, ``service`` is the gateway's own handlers, in this process."""
         self.service = service
+        self._connection = connection
 
     def close(self) -> None:
-        if isinstance(self.service, Stub):
-            self.service.close()
+        if self._connection:
+            self._connection.close()
 
     def __enter__(self) -> Self:
         return self
@@ -63,7 +69,8 @@ class Client(MotionMaker):
         self, request: GenerateRequest, assets: Assets | None = None, known: dict[str, str] | None = None
     ) -> GenerateRequest:
         """The request with an asset id for each file that it names. ``known`` remembers them for the next."""
-        request, known = requests.overridden(request, GenerateRequest()), {} if known is None else known
+        request = requests.overridden(request, GenerateRequest())
+        known = {} if known is None else known
         for holder, field in requests.file_fields(request):
             if (name := getattr(holder, field)) not in known and assets and name in assets.in_memory:
                 with tempfile.TemporaryDirectory() as folder:
@@ -79,7 +86,8 @@ class Client(MotionMaker):
 
     def write(self, request: GenerateRequest, path: Path) -> Summary:
         """Have the server make a file. The request names assets, not files."""
-        request, summary = requests.overridden(request, GenerateRequest()), Summary()
+        request = requests.overridden(request, GenerateRequest())
+        summary = Summary()
         request.output.format = path.suffix[1:]
         request.name = path.stem if requests.is_file_name(path.stem) else "motion"
 
@@ -92,12 +100,15 @@ class Client(MotionMaker):
         return summary
 
     def _whole(self, request: GenerateRequest, assets: Assets, on_progress: OnProgress) -> Motion:
-        (header, coming), pieces, made = self._stream(request, assets), [], 0.0
+        (header, coming) = self._stream(request, assets)
+        pieces = []
+        made = 0.0
         for piece in coming:
             pieces.append(piece)
-            on_progress(made := made + piece.seconds, header.frames / header.fps)
+            made += piece.seconds
+            on_progress(made, header.frames / header.fps)
         sounds = (*request.music, *request.speech)
-        cues = tuple(Cue(assets.sound(it.audio, "audio"), round(it.at * FPS) / FPS) for it in sounds)
+        cues = tuple(Cue(assets.sound(sound.audio, "audio"), round(sound.at * FPS) / FPS) for sound in sounds)
         aimed = (request.path or request.targets) and not request.output.in_place
         aims = spatial.aims(request, round(made * FPS), None) if aimed else None
         return replace(joined(pieces), audio=cues, aims=aims)
@@ -125,11 +136,13 @@ class Client(MotionMaker):
 
     def watch(self, job: str) -> Iterator[Job]:
         """A job's states until it ends. Once it has been seen, two minutes of a server's absence are ridden out."""
-        lost_since, seen = None, False
+        lost_since = None
+        seen = False
         while True:
             try:
                 for reply in self.service.WatchJob(wire.WatchJobRequest(id=job)):
-                    lost_since, seen = None, True
+                    lost_since = None
+                    seen = True
                     yield reply.job
                 return
             except UnavailableError:
@@ -154,14 +167,16 @@ def _write(path: Path, chunks: Iterable[bytes]) -> None:
 
 class _Steered:
     def __init__(self, client: Client, request: GenerateRequest, assets: Assets) -> None:
-        self._client, self._assets = client, assets
+        self._client = client
+        self._assets = assets
         self._outbox: queue.SimpleQueue[wire.SteerRequest | None] = queue.SimpleQueue()
         message = wire.SteerRequest(change=client.with_uploads(request, assets))
         self._replies = client.service.Steer(iter(self._outbox.get, None))
         first = self._exchange(message)
-        self._header, self._unread = first.header, [motions.unpacked(first.frames, first.header)]
+        self._header = first.header
+        self._unread = [motions.unpacked(first.frames, first.header)]
 
-    def _exchange(self, message: wire.SteerRequest) -> Any:
+    def _exchange(self, message: wire.SteerRequest) -> wire.SteerResponse:
         self._outbox.put(message)
         try:
             return next(self._replies)
@@ -172,7 +187,9 @@ class _Steered:
             raise
 
     def advance(self, playhead: float) -> Motion | None:
-        reply, pieces, self._unread = self._exchange(wire.SteerRequest(playhead=playhead)), self._unread, []
+        reply = self._exchange(wire.SteerRequest(playhead=playhead))
+        pieces = self._unread
+        self._unread = []
         pieces += [motions.unpacked(reply.frames, self._header)] if reply.HasField("frames") else []
         return joined(pieces) if pieces else None
 

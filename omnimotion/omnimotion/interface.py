@@ -25,7 +25,8 @@ class Live:
     """A motion with no end, which changes as it plays."""
 
     def __init__(self, steered: Steerable, assets: Assets) -> None:
-        self._steered, self._assets = steered, assets
+        self._steered = steered
+        self._assets = assets
 
     def advance(self, playhead: float) -> Motion | None:
         """Say which second is being shown, and get the new frames up to 0.2 seconds past it, if there are any."""
@@ -122,4 +123,6 @@ class MotionMaker(ABC):
 
     def steer(self, text: Text = None, *, request: Request = None, **arguments: Any) -> Live:
         """Begin a motion with no end, from ``generate``'s arguments. Use it in a ``with`` block."""
-        return Live(self._steered(make_request(assets := Assets(), text, request, **arguments), assets), assets)
+        assets = Assets()
+        asked = make_request(assets, text, request, **arguments)
+        return Live(self._steered(asked, assets), assets)

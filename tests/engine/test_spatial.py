@@ -59,12 +59,12 @@ def test_bad_goals_are_refused_by_field(fields, message):
 
 @pytest.mark.parametrize("typed", ["RightWrist", "right wrist", " Right_Wrist"])
 def test_a_joint_is_found_however_it_is_typed(typed):
-    assert plan(targets=[target(joint=typed)]).control.aims["joint"].tolist() == [21]
+    assert plan(targets=[target(joint=typed)]).constraints.aims["joint"].tolist() == [21]
 
 
 def test_a_path_finer_than_the_frames_is_no_contradiction_and_its_first_point_is_the_start():
     made = plan(path=[{"time": n / 120, "x": 5, "z": n / 60} for n in range(240)])
-    assert np.allclose(made.control.goals(0, 60).positions[:, 0, 2], np.arange(60) / 15)
+    assert np.allclose(made.constraints.goals(0, 60).positions[:, 0, 2], np.arange(60) / 15)
     assert made.start.shift.tolist() == [5, 0, 0]
 
 
@@ -102,4 +102,4 @@ def test_clips_fit_the_model_add_up_to_the_length_and_see_each_goal_coming(lengt
             <= piece.made_end
             <= piece.start + model.longest_frames - model.history_frames * bool(piece.start)
         )
-        assert not any(piece.made_end <= frame < piece.end + 30 for frame in made.control.onsets)
+        assert not any(piece.made_end <= frame < piece.end + 30 for frame in made.constraints.onsets)

@@ -82,7 +82,7 @@ def main(name, seconds):
             print(f"{name}: {runs:,} inputs in {seconds} s, and {len(found)} findings", *found, sep="\n", flush=True)
             os._exit(bool(found))
 
-    flags = ["-timeout=100000", "-max_len=20000", f"-artifact_prefix={corpus}-"]
+    flags = ["-timeout=100000", "-max_len=20000", f"-artifact_prefix={corpus}-", "-report_slow_units=100000"]
     atheris.Setup([sys.argv[0], str(corpus), *flags], attempt, custom_mutator=mutated)
     atheris.Fuzz()
 

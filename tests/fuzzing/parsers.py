@@ -154,7 +154,7 @@ class _Assets(Assets):
 
 def _planned(request):
     plan = planning.plan(request, _Assets())
-    return plan.control.goals(0, min(plan.frames, 150)), requests.file_name(request)
+    return plan.constraints.goals(0, min(plan.frames, 150)), requests.file_name(request)
 
 
 def _from_wire(kind, use):

@@ -7,6 +7,7 @@ import pytest
 import smplx
 import torch
 
+from omnimotion_characters.body.smplx_body import body_for
 from omnimotion_motion import features, published
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.landmarks import landmarks_of
@@ -76,5 +77,12 @@ def test_with_the_users_model_a_glb_has_its_mesh_shape_and_face_and_a_preview_dr
     assert np.ptp(ours - theirs, axis=0).max() < 1e-4
     assert (len(body["targets"]), document["animations"][0]["channels"][-1]["target"]["path"]) == (100, "weights")
     assert [it for it in gltf_problems("true.glb") if it["severity"] == 0] == []
+    poses = torch.tensor(quat.to_axis_angle(motion.local_rotations[1:2]))
+    joints = {"global_orient": poses[:, 0], "body_pose": poses[:, 1:22], "jaw_pose": poses[:, 22]}
+    joints |= {"leye_pose": poses[:, 23], "reye_pose": poses[:, 24]}
+    joints |= {"left_hand_pose": poses[:, 25:40].flatten(1), "right_hand_pose": poses[:, 40:].flatten(1)}
+    model = smplx.create(str(made_up_smplx), "smplx", use_pca=False, num_betas=16, flat_hand_mean=True)
+    posed = model(betas=torch.ones(1, 16), expression=torch.tensor(motion.expressions[1:2, :10]), **joints)
+    assert np.ptp(body_for(motion).vertices(motion, 1) - posed.vertices[0].detach().numpy(), axis=0).max() < 1e-4
     motion.save("true.png")
     assert (folder / "true.png").stat().st_size > 10_000

@@ -3,7 +3,7 @@ from generate_proto import PROTO, generated
 
 def _code(content):
     """Without the lines that name the generator's own version."""
-    return content[content.index(b"DESCRIPTOR") :].replace(b"\r\n", b"\n")
+    return content[content.index(b"DESCRIPTOR" if b"DESCRIPTOR" in content else b"\nclass ") :].replace(b"\r\n", b"\n")
 
 
 def test_the_generated_code_is_current():

@@ -2,10 +2,10 @@
 
 import json
 import logging
-import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -13,7 +13,8 @@ import grpc
 
 from omnimotion_motion import errors
 
-REQUEST_ID, CHECKPOINT = "x-request-id", "omnimotion-checkpoint"
+REQUEST_ID = "x-request-id"
+CHECKPOINT = "omnimotion-checkpoint"
 CODES = {
     errors.NotFoundError: grpc.StatusCode.NOT_FOUND,
     errors.OverLimitError: grpc.StatusCode.RESOURCE_EXHAUSTED,
@@ -46,25 +47,26 @@ class Call:
             raise errors.AbandonedError("the call was cancelled")
 
 
-_local = threading.local()
+_served: ContextVar[Call | None] = ContextVar("served", default=None)
 
 
 def current() -> Call:
-    return getattr(_local, "call", None) or Call()
+    return _served.get() or Call()
 
 
 @contextmanager
 def serving(call: Call) -> Iterator[None]:
-    outer, _local.call = getattr(_local, "call", None), call
+    outer = _served.get()
+    _served.set(call)
     try:
         yield
     finally:
-        _local.call = outer
+        _served.set(outer)
 
 
 class _JsonLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        call = getattr(_local, "call", None)
+        call = _served.get()
         line = {"time": datetime.fromtimestamp(record.created, UTC).isoformat(), "level": record.levelname.lower()}
         line |= {"message": record.getMessage(), **({"request_id": call.id} if call else {})}
         line |= {"error": self.formatException(record.exc_info)} if record.exc_info else {}

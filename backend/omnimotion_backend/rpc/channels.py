@@ -2,14 +2,12 @@
 
 import json
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import grpc
-from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
-from google.protobuf.message_factory import GetMessageClass
 
 from omnimotion_backend.rpc import addresses, calls
 from omnimotion_motion import files
@@ -32,18 +30,15 @@ _OPTIONS = {
     "grpc.dns_min_time_between_resolutions_ms": 1000,
     "grpc.use_local_subchannel_pool": 1,
 }
+_Metadata = Sequence[tuple[str, str]]
 _TRANSIENT = (grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.CANCELLED)
-
-
-def kind_of(method: MethodDescriptor) -> str:
-    """As gRPC's Python API names it, such as ``unary_stream``."""
-    return "_".join("stream" if streams else "unary" for streams in (method.client_streaming, method.server_streaming))
 
 
 def _channel(address: str, settings: Settings, most_bytes: int) -> grpc.Channel:
     """Beyond this machine it is encrypted unless the settings opt out, so a token never travels in the clear."""
     options = _OPTIONS | {"grpc.max_receive_message_length": most_bytes}
-    local, target = addresses.is_loopback(address), f"dns:///{address.strip()}"
+    local = addresses.is_loopback(address)
+    target = f"dns:///{address.strip()}"
     options |= {"grpc.enable_http_proxy": 0} if local else {}
     if not settings.tls_ca and (local or settings.insecure):
         return grpc.insecure_channel(target, list(options.items()))
@@ -62,26 +57,43 @@ def _while_wanted(waiting: Any, served: calls.Call) -> Any:
     return waiting.result()
 
 
-class Stub:
-    """Has each of a service's methods. A call inherits the id, deadline and cancellation of the one being served."""
+class Connection(grpc.Channel):
+    """A channel for the generated stubs. A call inherits the id, deadline and cancellation of the one being served.
 
-    def __init__(self, address: str, service: ServiceDescriptor, most_bytes: int = 2**22) -> None:
+    If its server ``queues`` calls, one that waits behind another is withdrawn when its caller gives up.
+    """
+
+    def __init__(self, address: str, most_bytes: int = 2**22, queues: bool = False) -> None:
         settings = Settings()
-        self.address, self._channel = address, _channel(address, settings, most_bytes)
+        self.address = address
+        self._channel = _channel(address, settings, most_bytes)
         self._token = {"authorization": f"Bearer {settings.token.get_secret_value()}"} if settings.token else {}
-        self._methods, self._first_clip = {}, threading.Lock()
-        for method in service.methods:
-            codecs = (
-                GetMessageClass(method.input_type).SerializeToString,
-                GetMessageClass(method.output_type).FromString,
-            )
-            sender = getattr(self._channel, kind_of(method))(f"/{service.full_name}/{method.name}", *codecs)
-            self._methods[method.name] = partial(self._call, method, sender)
+        self._queues = queues
+        self._first_in_queue = threading.Lock()
 
-    def __getattr__(self, name: str) -> Callable[..., Any]:
-        if name not in self.__dict__.get("_methods", ()):
-            raise AttributeError(name)
-        return self._methods[name]
+    def unary_unary(self, *method: Any, **codecs: Any) -> Any:
+        return partial(self._reply, self._channel.unary_unary(*method, **codecs))
+
+    def stream_unary(self, *method: Any, **codecs: Any) -> Any:
+        return partial(self._reply, self._channel.stream_unary(*method, **codecs))
+
+    def unary_stream(self, *method: Any, **codecs: Any) -> Any:
+        return partial(self._stream, self._channel.unary_stream(*method, **codecs))
+
+    def stream_stream(self, *method: Any, **codecs: Any) -> Any:
+        return partial(self._stream, self._channel.stream_stream(*method, **codecs))
+
+    def subscribe(self, callback: Callable[[grpc.ChannelConnectivity], None], try_to_connect: bool = False) -> None:
+        self._channel.subscribe(callback, try_to_connect)
+
+    def unsubscribe(self, callback: Callable[[grpc.ChannelConnectivity], None]) -> None:
+        self._channel.unsubscribe(callback)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
 
     def answers(self) -> bool:
         """Whether a connection can be made within a second."""
@@ -93,30 +105,28 @@ class Stub:
     def close(self) -> None:
         self._channel.close()
 
-    def _call(
-        self,
-        method: MethodDescriptor,
-        sender: Any,
-        request: Any,
-        metadata: Mapping[str, str] | None = None,
-        timeout: float | None = None,
-    ) -> Any:
+    def _inherited(self, timeout: float | None, metadata: _Metadata) -> tuple[float | None, _Metadata]:
         served = calls.current()
         served.check()
-        timeout = min((it for it in (timeout, served.seconds_left) if it is not None), default=None)
-        sent = list({calls.REQUEST_ID: served.id, **self._token, **(metadata or {})}.items())
-        if method.server_streaming:
-            return self._replies(sender(request, timeout, sent))
+        timeout = min((seconds for seconds in (timeout, served.seconds_left) if seconds is not None), default=None)
+        return timeout, [(calls.REQUEST_ID, served.id), *self._token.items(), *metadata]
+
+    def _reply(self, send: Any, request: Any, timeout: float | None = None, metadata: _Metadata = ()) -> Any:
+        served = calls.current()
+        arguments = (request, *self._inherited(timeout, metadata))
         with self._translated():
-            if not (served.context and method.name == "Sample"):
-                return sender(request, timeout, sent)
-            # A call that can be cancelled costs a thread. That pays only for a clip that waits behind another.
-            if not self._first_clip.acquire(blocking=False):
-                return _while_wanted(sender.future(request, timeout, sent), served)
+            if not (served.context and self._queues):
+                return send(*arguments)
+            # A call that can be cancelled costs a thread. That pays only for one that waits behind another.
+            if not self._first_in_queue.acquire(blocking=False):
+                return _while_wanted(send.future(*arguments), served)
             try:
-                return sender(request, timeout, sent)
+                return send(*arguments)
             finally:
-                self._first_clip.release()
+                self._first_in_queue.release()
+
+    def _stream(self, send: Any, request: Any, timeout: float | None = None, metadata: _Metadata = ()) -> Iterator[Any]:
+        return self._replies(send(request, *self._inherited(timeout, metadata)))
 
     def _replies(self, call: Any) -> Iterator[Any]:
         try:
@@ -130,8 +140,9 @@ class Stub:
         try:
             yield
         except grpc.RpcError as error:
-            code, details = error.code(), error.details() or ""
+            code = error.code()
+            details = error.details() or ""
             if code == grpc.StatusCode.UNAVAILABLE or code in _TRANSIENT:
                 raise UnavailableError(f"the server at {self.address} is not available: {details[:300]}") from error
-            kind = next((kind for kind, its in calls.CODES.items() if its == code), None)
+            kind = next((kind for kind, status in calls.CODES.items() if status == code), None)
             raise (kind(details) if kind else OmniMotionError(f"the server at {self.address}: {details}")) from error

@@ -10,13 +10,13 @@ from numpy import ndarray
 
 from omnimotion_characters.formats.scene_graph import ROTATION, SCALE, TRANSLATION
 from omnimotion_characters.formats.tracks import Tracks
+from omnimotion_engine.misses import worst
 from omnimotion_motion.motion import Miss, Motion
 from omnimotion_motion.skeleton import JOINT_COUNT
 from omnimotion_proto.v1 import motion_pb2 as wire
 
 _MOST_VALUES = 400_000
 """In one message, which then stays under 4 MiB even if every joint misses a goal in every frame."""
-_MOST_MISSES = 1000
 
 
 def header(tracks: Tracks, motion: Motion, frames: int) -> wire.Header:
@@ -34,9 +34,9 @@ def header(tracks: Tracks, motion: Motion, frames: int) -> wire.Header:
             tracks.labels(), tracks.parents, tracks.rest.tolist(), animated, strict=True
         )
     ]
-    its = wire.Header(joints=joints, fps=tracks.fps, seed=motion.seed or 0, frames=frames)
-    its.MergeFrom(wire.Header(metres=tracks.metres, up=tracks.up.tolist()))
-    return its
+    return wire.Header(
+        joints=joints, fps=tracks.fps, seed=motion.seed or 0, frames=frames, metres=tracks.metres, up=tracks.up.tolist()
+    )
 
 
 def packed(tracks: Tracks, first_frame: int, misses: Iterable[Miss]) -> Iterator[wire.Frames]:
@@ -45,7 +45,8 @@ def packed(tracks: Tracks, first_frame: int, misses: Iterable[Miss]) -> Iterator
     def flat(values: ndarray | None) -> list[Any]:
         return [] if values is None else values[frames].ravel().tolist()
 
-    keys, size = tracks.keys, max(_MOST_VALUES // (7 * len(tracks.names) + 110), 1)
+    keys = tracks.keys
+    size = max(_MOST_VALUES // (7 * len(tracks.names) + 110), 1)
     faces = tracks.expressions if tracks.expressions is not None and tracks.expressions.any() else None
     for first in range(0, len(keys), size):
         frames = slice(first, first + size)
@@ -69,29 +70,26 @@ def _add_floats(message: wire.Frames, field: int, values: ndarray) -> None:
     message.MergeFromString(bytes([field << 3 | 2]) + as_bytes[1:])
 
 
-def unpacked(frames: wire.Frames, its: wire.Header) -> Motion:
-    rotations, root = np.array(frames.rotations, np.float32), np.array(frames.root_positions, np.float32)
-    motion = Motion.of(rotations.reshape(-1, JOINT_COUNT, 4), root.reshape(-1, 3), its.fps)
+def unpacked(frames: wire.Frames, stream_header: wire.Header) -> Motion:
+    rotations = np.array(frames.rotations, np.float32)
+    root = np.array(frames.root_positions, np.float32)
+    motion = Motion.of(rotations.reshape(-1, JOINT_COUNT, 4), root.reshape(-1, 3), stream_header.fps)
     if frames.expressions:
         motion.expressions[:] = np.array(frames.expressions).reshape(motion.frames, -1)
     return replace(
         motion,
         contacts=np.array(frames.contacts, bool).reshape(motion.frames, -1),
-        captured=np.array([joint.animated for joint in its.joints]),
-        seed=its.seed,
+        captured=np.array([joint.animated for joint in stream_header.joints]),
+        seed=stream_header.seed,
         misses=misses_of(frames),
     )
 
 
 def misses_of(message: wire.Frames | wire.Summary) -> tuple[Miss, ...]:
-    return tuple(Miss(it.goal, it.joint, it.time, it.metres, it.degrees) for it in message.misses)
-
-
-def worst(misses: Iterable[Miss], count: int = _MOST_MISSES) -> list[Miss]:
-    return sorted(misses, key=lambda miss: -miss.metres)[:count]
+    return tuple(Miss(miss.goal, miss.joint, miss.time, miss.metres, miss.degrees) for miss in message.misses)
 
 
 def summary(frames: int, fps: float, seed: int, misses: Iterable[Miss]) -> wire.Summary:
     return wire.Summary(
-        seconds=frames / fps, fps=fps, seed=seed, misses=[wire.Miss(**asdict(it)) for it in worst(misses)]
+        seconds=frames / fps, fps=fps, seed=seed, misses=[wire.Miss(**asdict(miss)) for miss in worst(misses)]
     )

@@ -21,7 +21,6 @@ from grpc_reflection.v1alpha import reflection
 
 from omnimotion_backend.rpc import addresses, calls, monitoring
 from omnimotion_backend.rpc.calls import log
-from omnimotion_backend.rpc.channels import kind_of
 from omnimotion_motion import files
 from omnimotion_motion.errors import ConflictError, OmniMotionError
 from omnimotion_motion.settings import Settings
@@ -36,6 +35,11 @@ _OPTIONS = {
     # A client looks for new replicas only when it has to connect again. Calls under way go on, however long they take.
     "grpc.max_connection_age_ms": 20_000,
 }
+
+
+def _kind_of(method: MethodDescriptor) -> str:
+    """As gRPC's Python API names it, such as ``unary_stream``."""
+    return "_".join("stream" if streams else "unary" for streams in (method.client_streaming, method.server_streaming))
 
 
 def check_exposure(address: str) -> None:
@@ -61,13 +65,12 @@ class Server:
     ) -> None:
         check_exposure(address)
         self._settings = settings = Settings()
-        self._checkpoint, self._name = checkpoint, service.full_name
-        threads, options = (
-            settings.max_streams + _SPARE_CALLS,
-            _OPTIONS | {"grpc.max_receive_message_length": most_bytes},
-        )
+        self._checkpoint = checkpoint
+        self._name = service.full_name
+        threads = settings.max_streams + _SPARE_CALLS
+        options = _OPTIONS | {"grpc.max_receive_message_length": most_bytes}
         self._server = grpc.server(ThreadPoolExecutor(threads), None, None, list(options.items()), threads)
-        handlers = {it.name: self._handler(it, getattr(servicer, it.name)) for it in service.methods}
+        handlers = {method.name: self._handler(method, getattr(servicer, method.name)) for method in service.methods}
         self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service.full_name, handlers)])
         self._monitoring = monitoring.Monitoring()
         health_pb2_grpc.add_HealthServicer_to_server(self._monitoring.health, self._server)
@@ -75,7 +78,8 @@ class Server:
         self.address = f"{addresses.split(address)[0]}:{self._bind(address.strip())}"
 
     def _bind(self, address: str) -> int:
-        key, certificate = self._settings.tls_key, self._settings.tls_cert
+        key = self._settings.tls_key
+        certificate = self._settings.tls_cert
         try:
             if not (key and certificate):
                 return self._server.add_insecure_port(address)
@@ -102,7 +106,8 @@ class Server:
 
         It is ready from when it first ``can_serve``. After that, its callers are better off with a clear refusal.
         """
-        stopping, watched = threading.Event(), self._monitoring
+        stopping = threading.Event()
+        watched = self._monitoring
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stopping.set())
         listening = {"service": self._name, "address": self.address, **watched.start()}
@@ -131,7 +136,7 @@ class Server:
             with self._attending(method.name, context):
                 yield from work(parsed(content))
 
-        make = getattr(grpc, f"{kind_of(method)}_rpc_method_handler")
+        make = getattr(grpc, f"{_kind_of(method)}_rpc_method_handler")
         return make(
             many if method.server_streaming else one, None, GetMessageClass(method.output_type).SerializeToString
         )
@@ -139,9 +144,11 @@ class Server:
     @contextmanager
     def _attending(self, method: str, context: grpc.ServicerContext) -> Iterator[None]:
         metadata = {key: str(value) for key, value in context.invocation_metadata()}
-        given, began = metadata.get(calls.REQUEST_ID, ""), time.monotonic()
+        given = metadata.get(calls.REQUEST_ID, "")
+        began = time.monotonic()
         call = calls.Call(given, context) if re.fullmatch(r"[\w.-]{1,64}", given) else calls.Call(context=context)
-        code, message = grpc.StatusCode.CANCELLED, ""
+        code = grpc.StatusCode.CANCELLED
+        message = ""
         with calls.serving(call), monitoring.OPEN_CALLS.labels(method).track_inprogress():
             try:
                 context.set_trailing_metadata(((calls.REQUEST_ID, call.id),))
@@ -149,21 +156,25 @@ class Server:
                 yield
                 code = grpc.StatusCode.OK
             except _UnknownCallerError as error:
-                code, message = grpc.StatusCode.UNAUTHENTICATED, str(error)
+                code = grpc.StatusCode.UNAUTHENTICATED
+                message = str(error)
             except OmniMotionError as error:
-                code, message = next(its for kind, its in calls.CODES.items() if isinstance(error, kind)), str(error)
+                code = next(status for kind, status in calls.CODES.items() if isinstance(error, kind))
+                message = str(error)
             except OSError as error:
                 log.exception("the call failed")
                 full = error.errno in (errno.ENOSPC, errno.EDQUOT)
                 code = grpc.StatusCode.RESOURCE_EXHAUSTED if full else grpc.StatusCode.INTERNAL
                 message = f"the server cannot use its disk: {error.strerror}"
             except DecodeError:
-                code, message = grpc.StatusCode.INVALID_ARGUMENT, "the request is not a message of its method's type"
+                code = grpc.StatusCode.INVALID_ARGUMENT
+                message = "the request is not a message of its method's type"
             except grpc.RpcError:
                 message = "the call was cancelled"
             except Exception:
                 log.exception("the call failed")
-                code, message = grpc.StatusCode.INTERNAL, f"an internal error; its log has the request id {call.id}"
+                code = grpc.StatusCode.INTERNAL
+                message = f"an internal error; its log has the request id {call.id}"
             finally:
                 record = partial(_record, call, method, code, message, time.monotonic() - began)
                 # Once the reply has gone, so that the caller does not wait for it.
@@ -174,7 +185,8 @@ class Server:
 
     def _admit(self, method: str, metadata: dict[str, str]) -> None:
         if token := self._settings.token:
-            given, wanted = metadata.get("authorization", ""), f"Bearer {token.get_secret_value()}"
+            given = metadata.get("authorization", "")
+            wanted = f"Bearer {token.get_secret_value()}"
             if not hmac.compare_digest(given.encode(errors="replace"), wanted.encode()):
                 raise _UnknownCallerError(f"the token is {'wrong' if given else 'missing'}; set OMNIMOTION_TOKEN")
         if (

@@ -13,7 +13,9 @@ from omnimotion_proto.v1.inference_pb2 import ClipGoals, SampleRequest, Tensor
 
 MOST_BYTES = 2**28
 """Of a message between services: an hour of music."""
+ANY_SIZE = range(2**31)
 _LARGEST = 1e6
+"""No feature is near this, and its square still fits single precision."""
 
 
 def packed(array: ndarray) -> Tensor:
@@ -22,9 +24,13 @@ def packed(array: ndarray) -> Tensor:
 
 def unpacked(tensor: Tensor, name: str, *shape: int | range, gaps: bool = False) -> ndarray:
     """An array of this shape, in which a range stands for any of its sizes. ``gaps`` allows NaN."""
-    sizes = [range(it, it + 1) if isinstance(it, int) else it for it in shape]
-    if len(tensor.shape) != len(sizes) or not all(size in its for size, its in zip(tensor.shape, sizes, strict=True)):
-        wanted = ", ".join(str(it[0]) if len(it) == 1 else f"{it[0]} to {it[-1]}" for it in sizes)
+    sizes = [range(allowed, allowed + 1) if isinstance(allowed, int) else allowed for allowed in shape]
+    if len(tensor.shape) != len(sizes) or not all(
+        size in allowed for size, allowed in zip(tensor.shape, sizes, strict=True)
+    ):
+        wanted = ", ".join(
+            str(allowed[0]) if len(allowed) == 1 else f"{allowed[0]} to {allowed[-1]}" for allowed in sizes
+        )
         raise OmniMotionError(f"{name}: its shape must be ({wanted}), not {tuple(tensor.shape[:8])}")
     content = tensor.values
     if len(content) != 4 * math.prod(tensor.shape):
@@ -36,7 +42,7 @@ def unpacked(tensor: Tensor, name: str, *shape: int | range, gaps: bool = False)
 
 
 def packed_goals(goals: Goals) -> ClipGoals:
-    arrays = {name: packed(it) for name in ARRAYS if not np.isnan(it := getattr(goals, name)).all()}
+    arrays = {name: packed(array) for name in ARRAYS if not np.isnan(array := getattr(goals, name)).all()}
     frame, place = goals.onward or (0, None)
     return ClipGoals(
         frames=goals.frames, arrays=arrays, onward_frame=frame, onward_place=None if place is None else packed(place)

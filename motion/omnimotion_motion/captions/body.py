@@ -13,7 +13,9 @@ from omnimotion_motion.skeleton import BODY_JOINT_COUNT, JOINT, both
 from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import GROUND, headings
 
-SIDEWAYS, UP, FORWARD = 0, 1, 2
+SIDEWAYS = 0
+UP = 1
+FORWARD = 2
 OUTWARDS = np.array([1, -1])
 """The sign of X away from the spine, for the left and the right side."""
 _HAND_LENGTH = 0.15
@@ -97,7 +99,8 @@ class Body:
 
     def travel(self, start: int, end: int) -> ndarray:
         """How far the pelvis gets over the ground, as seen by the body at the start."""
-        start, end = max(start, 0), min(end, self.frames)
+        start = max(start, 0)
+        end = min(end, self.frames)
         return quat.rotate(
             quat.about(quat.Y, -np.radians(self.heading[start])), self.track[end - 1] - self.track[start]
         )
@@ -146,7 +149,8 @@ def swings(values: ndarray, at_least: float) -> list[int]:
     rising: bool | None = None
     series = values.tolist()
     for frame, value in enumerate(series):
-        low, high = (frame if value < series[low] else low), (frame if value > series[high] else high)
+        low = frame if value < series[low] else low
+        high = frame if value > series[high] else high
         if rising is not True and value - series[low] >= at_least:
             turns += [low] * (rising is not None)
             rising = True

@@ -48,7 +48,8 @@ def _jump(body: Body, start: int, end: int) -> str | None:
     arc = body.pelvis[start - 1 : end + 1]
     if np.diff(arc, 2).mean() * FPS**2 > -4.5 or body.soles[start:end].min(1).max() < 0.06:
         return None
-    before, after = body.soles[start - 3 : start].min(0), body.soles[end : end + 3].min(0)
+    before = body.soles[start - 3 : start].min(0)
+    after = body.soles[end : end + 3].min(0)
     height = arc.max() - (arc[0] + arc[-1]) / 2
     one_footed = before.max() > 0.09 and after.max() > 0.09
     if one_footed and before.argmin() == after.argmin():

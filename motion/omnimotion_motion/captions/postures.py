@@ -41,7 +41,8 @@ def changes(body: Body) -> Iterator[Event]:
                 break
         else:
             continue
-        first, last = down + spans[0][0], down + spans[-1][1]
+        first = down + spans[0][0]
+        last = down + spans[-1][1]
         if body.holds(Posture.UPSIDE_DOWN)[down:up].any():
             continue
         # Nobody can recline in mid-air: such a take is a faulty capture, or rests on furniture.

@@ -15,7 +15,8 @@ _MOST_STEPS_COUNTED = 6
 
 def gaits(body: Body) -> Iterator[Event]:
     """Stretches of travel in one direction, cut into pieces of a clip's length at most."""
-    forward, sideways = body.velocity[:, FORWARD], body.velocity[:, SIDEWAYS]
+    forward = body.velocity[:, FORWARD]
+    sideways = body.velocity[:, SIDEWAYS]
     ways = {"forward": forward, "backward": -forward, "left": sideways, "right": -sideways}
     on_level = signals.smooth(body.soles.min(1), 4) < 0.12
     for way, along in ways.items():

@@ -4,7 +4,6 @@ import re
 import socket
 from http import HTTPStatus
 from typing import Any
-from unittest import mock
 
 import viser
 from websockets.asyncio import server as websockets
@@ -33,8 +32,11 @@ class Server(viser.ViserServer):
             return serve(*arguments, process_request=answer, **options)
 
         # viser has no setting for either, and makes its socket before its constructor returns.
-        with mock.patch.object(websockets, "serve", guarded):
+        vars(websockets)["serve"] = guarded
+        try:
             super().__init__(host.strip("[]"), port, "OmniMotion", verbose=False)
+        finally:
+            vars(websockets)["serve"] = serve
         self.gui.configure_theme(
             control_layout="fixed", control_width="large", show_logo=False, show_share_button=False
         )

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1domnimotion/v1/inference.proto\x12\romnimotion.v1\"\'\n\x06Tensor\x12\r\n\x05shape\x18\x01 \x03(\r\x12\x0e\n\x06values\x18\x02 \x01(\x0c\"\xda\x01\n\tClipGoals\x12\x0e\n\x06\x66rames\x18\x01 \x01(\r\x12\x34\n\x06\x61rrays\x18\x02 \x03(\x0b\x32$.omnimotion.v1.ClipGoals.ArraysEntry\x12\x14\n\x0conward_frame\x18\x03 \x01(\r\x12+\n\x0conward_place\x18\x04 \x01(\x0b\x32\x15.omnimotion.v1.Tensor\x1a\x44\n\x0b\x41rraysEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12$\n\x05value\x18\x02 \x01(\x0b\x32\x15.omnimotion.v1.Tensor:\x02\x38\x01\"\"\n\x11\x45ncodeTextRequest\x12\r\n\x05texts\x18\x01 \x03(\t\"=\n\x12\x45ncodeTextResponse\x12\'\n\x08\x66\x65\x61tures\x18\x01 \x03(\x0b\x32\x15.omnimotion.v1.Tensor\"\x88\x01\n\x16\x45ncodeConditionRequest\x12\x11\n\tcondition\x18\x01 \x01(\t\x12\'\n\x06\x66rames\x18\x02 \x01(\x0b\x32\x15.omnimotion.v1.TensorH\x00\x12)\n\x05goals\x18\x03 \x01(\x0b\x32\x18.omnimotion.v1.ClipGoalsH\x00\x42\x07\n\x05input\">\n\x17\x45ncodeConditionResponse\x12#\n\x04rows\x18\x01 \x01(\x0b\x32\x15.omnimotion.v1.Tensor\"\x9a\x02\n\rSampleRequest\x12\x0e\n\x06\x66rames\x18\x01 \x01(\r\x12\x0c\n\x04seed\x18\x02 \x03(\x04\x12@\n\nconditions\x18\x03 \x03(\x0b\x32,.omnimotion.v1.SampleRequest.ConditionsEntry\x12\x0e\n\x06guided\x18\x04 \x03(\t\x12\'\n\x05goals\x18\x05 \x01(\x0b\x32\x18.omnimotion.v1.ClipGoals\x12\x12\n\nbackground\x18\x06 \x01(\x08\x12\x12\n\nnew_prompt\x18\x07 \x01(\x08\x1aH\n\x0f\x43onditionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12$\n\x05value\x18\x02 \x01(\x0b\x32\x15.omnimotion.v1.Tensor:\x02\x38\x01\"9\n\x0eSampleResponse\x12\'\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0b\x32\x15.omnimotion.v1.Tensor\"\x16\n\x14GetCheckpointRequest\"\'\n\x15GetCheckpointResponse\x12\x0e\n\x06record\x18\x01 \x01(\t2g\n\x12TextEncoderService\x12Q\n\nEncodeText\x12 .omnimotion.v1.EncodeTextRequest\x1a!.omnimotion.v1.EncodeTextResponse2{\n\x17\x43onditionEncoderService\x12`\n\x0f\x45ncodeCondition\x12%.omnimotion.v1.EncodeConditionRequest\x1a&.omnimotion.v1.EncodeConditionResponse2\xb4\x01\n\x0f\x44\x65noiserService\x12\x45\n\x06Sample\x12\x1c.omnimotion.v1.SampleRequest\x1a\x1d.omnimotion.v1.SampleResponse\x12Z\n\rGetCheckpoint\x12#.omnimotion.v1.GetCheckpointRequest\x1a$.omnimotion.v1.GetCheckpointResponseB\x13\xf8\x01\x01\xaa\x02\rOmniMotion.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1domnimotion/v1/inference.proto\x12\romnimotion.v1\"\'\n\x06Tensor\x12\r\n\x05shape\x18\x01 \x03(\r\x12\x0e\n\x06values\x18\x02 \x01(\x0c\"\xda\x01\n\tClipGoals\x12\x0e\n\x06\x66rames\x18\x01 \x01(\r\x12\x34\n\x06\x61rrays\x18\x02 \x03(\x0b\x32$.omnimotion.v1.ClipGoals.ArraysEntry\x12\x14\n\x0conward_frame\x18\x03 \x01(\r\x12+\n\x0conward_place\x18\x04 \x01(\x0b\x32\x15.omnimotion.v1.Tensor\x1a\x44\n\x0b\x41rraysEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12$\n\x05value\x18\x02 \x01(\x0b\x32\x15.omnimotion.v1.Tensor:\x02\x38\x01\"6\n\x11\x45ncodeTextRequest\x12\r\n\x05texts\x18\x01 \x03(\t\x12\x12\n\ncheck_only\x18\x02 \x01(\x08\"=\n\x12\x45ncodeTextResponse\x12\'\n\x08\x66\x65\x61tures\x18\x01 \x03(\x0b\x32\x15.omnimotion.v1.Tensor\"\x88\x01\n\x16\x45ncodeConditionRequest\x12\x11\n\tcondition\x18\x01 \x01(\t\x12\'\n\x06\x66rames\x18\x02 \x01(\x0b\x32\x15.omnimotion.v1.TensorH\x00\x12)\n\x05goals\x18\x03 \x01(\x0b\x32\x18.omnimotion.v1.ClipGoalsH\x00\x42\x07\n\x05input\">\n\x17\x45ncodeConditionResponse\x12#\n\x04rows\x18\x01 \x01(\x0b\x32\x15.omnimotion.v1.Tensor\"\x9a\x02\n\rSampleRequest\x12\x0e\n\x06\x66rames\x18\x01 \x01(\r\x12\x0c\n\x04seed\x18\x02 \x03(\x04\x12@\n\nconditions\x18\x03 \x03(\x0b\x32,.omnimotion.v1.SampleRequest.ConditionsEntry\x12\x0e\n\x06guided\x18\x04 \x03(\t\x12\'\n\x05goals\x18\x05 \x01(\x0b\x32\x18.omnimotion.v1.ClipGoals\x12\x12\n\nbackground\x18\x06 \x01(\x08\x12\x12\n\nnew_prompt\x18\x07 \x01(\x08\x1aH\n\x0f\x43onditionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12$\n\x05value\x18\x02 \x01(\x0b\x32\x15.omnimotion.v1.Tensor:\x02\x38\x01\"9\n\x0eSampleResponse\x12\'\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0b\x32\x15.omnimotion.v1.Tensor\"\x16\n\x14GetCheckpointRequest\"\'\n\x15GetCheckpointResponse\x12\x0e\n\x06record\x18\x01 \x01(\t2g\n\x12TextEncoderService\x12Q\n\nEncodeText\x12 .omnimotion.v1.EncodeTextRequest\x1a!.omnimotion.v1.EncodeTextResponse2{\n\x17\x43onditionEncoderService\x12`\n\x0f\x45ncodeCondition\x12%.omnimotion.v1.EncodeConditionRequest\x1a&.omnimotion.v1.EncodeConditionResponse2\xb4\x01\n\x0f\x44\x65noiserService\x12\x45\n\x06Sample\x12\x1c.omnimotion.v1.SampleRequest\x1a\x1d.omnimotion.v1.SampleResponse\x12Z\n\rGetCheckpoint\x12#.omnimotion.v1.GetCheckpointRequest\x1a$.omnimotion.v1.GetCheckpointResponseB\x13\xf8\x01\x01\xaa\x02\rOmniMotion.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -43,27 +43,27 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CLIPGOALS_ARRAYSENTRY']._serialized_start=240
   _globals['_CLIPGOALS_ARRAYSENTRY']._serialized_end=308
   _globals['_ENCODETEXTREQUEST']._serialized_start=310
-  _globals['_ENCODETEXTREQUEST']._serialized_end=344
-  _globals['_ENCODETEXTRESPONSE']._serialized_start=346
-  _globals['_ENCODETEXTRESPONSE']._serialized_end=407
-  _globals['_ENCODECONDITIONREQUEST']._serialized_start=410
-  _globals['_ENCODECONDITIONREQUEST']._serialized_end=546
-  _globals['_ENCODECONDITIONRESPONSE']._serialized_start=548
-  _globals['_ENCODECONDITIONRESPONSE']._serialized_end=610
-  _globals['_SAMPLEREQUEST']._serialized_start=613
-  _globals['_SAMPLEREQUEST']._serialized_end=895
-  _globals['_SAMPLEREQUEST_CONDITIONSENTRY']._serialized_start=823
-  _globals['_SAMPLEREQUEST_CONDITIONSENTRY']._serialized_end=895
-  _globals['_SAMPLERESPONSE']._serialized_start=897
-  _globals['_SAMPLERESPONSE']._serialized_end=954
-  _globals['_GETCHECKPOINTREQUEST']._serialized_start=956
-  _globals['_GETCHECKPOINTREQUEST']._serialized_end=978
-  _globals['_GETCHECKPOINTRESPONSE']._serialized_start=980
-  _globals['_GETCHECKPOINTRESPONSE']._serialized_end=1019
-  _globals['_TEXTENCODERSERVICE']._serialized_start=1021
-  _globals['_TEXTENCODERSERVICE']._serialized_end=1124
-  _globals['_CONDITIONENCODERSERVICE']._serialized_start=1126
-  _globals['_CONDITIONENCODERSERVICE']._serialized_end=1249
-  _globals['_DENOISERSERVICE']._serialized_start=1252
-  _globals['_DENOISERSERVICE']._serialized_end=1432
+  _globals['_ENCODETEXTREQUEST']._serialized_end=364
+  _globals['_ENCODETEXTRESPONSE']._serialized_start=366
+  _globals['_ENCODETEXTRESPONSE']._serialized_end=427
+  _globals['_ENCODECONDITIONREQUEST']._serialized_start=430
+  _globals['_ENCODECONDITIONREQUEST']._serialized_end=566
+  _globals['_ENCODECONDITIONRESPONSE']._serialized_start=568
+  _globals['_ENCODECONDITIONRESPONSE']._serialized_end=630
+  _globals['_SAMPLEREQUEST']._serialized_start=633
+  _globals['_SAMPLEREQUEST']._serialized_end=915
+  _globals['_SAMPLEREQUEST_CONDITIONSENTRY']._serialized_start=843
+  _globals['_SAMPLEREQUEST_CONDITIONSENTRY']._serialized_end=915
+  _globals['_SAMPLERESPONSE']._serialized_start=917
+  _globals['_SAMPLERESPONSE']._serialized_end=974
+  _globals['_GETCHECKPOINTREQUEST']._serialized_start=976
+  _globals['_GETCHECKPOINTREQUEST']._serialized_end=998
+  _globals['_GETCHECKPOINTRESPONSE']._serialized_start=1000
+  _globals['_GETCHECKPOINTRESPONSE']._serialized_end=1039
+  _globals['_TEXTENCODERSERVICE']._serialized_start=1041
+  _globals['_TEXTENCODERSERVICE']._serialized_end=1144
+  _globals['_CONDITIONENCODERSERVICE']._serialized_start=1146
+  _globals['_CONDITIONENCODERSERVICE']._serialized_end=1269
+  _globals['_DENOISERSERVICE']._serialized_start=1272
+  _globals['_DENOISERSERVICE']._serialized_end=1452
 # @@protoc_insertion_point(module_scope)

@@ -34,10 +34,12 @@ class ClipGoals(_message.Message):
     def __init__(self, frames: _Optional[int] = ..., arrays: _Optional[_Mapping[str, Tensor]] = ..., onward_frame: _Optional[int] = ..., onward_place: _Optional[_Union[Tensor, _Mapping]] = ...) -> None: ...
 
 class EncodeTextRequest(_message.Message):
-    __slots__ = ("texts",)
+    __slots__ = ("texts", "check_only")
     TEXTS_FIELD_NUMBER: _ClassVar[int]
+    CHECK_ONLY_FIELD_NUMBER: _ClassVar[int]
     texts: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, texts: _Optional[_Iterable[str]] = ...) -> None: ...
+    check_only: bool
+    def __init__(self, texts: _Optional[_Iterable[str]] = ..., check_only: _Optional[bool] = ...) -> None: ...
 
 class EncodeTextResponse(_message.Message):
     __slots__ = ("features",)

@@ -44,8 +44,8 @@ class Batcher:
         self._making = 0
         self._changed = threading.Condition()
         self._apart = 1 < cores <= _MOST_APART
-        for its in [cores] + [1] * cores * self._apart:
-            devices.start_thread(partial(self._work, its), its)
+        for thread_cores in [cores] + [1] * cores * self._apart:
+            devices.start_thread(partial(self._work, thread_cores), thread_cores)
 
     def sample(self, requests: Sequence[ClipRequest], background: bool = False) -> list[ndarray]:
         waiting = [_Waiting(request, calls.current()) for request in requests]
@@ -55,7 +55,7 @@ class Batcher:
                 raise OverLimitError(f"the denoiser is full: {_MOST_WAITING} clips are waiting")
             queue.extend(waiting)
             self._changed.notify_all()
-        return [it.clip.result() for it in waiting]
+        return [entry.clip.result() for entry in waiting]
 
     def _has_work_for(self, cores: int) -> bool:
         waiting = sum(map(len, self._queues))
@@ -66,15 +66,15 @@ class Batcher:
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._has_work_for(cores))
-                queue, size = next(it for it in zip(self._queues, self._sizes, strict=True) if it[0])
+                queue, size = next(pair for pair in zip(self._queues, self._sizes, strict=True) if pair[0])
                 share = math.ceil(len(queue) * cores / self._idle_cores)
                 taken = [queue.popleft() for _ in range(min(size, share))]
                 self._idle_cores = self._idle_cores - cores
                 self._making = self._making + len(taken)
-            for it in taken:
-                if not it.call.wanted:
-                    it.clip.set_exception(AbandonedError("the call was cancelled"))
-            self._make([it for it in taken if not it.clip.done()])
+            for entry in taken:
+                if not entry.call.wanted:
+                    entry.clip.set_exception(AbandonedError("the call was cancelled"))
+            self._make([entry for entry in taken if not entry.clip.done()])
             with self._changed:
                 self._idle_cores = self._idle_cores + cores
                 self._making = self._making - len(taken)
@@ -83,13 +83,16 @@ class Batcher:
 
     def _make(self, batch: list[_Waiting]) -> None:
         try:
-            clips = self._denoiser.sample([it.request for it in batch])
+            clips = self._denoiser.sample([entry.request for entry in batch])
         except Exception as error:  # Whatever it is, it goes to the caller who caused it, and to no other.
-            for it in batch:
-                self._make([it]) if len(batch) > 1 else it.clip.set_exception(error)
+            for entry in batch:
+                if len(batch) > 1:
+                    self._make([entry])
+                else:
+                    entry.clip.set_exception(error)
             return
-        for it, clip in zip(batch, clips, strict=True):
-            it.clip.set_result(clip)
+        for entry, clip in zip(batch, clips, strict=True):
+            entry.clip.set_result(clip)
 
 
 class Background:

@@ -56,6 +56,7 @@ class Denoiser:
         sampling: SamplingConfig,
         device: torch.device,
         dtype: torch.dtype | None = None,
+        packed: bool = True,
     ) -> None:
         """Takes the network over, and changes its device, its number type and its layers."""
         self.checkpoint = checkpoint
@@ -67,7 +68,8 @@ class Denoiser:
         for name, module in network.named_children():
             if name not in ("parts", "encoders"):
                 module.to(self._dtype)
-        kernels.pack(network, ("blocks", "parts", "level_embedding", "modulation"))
+        if packed:
+            kernels.pack(network, ("blocks", "parts", "level_embedding", "modulation"))
         self._transform = kernels.Replayed(network.transform, device) if device.type == "cuda" else network.transform
         self._space = checkpoint.space
 
@@ -139,7 +141,9 @@ class Denoiser:
         for index, (seen, request) in enumerate(zip(clean.cpu().numpy(), requests, strict=True)):
             if (goals := request.goals) and goals.binding:
                 motion = features.decode(self._features(seen, request)[: goals.frames, features.PART_COLUMNS["body"]])
-                met = reaching.steered(motion, goals, 1 if request.history is None else len(request.history))
+                met = reaching.with_course_corrected(
+                    motion, goals, 1 if request.history is None else len(request.history)
+                )
                 met = reaching.reached(reaching.with_kept(met, goals, BODY_JOINT_COUNT), goals, 1, _FURTHEST_METRES)
                 before, after = (
                     self._space.standardised(features.encode(version, body_only=True)) for version in (motion, met)

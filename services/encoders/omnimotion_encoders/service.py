@@ -21,6 +21,9 @@ class TextServicer:
     def EncodeText(self, request: wire.EncodeTextRequest) -> wire.EncodeTextResponse:
         if len(request.texts) > _MOST_TEXTS or any(len(text) > _MOST_CHARACTERS for text in request.texts):
             raise OverLimitError(f"texts: the limit is {_MOST_TEXTS} of {_MOST_CHARACTERS:,} characters each")
+        if request.check_only:
+            self._encoder.check(list(request.texts))
+            return wire.EncodeTextResponse()
         return wire.EncodeTextResponse(features=map(packed, self._encoder.encode(list(request.texts))))
 
 

@@ -27,14 +27,18 @@ class T5Encoder:
             raise OmniMotionError(f"cannot load the text encoder {name}: {str(error).splitlines()[0]}") from error
         torch.nn.Module.to(self._model, self._device).eval()
 
+    def check(self, texts: Sequence[str]) -> None:
+        longest = max((len(self._tokenizer(text)["input_ids"]) for text in texts), default=0)
+        if longest > self._most_tokens:
+            raise OmniMotionError(f"text: {longest} word pieces is over the limit of {self._most_tokens}")
+
     @torch.inference_mode()
     def encode(self, texts: Sequence[str]) -> list[ndarray]:
         """Each text's (tokens, width) features."""
+        self.check(texts)
         encoded = []
         for first in range(0, len(texts), _BATCH):
             words = self._tokenizer(list(texts[first : first + _BATCH]), padding=True, return_tensors="pt")
-            if (tokens := words["input_ids"].shape[1]) > self._most_tokens:
-                raise OmniMotionError(f"text: {tokens} word pieces is over the limit of {self._most_tokens}")
             hidden = self._model(**words.to(self._device)).last_hidden_state.float().cpu().numpy()
             encoded += [
                 features[:count]

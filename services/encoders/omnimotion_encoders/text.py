@@ -15,7 +15,8 @@ from omnimotion_motion.hardware import usable_cores
 from omnimotion_motion.settings import Settings
 
 _MAX_TOKENS = 512
-_BATCH = 64
+_BATCH_TOKENS = 2048
+"""Attention takes memory by the square of a text's length, so long texts go in smaller batches."""
 _T5 = "t5:"
 _REVISIONS = {"Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9"}
 """A model trained on one revision's features must not be given another's."""
@@ -52,18 +53,26 @@ class TextEncoder:
         self._tokenizer.no_truncation()
         self._inputs = [entry.name for entry in self._session.get_inputs()]
 
+    def check(self, texts: Sequence[str]) -> None:
+        self._tokenised(texts)
+
+    def _tokenised(self, texts: Sequence[str]) -> list[list[int]]:
+        ids = [self._tokenizer.encode(text).ids for text in texts]
+        if (longest := max(map(len, ids), default=0)) > _MAX_TOKENS:
+            raise OmniMotionError(f"text: {longest} word pieces is over the limit of {_MAX_TOKENS}")
+        return ids
+
     def encode(self, texts: Sequence[str]) -> list[ndarray]:
         """Each text's (tokens, width) features. Nothing is padded, so a text's batch does not change them."""
-        ids = [self._tokenizer.encode(text).ids for text in texts]
+        ids = self._tokenised(texts)
         by_length: dict[int, list[int]] = {}
         for index, tokens in enumerate(ids):
-            if len(tokens) > _MAX_TOKENS:
-                raise OmniMotionError(f"text: {len(tokens)} word pieces is over the limit of {_MAX_TOKENS}")
             by_length.setdefault(len(tokens), []).append(index)
         encoded: dict[int, ndarray] = {}
-        for indices in by_length.values():
-            for first in range(0, len(indices), _BATCH):
-                batch = indices[first : first + _BATCH]
+        for length, indices in by_length.items():
+            size = _BATCH_TOKENS // length
+            for first in range(0, len(indices), size):
+                batch = indices[first : first + size]
                 words = np.array([ids[index] for index in batch], np.int64)
                 feed = {"input_ids": words, "attention_mask": np.ones_like(words), "token_type_ids": words * 0}
                 hidden = self._session.run(None, {name: feed[name] for name in self._inputs})[0]

@@ -7,7 +7,7 @@ from numpy import ndarray
 from omnimotion_backend.queue.worker import Attempt
 from omnimotion_backend.rpc import motions, tensors
 from omnimotion_backend.stores import objects
-from omnimotion_engine import planning
+from omnimotion_engine import misses, planning
 from omnimotion_engine.clips import ClipRequest, Denoising
 from omnimotion_engine.pipeline import Pipeline
 from omnimotion_gateway.stored_assets import StoredAssets, written
@@ -17,15 +17,19 @@ from omnimotion_proto.v1.motion_pb2 import Summary
 from omnimotion_proto.v1.request_pb2 import GenerateRequest
 
 _WORTH_SAVING_FRAMES = 900
-_ANY = range(2**31)
+"""A shorter motion is made again sooner than its clips are stored."""
 
 
 class _Resuming:
     """Saves each clip, and gives back those of an earlier attempt. All else follows from the clips."""
 
     def __init__(self, denoiser: Denoising, attempt: Attempt, saves: bool) -> None:
-        self._denoiser, self.checkpoint, self._attempt, self._saves = denoiser, denoiser.checkpoint, attempt, saves
-        self._store, self._count = attempt.catalogue.objects, 0
+        self._denoiser = denoiser
+        self.checkpoint = denoiser.checkpoint
+        self._attempt = attempt
+        self._saves = saves
+        self._store = attempt.catalogue.objects
+        self._count = 0
         self._saved = {*self._store.names(attempt.prefix)} if saves and attempt.lease.attempt > 1 else set()
 
     def sample(self, requests: Sequence[ClipRequest]) -> list[ndarray]:
@@ -33,9 +37,12 @@ class _Resuming:
 
     def _clip(self, request: ClipRequest) -> ndarray:
         self._attempt.check()
-        key, self._count = f"{self._attempt.prefix}{self._count}", self._count + 1
+        key = f"{self._attempt.prefix}{self._count}"
+        self._count = self._count + 1
         if key in self._saved:
-            return tensors.unpacked(Tensor.FromString(objects.get(self._store, key)), key, request.frames, _ANY)
+            return tensors.unpacked(
+                Tensor.FromString(objects.get(self._store, key)), key, request.frames, tensors.ANY_SIZE
+            )
         try:
             (clip,) = self._denoiser.sample([request])
         except OverLimitError as error:
@@ -47,8 +54,10 @@ class _Resuming:
 
 def run(pipeline_for: Callable[[str], Pipeline], attempt: Attempt) -> tuple[bytes, Summary]:
     """``pipeline_for`` gives the pipeline of the checkpoint that the job is pinned to."""
-    request, assets = GenerateRequest.FromString(attempt.lease.payload), StoredAssets(attempt.catalogue)
-    plan, parts = planning.plan(request, assets), pipeline_for(attempt.lease.checkpoint)
+    request = GenerateRequest.FromString(attempt.lease.payload)
+    assets = StoredAssets(attempt.catalogue)
+    plan = planning.plan(request, assets)
+    parts = pipeline_for(attempt.lease.checkpoint)
     denoiser = _Resuming(parts.denoiser, attempt, plan.frames >= _WORTH_SAVING_FRAMES)
     try:
         (motion,) = Pipeline(parts.text_encoder, parts.encoders, denoiser).run([plan])
@@ -57,5 +66,5 @@ def run(pipeline_for: Callable[[str], Pipeline], attempt: Attempt) -> tuple[byte
         raise UnavailableError(str(error)) from error
     rig = assets.rig_for(request.output)
     content = written(motion, attempt.lease.name, rig, attempt.check)
-    misses = rig.misses(motion) if rig else motion.misses
-    return content, motions.summary(motion.frames, motion.fps, plan.seed, motions.worst(misses, 1))
+    worst = misses.worst(misses.of_result(motion, rig), 1)
+    return content, motions.summary(motion.frames, motion.fps, plan.seed, worst)

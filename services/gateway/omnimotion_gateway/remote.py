@@ -1,13 +1,13 @@
 """The encoders and the denoiser, as gRPC services stand in for them."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from numpy import ndarray
 
 from omnimotion_backend.rpc import addresses, calls
-from omnimotion_backend.rpc.channels import Stub
-from omnimotion_backend.rpc.tensors import MOST_BYTES, packed, packed_goals, packed_request, unpacked
+from omnimotion_backend.rpc.channels import Connection
+from omnimotion_backend.rpc.tensors import ANY_SIZE, MOST_BYTES, packed, packed_goals, packed_request, unpacked
 from omnimotion_engine.checkpoints import Checkpoint
 from omnimotion_engine.clips import ClipRequest
 from omnimotion_engine.conditions import CONDITIONS
@@ -16,6 +16,11 @@ from omnimotion_motion.errors import ConflictError
 from omnimotion_motion.goals import Goals
 from omnimotion_motion.settings import Settings
 from omnimotion_proto.v1 import inference_pb2 as wire
+from omnimotion_proto.v1.inference_pb2_grpc import (
+    ConditionEncoderServiceStub,
+    DenoiserServiceStub,
+    TextEncoderServiceStub,
+)
 
 SERVICES = {
     "text-encoder": wire.DESCRIPTOR.services_by_name["TextEncoderService"],
@@ -25,72 +30,117 @@ SERVICES = {
 }
 _TEXTS_A_CALL = 100
 _PATIENCE_SECONDS = 600
-_ANY = range(2**31)
+_CHECKPOINT_PATIENCE_SECONDS = 10
 
 
 class Backend:
     """Gives a pipeline for the checkpoint that the denoiser holds. Every call of it names that checkpoint."""
 
     def __init__(self, background: bool = False) -> None:
-        settings, self._background = Settings().model_dump(), background
-        self._stubs = {
-            part: Stub(settings[f"{part.replace('-', '_')}_address"] or addresses.DEFAULTS[part], service, MOST_BYTES)
-            for part, service in SERVICES.items()
+        settings = Settings().model_dump()
+        self._background = background
+        self._connections = {
+            part: Connection(
+                settings[f"{part.replace('-', '_')}_address"] or addresses.DEFAULTS[part],
+                MOST_BYTES,
+                queues=part == "denoiser",
+            )
+            for part in SERVICES
         }
         self._pipeline: Pipeline | None = None
 
     def __call__(self) -> Pipeline:
         if (pipeline := self._pipeline) is None:
-            record = self._stubs["denoiser"].GetCheckpoint(wire.GetCheckpointRequest(), timeout=10).record
-            parts = _Parts(self._stubs, Checkpoint.model_validate_json(record), self._background, self.forget)
-            self._pipeline = pipeline = Pipeline(parts, _Encoders(parts), parts)
+            pipeline = self._pipeline = self._connect()
         return pipeline
+
+    def _connect(self) -> Pipeline:
+        denoiser = DenoiserServiceStub(self._connections["denoiser"])
+        record = denoiser.GetCheckpoint(wire.GetCheckpointRequest(), _CHECKPOINT_PATIENCE_SECONDS).record
+        pin = _Pin(Checkpoint.model_validate_json(record), self.forget)
+        encoders = {
+            part: ConditionEncoderServiceStub(self._connections[part]) for part in ("audio-encoder", "motion-encoder")
+        }
+        return Pipeline(
+            _TextEncoder(TextEncoderServiceStub(self._connections["text-encoder"]), pin),
+            _Encoders(encoders, pin),
+            _Denoiser(denoiser, pin, self._background),
+        )
 
     def is_whole(self) -> bool:
         """Each of the four services has a replica that answers."""
-        return all(stub.answers() for stub in self._stubs.values())
+        return all(connection.answers() for connection in self._connections.values())
 
     def forget(self) -> None:
         """The denoiser may have been given another checkpoint."""
         self._pipeline = None
 
 
-class _Parts:
-    def __init__(
-        self, stubs: dict[str, Stub], checkpoint: Checkpoint, background: bool, on_conflict: Callable[[], None]
-    ) -> None:
-        self._stubs, self.checkpoint, self._background, self._on_conflict = stubs, checkpoint, background, on_conflict
-        self._metadata = {calls.CHECKPOINT: checkpoint.id}
+class _Pin:
+    """Holds calls to one checkpoint."""
 
-    def _call(self, part: str, request: Any) -> Any:
+    def __init__(self, checkpoint: Checkpoint, on_conflict: Callable[[], None]) -> None:
+        self.checkpoint = checkpoint
+        self._metadata = ((calls.CHECKPOINT, checkpoint.id),)
+        self._on_conflict = on_conflict
+
+    @contextmanager
+    def metadata(self) -> Iterator[tuple[tuple[str, str], ...]]:
         try:
-            method = getattr(self._stubs[part], type(request).__name__.removesuffix("Request"))
-            return method(request, self._metadata, _PATIENCE_SECONDS)
+            yield self._metadata
         except ConflictError:
             self._on_conflict()
             raise
 
-    def _rows(self, part: str, request: Any) -> ndarray:
-        return unpacked(self._call(part, request).rows, part, _ANY, _ANY)
+
+class _TextEncoder:
+    def __init__(self, stub: TextEncoderServiceStub, pin: _Pin) -> None:
+        self._stub = stub
+        self._pin = pin
+
+    def check(self, texts: Sequence[str]) -> None:
+        self._ask(texts, check_only=True)
 
     def encode(self, texts: Sequence[str]) -> list[ndarray]:
-        asked = (
-            wire.EncodeTextRequest(texts=texts[it : it + _TEXTS_A_CALL]) for it in range(0, len(texts), _TEXTS_A_CALL)
-        )
-        return [unpacked(its, "text", _ANY, _ANY) for it in asked for its in self._call("text-encoder", it).features]
+        return self._ask(texts, check_only=False)
 
-    def sample(self, requests: Sequence[ClipRequest]) -> list[ndarray]:
-        replies = (self._call("denoiser", packed_request(it, self._background)) for it in requests)
-        return [unpacked(reply.features, "clip", _ANY, _ANY) for reply in replies]
+    def _ask(self, texts: Sequence[str], check_only: bool) -> list[ndarray]:
+        encoded = []
+        for first in range(0, len(texts), _TEXTS_A_CALL):
+            request = wire.EncodeTextRequest(texts=texts[first : first + _TEXTS_A_CALL], check_only=check_only)
+            with self._pin.metadata() as metadata:
+                reply = self._stub.EncodeText(request, _PATIENCE_SECONDS, metadata)
+            encoded += [unpacked(tensor, "text", ANY_SIZE, ANY_SIZE) for tensor in reply.features]
+        return encoded
 
 
 class _Encoders:
-    def __init__(self, parts: _Parts) -> None:
-        self._parts = parts
+    def __init__(self, stubs: dict[str, ConditionEncoderServiceStub], pin: _Pin) -> None:
+        self._stubs = stubs
+        self._pin = pin
 
     def encode(self, condition: str, value: ndarray | Goals) -> ndarray:
         if isinstance(value, Goals):
             request = wire.EncodeConditionRequest(condition=condition, goals=packed_goals(value))
         else:
             request = wire.EncodeConditionRequest(condition=condition, frames=packed(value))
-        return self._parts._rows(str(CONDITIONS[condition].service), request)
+        stub = self._stubs[str(CONDITIONS[condition].service)]
+        with self._pin.metadata() as metadata:
+            rows = stub.EncodeCondition(request, _PATIENCE_SECONDS, metadata).rows
+        return unpacked(rows, condition, ANY_SIZE, ANY_SIZE, gaps=CONDITIONS[condition].whole_piece)
+
+
+class _Denoiser:
+    def __init__(self, stub: DenoiserServiceStub, pin: _Pin, background: bool) -> None:
+        self.checkpoint = pin.checkpoint
+        self._stub = stub
+        self._pin = pin
+        self._background = background
+
+    def sample(self, requests: Sequence[ClipRequest]) -> list[ndarray]:
+        return [self._clip(request) for request in requests]
+
+    def _clip(self, request: ClipRequest) -> ndarray:
+        with self._pin.metadata() as metadata:
+            reply = self._stub.Sample(packed_request(request, self._background), _PATIENCE_SECONDS, metadata)
+        return unpacked(reply.features, "clip", ANY_SIZE, ANY_SIZE)

@@ -10,7 +10,7 @@ from omnimotion_backend.rpc import calls, motions
 from omnimotion_backend.stores import ledger
 from omnimotion_backend.stores.catalogue import Catalogue
 from omnimotion_backend.stores.objects import CHUNK_BYTES
-from omnimotion_engine import planning, requests, rigged_stream
+from omnimotion_engine import misses, planning, requests, rigged_stream
 from omnimotion_engine.pipeline import Pipeline
 from omnimotion_engine.steering import Steering
 from omnimotion_gateway import submission
@@ -33,12 +33,10 @@ class MotionServicer:
     def __init__(
         self, pipeline: Callable[[], Pipeline], catalogue: Catalogue, on_submit: Callable[[], None] = lambda: None
     ) -> None:
-        self._pipeline, self._catalogue, self._ledger, self._on_submit = (
-            pipeline,
-            catalogue,
-            catalogue.ledger,
-            on_submit,
-        )
+        self._pipeline = pipeline
+        self._catalogue = catalogue
+        self._ledger = catalogue.ledger
+        self._on_submit = on_submit
         self._most_streams = Settings().max_streams
         self._streams = threading.Semaphore(self._most_streams)
         self._watchers: set[object] = set()
@@ -54,33 +52,42 @@ class MotionServicer:
 
     def Generate(self, request: GenerateRequest) -> Iterator[wire.GenerateResponse]:
         with self._stream() as assets:
-            plan, rig = planning.plan(request, assets), assets.rig_for(request.output)
-            request.name, request.output.format = request.name or "motion", ending_of(request.output)
+            plan = planning.plan(request, assets)
+            rig = assets.rig_for(request.output)
+            request.name = request.name or "motion"
+            request.output.format = ending_of(request.output)
             name = str(requests.file_name(request))
             (motion,) = self._pipeline().run([plan])
             content = written(motion, name, rig, calls.current().check)
             for first in range(0, len(content), CHUNK_BYTES):
                 yield wire.GenerateResponse(chunk=content[first : first + CHUNK_BYTES])
-            misses = rig.misses(motion) if rig else motion.misses
-            yield wire.GenerateResponse(summary=motions.summary(motion.frames, motion.fps, plan.seed, misses))
+            missed = misses.of_result(motion, rig)
+            yield wire.GenerateResponse(summary=motions.summary(motion.frames, motion.fps, plan.seed, missed))
 
     def Stream(self, request: GenerateRequest) -> Iterator[wire.StreamResponse]:
         with self._stream() as assets:
-            plan, sent, misses = planning.plan(request, assets), 0, list[Miss]()
-            frames, rig = plan.delivered_frames, assets.rig_for(request.output)
+            plan = planning.plan(request, assets)
+            sent = 0
+            missed = list[Miss]()
+            frames = plan.delivered_frames
+            rig = assets.rig_for(request.output)
             for tracks, piece in rigged_stream.planted(self._pipeline().stream(plan), rig, frames):
                 if not sent:
                     yield wire.StreamResponse(header=motions.header(tracks, piece, frames))
-                yield from (wire.StreamResponse(frames=it) for it in motions.packed(tracks, sent, piece.misses))
-                sent, misses = sent + len(tracks.keys), motions.worst([*misses, *piece.misses])
-            yield wire.StreamResponse(summary=motions.summary(sent, plan.fps, plan.seed, misses))
+                yield from (
+                    wire.StreamResponse(frames=message) for message in motions.packed(tracks, sent, piece.misses)
+                )
+                sent = sent + len(tracks.keys)
+                missed = misses.worst([*missed, *piece.misses])
+            yield wire.StreamResponse(summary=motions.summary(sent, plan.fps, plan.seed, missed))
 
     def Steer(self, messages: Iterator[wire.SteerRequest]) -> Iterator[wire.SteerResponse]:
         with self._stream() as assets:
             if (first := next(messages, None)) is None:
                 return
             with closing(Steering(self._pipeline(), first.change, assets)) as live:
-                rigged, sent = rigged_stream.Unplanted(assets.rig_for(first.change.output)), 0
+                rigged = rigged_stream.Unplanted(assets.rig_for(first.change.output))
+                sent = 0
                 for message in chain([wire.SteerRequest(playhead=first.playhead)], messages):
                     reply = _changed(live, message)
                     if message.HasField("playhead") and (piece := live.advance(message.playhead)):
@@ -106,7 +113,7 @@ class MotionServicer:
         return (wire.DownloadResponse(chunk=chunk) for chunk in self._catalogue.asset(request.asset, "asset")[1])
 
     def SubmitJob(self, request: wire.SubmitJobRequest) -> wire.SubmitJobResponse:
-        job = submission.submit(request, self._catalogue, lambda: self._pipeline().checkpoint)
+        job = submission.submit(request, self._catalogue, self._pipeline)
         self._on_submit()
         return wire.SubmitJobResponse(job=self._ledger.job(job))
 
@@ -114,7 +121,9 @@ class MotionServicer:
         return wire.GetJobResponse(job=self._ledger.job(request.id, request.first_item))
 
     def WatchJob(self, request: wire.WatchJobRequest) -> Iterator[wire.WatchJobResponse]:
-        told, began, own = None, time.monotonic(), object()
+        told = None
+        began = time.monotonic()
+        own = object()
         self._watchers.add(own)
         try:
             while calls.current().wanted:

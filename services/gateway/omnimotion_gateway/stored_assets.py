@@ -21,8 +21,8 @@ class StoredAssets(Assets):
         self._catalogue = catalogue
 
     def _input(self, name: str, where: str) -> Input:
-        its_name, chunks = self._catalogue.asset(name, where)
-        return Input(its_name, b"".join(chunks))
+        file_name, chunks = self._catalogue.asset(name, where)
+        return Input(file_name, b"".join(chunks))
 
     def _open_motion(self, name: str, where: str) -> Motion:
         return formats.choose(formats.parse(self._input(name, where)), None).motion

@@ -10,7 +10,7 @@ from omnimotion_backend.stores.catalogue import Catalogue
 from omnimotion_backend.stores.datasets import Dataset
 from omnimotion_backend.stores.ledger import NewItem
 from omnimotion_engine import planning, requests
-from omnimotion_engine.checkpoints import Checkpoint
+from omnimotion_engine.pipeline import Pipeline
 from omnimotion_gateway.stored_assets import StoredAssets, ending_of
 from omnimotion_motion.errors import NotFoundError, OmniMotionError, OverLimitError, UnavailableError
 from omnimotion_motion.settings import Settings
@@ -22,11 +22,12 @@ _MOST_FILES = 100_000
 _OPEN_ASSETS = 32
 
 
-def submit(request: SubmitJobRequest, catalogue: Catalogue, model: Callable[[], Checkpoint]) -> str:
+def submit(request: SubmitJobRequest, catalogue: Catalogue, model: Callable[[], Pipeline]) -> str:
     """Return the job's id."""
     if len(request.key) > 200 or not request.key.isprintable():
         raise OmniMotionError("key: must be up to 200 printable characters")
-    work, ledger = request.WhichOneof("work"), catalogue.ledger
+    work = request.WhichOneof("work")
+    ledger = catalogue.ledger
     if work is None:
         raise OmniMotionError("the job is empty: give a batch, an import or a captioning")
     asked = Batch(requests=request.batch.requests) if work == "batch" else getattr(request, work)
@@ -34,9 +35,9 @@ def submit(request: SubmitJobRequest, catalogue: Catalogue, model: Callable[[], 
     if request.key and (known := ledger.known(request.key, digest)):
         return known
     if work == "batch":
-        checkpoint = model()
+        pipeline = model()
         return ledger.add(
-            "generation", request.key, digest, checkpoint.id, _motions(request.batch, catalogue, checkpoint)
+            "generation", request.key, digest, pipeline.checkpoint.id, _motions(request.batch, catalogue, pipeline)
         )
     dataset = Dataset(getattr(request, work).dataset)
     if work == "captioning" and not (
@@ -48,24 +49,30 @@ def submit(request: SubmitJobRequest, catalogue: Catalogue, model: Callable[[], 
     return ledger.add("captioning" if work == "captioning" else "import", request.key, digest, "", [item])
 
 
-def _motions(batch: Batch, catalogue: Catalogue, model: Checkpoint) -> list[NewItem]:
+def _motions(batch: Batch, catalogue: Catalogue, pipeline: Pipeline) -> list[NewItem]:
     if not batch.requests:
         raise OmniMotionError("the batch holds no requests")
     if len(batch.requests) > (most := Settings().max_batch):
         raise OverLimitError(f"{len(batch.requests):,} requests is over the limit of {most:,} for a batch")
-    items, names, assets, opened = [], dict[str, str](), StoredAssets(catalogue), set[str]()
+    items = []
+    names = dict[str, str]()
+    assets = StoredAssets(catalogue)
+    opened = set[str]()
     for number, given in enumerate(batch.requests):
         calls.current().check()
         where = f"line {batch.lines[number]}" if number < len(batch.lines) else f"request {number + 1}"
-        request, needed = GenerateRequest(), {getattr(*it) for it in requests.file_fields(given)}
+        request = GenerateRequest()
+        needed = {getattr(holder, field) for holder, field in requests.file_fields(given)}
         if len(opened := opened | needed) > _OPEN_ASSETS:
-            assets, opened = StoredAssets(catalogue), needed
+            assets = StoredAssets(catalogue)
+            opened = needed
         request.CopyFrom(given)
         try:
             plan = planning.plan(request, assets)
-            plan.check(model)
+            pipeline.check(plan)
             assets.rig_for(request.output)
-            request.seed, request.output.format = plan.seed, ending_of(request.output)
+            request.seed = plan.seed
+            request.output.format = ending_of(request.output)
             request.name = request.name or f"{number + 1:0{len(str(len(batch.requests)))}}"
             name = str(requests.file_name(request) or Path())
             if (other := names.setdefault(name.casefold(), where)) != where:

@@ -46,6 +46,9 @@ class TextCache:
             with self._database:
                 self._database.executemany("insert or ignore into texts values (?, ?, ?)", rows)
 
+    def check(self, texts: Sequence[str]) -> None:
+        self._encoder.check(texts)
+
     def encode(self, texts: Sequence[str]) -> list[ndarray]:
         self.prepare(texts)
         lookup = "select tokens, features from texts where text = ?"

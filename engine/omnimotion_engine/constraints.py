@@ -17,12 +17,16 @@ from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import GROUND, Placement
 
 _FASTEST = 7 / FPS
-_SPAN, _HIGHEST = 1.2, 2.6
+"""Metres a frame: a sprint."""
+_FURTHEST_REACH = 1.2
+_HIGHEST = 2.6
 """How far from the pelvis over the ground, and how high, a joint is ever asked to go, in metres."""
 
 
 @dataclass(frozen=True, eq=False)
 class Kept:
+    """A span of another motion that is to come back unchanged."""
+
     frame: int
     frames: int
     source: Motion
@@ -36,7 +40,8 @@ class Kept:
     def shown(self, seconds: ndarray) -> Motion:
         """Its poses at these times of the motion."""
         times = ((seconds - self.frame / FPS + self.start) * self.source.fps).round(4).clip(0, self.source.frames - 1)
-        first, last = max(int(times.min()) - 1, 0), int(times.max()) + 3
+        first = max(int(times.min()) - 1, 0)
+        last = int(times.max()) + 3
         if (times == times.round()).all():
             return self.source[times.astype(int)]
         return transforms.at_frames(self.source[first:last], times - first)
@@ -46,7 +51,9 @@ class Kept:
 
 
 @dataclass(frozen=True, eq=False)
-class Control:
+class Constraints:
+    """All that a request demands of the whole motion. ``Goals`` are the same for one clip, frame by frame."""
+
     aims: ndarray = field(default_factory=lambda: np.zeros(0, AIM))
     """In order of time."""
     kept: tuple[Kept, ...] = ()
@@ -59,9 +66,15 @@ class Control:
     @cached_property
     def onsets(self) -> ndarray:
         """The frames at which a goal comes that the frame before gives no hint of."""
+        # One number for each joint and frame, in which the frame before is the number before.
         tracks = self.aims["joint"] * 10**7 + self.aims["frame"]
         sudden = ~(np.isin(tracks - 1, tracks) | np.isin(tracks - 2, tracks))
         return np.union1d(self.aims["frame"][sudden], [span.frame for span in self.kept]).astype(int)
+
+    def lead_in(self, frames: int) -> Motion | None:
+        """The last frames of the motion that this one follows on from, if there is one, in world space."""
+        span = next((span for span in self.kept if span.frame < 0), None)
+        return span and self.anchors[span.group].apply(span.posed(-frames, 0))
 
     def _overlapping(self, first: int, end: int) -> Iterator[tuple[Kept, int, int]]:
         for span in self.kept:
@@ -72,18 +85,21 @@ class Control:
         """In world space."""
         goals = goals_of(self.aims, first, end)
         for span, begins, ends in self._overlapping(first, end):
-            motion, frames, joints = span.posed(begins, ends), slice(begins - first, ends - first), span.joints
+            motion = span.posed(begins, ends)
+            frames = slice(begins - first, ends - first)
+            joints = span.joints
             columns = np.flatnonzero(np.isin(features.COLUMN_JOINTS, joints))
             goals.features[frames, columns] = features.encode(motion)[:, columns]
             if 0 in joints and span.group in self.anchors:
                 motion = self.anchors[span.group].apply(motion)
-                goals.positions[frames, 0], goals.headings[frames] = motion.root_position, transforms.headings(motion)
+                goals.positions[frames, 0] = motion.root_position
+                goals.headings[frames] = transforms.headings(motion)
             elif 0 in joints:
                 joints = joints[1:]
             goals.poses[frames, joints] = motion.local_rotations[:, joints]
         return goals
 
-    def anchored(self, motion: Motion, first: int) -> "Control":
+    def anchored(self, motion: Motion, first: int) -> "Constraints":
         """With the groups that a motion from frame ``first`` comes to put where it has got to."""
         anchors = dict(self.anchors)
         for span, begins, ends in self._overlapping(first, first + motion.frames):
@@ -94,7 +110,7 @@ class Control:
 
     def floats(self, first: int, end: int) -> bool:
         """Some kept span in these frames has no place yet."""
-        return any(0 in it.joints and it.group not in self.anchors for it, _, _ in self._overlapping(first, end))
+        return any(0 in span.joints and span.group not in self.anchors for span, _, _ in self._overlapping(first, end))
 
     def next_place(self, frame: int) -> tuple[int, ndarray, bool] | None:
         """The first place to get to from this frame on, when, and whether it is the pelvis's."""
@@ -103,13 +119,12 @@ class Control:
         places = [(int(aim["frame"]), aim["position"], aim["joint"] == 0) for aim in later]
         for span, begins, _ in self._overlapping(frame, 10**9):
             if 0 in span.joints and span.group in self.anchors:
-                places.append(
-                    (begins, self.anchors[span.group].apply(span.posed(begins, begins + 1)).root_position[0], True)
-                )
+                pose = self.anchors[span.group].apply(span.posed(begins, begins + 1))
+                places.append((begins, pose.root_position[0], True))
                 break
         if not places:
             return None
-        when, place, of_pelvis = min(places, key=lambda it: it[0])
+        when, place, of_pelvis = min(places, key=lambda candidate: candidate[0])
         return when, np.nan_to_num(place) * GROUND, bool(of_pelvis)
 
     def misses(self, motion: Motion, first: int) -> tuple[Miss, ...]:
@@ -119,9 +134,9 @@ class Control:
 
     def restored(self, motion: Motion, seconds: ndarray) -> Motion:
         """A motion of any frame rate with the kept spans as their sources have them."""
-        rotations, root, expressions = (
-            it.copy() for it in (motion.local_rotations, motion.root_position, motion.expressions)
-        )
+        rotations = motion.local_rotations.copy()
+        root = motion.root_position.copy()
+        expressions = motion.expressions.copy()
         for span in self.kept:
             frames = (seconds * FPS - span.frame).round(4)
             inside = np.flatnonzero((frames >= 0) & (frames < span.frames if span.frames > 1 else frames == 0))
@@ -139,17 +154,21 @@ class Control:
 
 def within_reach(goals: Goals, settled: int) -> Goals:
     """Goals in a clip's own frame, drawn in to where a body could get. The rest of the way is reported as a miss."""
-    positions, placed, last, here = goals.positions.copy(), goals.placed, 0, np.zeros(3, np.float32)
+    positions = goals.positions.copy()
+    placed = goals.placed
+    last = 0
+    here = np.zeros(3, np.float32)
     positions[..., 1] = np.where(goals.kept[:, :1], positions[..., 1], positions[..., 1].clip(0, _HIGHEST))
     for frame in np.flatnonzero(placed.any(1)).tolist():
-        its = positions[frame]
-        centre = np.nan_to_num(its[0] if placed[frame, 0] else its[placed[frame]].mean(0)) * GROUND
-        slack = _FASTEST * (frame - last) + (0 if placed[frame, 0] else _SPAN)
+        joints = positions[frame]
+        centre = np.nan_to_num(joints[0] if placed[frame, 0] else joints[placed[frame]].mean(0)) * GROUND
+        slack = _FASTEST * (frame - last) + (0 if placed[frame, 0] else _FURTHEST_REACH)
         if (distance := quat.length(centre - here)) > slack and frame >= settled and not goals.kept[frame, 0]:
             pulled = here + (centre - here) * slack / distance
-            its += pulled - centre
+            joints += pulled - centre
             centre = pulled
-        spread = np.nan_to_num(its - centre) * GROUND
-        its -= spread * np.maximum(1 - _SPAN / (quat.length(spread)[:, None] + 1e-9), 0)
-        last, here = frame, centre
+        spread = np.nan_to_num(joints - centre) * GROUND
+        joints -= spread * np.maximum(1 - _FURTHEST_REACH / (quat.length(spread)[:, None] + 1e-9), 0)
+        last = frame
+        here = centre
     return replace(goals, positions=positions)
