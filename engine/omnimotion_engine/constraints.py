@@ -74,7 +74,7 @@ class Constraints:
     def lead_in(self, frames: int) -> Motion | None:
         """The last frames of the motion that this one follows on from, if there is one, in world space."""
         span = next((span for span in self.kept if span.frame < 0), None)
-        return span and self.anchors[span.group].apply(span.posed(-frames, 0))
+        return None if span is None else self.anchors[span.group].apply(span.posed(-frames, 0))
 
     def _overlapping(self, first: int, end: int) -> Iterator[tuple[Kept, int, int]]:
         for span in self.kept:

@@ -41,7 +41,7 @@ def test_a_rotation_is_met():
 def test_the_course_bends_to_a_waypoint_and_starts_where_it_did(x, heading):
     goals = Goals.free(WALK.frames)
     goals.positions[90, 0, ::2], goals.headings[90] = (x, 3), heading
-    met = reaching.steered(WALK, goals, 1)
+    met = reaching.with_course_corrected(WALK, goals, 1)
     assert np.allclose(met.root_position[[0, 90], ::2], [WALK.root_position[0, ::2], (x, 3)], atol=1e-3)
     assert np.cos(headings(met)[90] - heading) > 0.998
 
