@@ -119,7 +119,7 @@ class MotionMaker(ABC):
         """
         assets = Assets()
         asked = make_request(assets, text, request, **arguments)
-        return map(Motion.adopt, self._pieces(asked, assets))
+        return (Motion.adopt(piece) for piece in self._pieces(asked, assets))
 
     def steer(self, text: Text = None, *, request: Request = None, **arguments: Any) -> Live:
         """Begin a motion with no end, from ``generate``'s arguments. Use it in a ``with`` block."""

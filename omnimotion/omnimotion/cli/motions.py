@@ -56,6 +56,7 @@ def generate(
     from omnimotion_characters import formats
     from omnimotion_engine import requests
     from omnimotion_engine.assets import Assets
+    from omnimotion_engine.misses import worst
     from omnimotion_motion.settings import Settings
 
     text = texts[0] if texts and len(texts) == 1 else texts or None
@@ -86,7 +87,7 @@ def generate(
         listed = {"misses": [asdict(miss) for miss in misses]} if misses else {}
         line = f"{path}: {facts['seconds']:g} s, seed {facts['seed']}"
         print(json.dumps({"file": str(path)} | facts | listed) if as_json else line)
-        for miss in sorted(misses, key=lambda miss: -miss.metres)[:_SHOWN_MISSES]:
+        for miss in worst(misses, _SHOWN_MISSES):
             print(f"warning: {miss}", file=sys.stderr)
         if len(misses) > _SHOWN_MISSES:
             print(f"warning: {len(misses) - _SHOWN_MISSES:,} more are missed; --json lists them", file=sys.stderr)
@@ -108,7 +109,7 @@ def _embedded(
 ) -> "_Made":
     from omnimotion.generator import load_pipeline
     from omnimotion_characters import formats
-    from omnimotion_engine import planning
+    from omnimotion_engine import misses, planning
     from omnimotion_engine.assets import Assets
 
     assets = Assets()
@@ -118,7 +119,7 @@ def _embedded(
     for number, path in enumerate(paths):
         (motion,) = pipeline.run([replace(plan, seed=(plan.seed + number) % 2**64)])
         formats.save(motion, path, rig=rig)
-        yield _facts(motion), rig.misses(motion) if rig else motion.misses
+        yield _facts(motion), misses.of_result(motion, rig)
 
 
 def _from_server(address: str, asked: "GenerateRequest", paths: list[Path]) -> "_Made":
