@@ -13,11 +13,16 @@ _inputs: ContextVar[set[Path] | None] = ContextVar("inputs", default=None)
 
 
 @contextmanager
-def protecting_inputs() -> Iterator[None]:
-    """Within this, a file that was read with ``read_bytes``, or named to ``protect``, cannot be written."""
-    token = _inputs.set(set())
+def protecting_inputs() -> Iterator[set[Path]]:
+    """Within this, a file that was read with ``read_bytes``, or named to ``protect``, cannot be written.
+
+    Yields:
+        Those files, as they become known.
+    """
+    inputs: set[Path] = set()
+    token = _inputs.set(inputs)
     try:
-        yield
+        yield inputs
     finally:
         _inputs.reset(token)
 

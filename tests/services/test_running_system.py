@@ -37,7 +37,15 @@ def test_commands_find_the_running_system(system, command, folder, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "arguments", ["backup friday", "jobs expire --days 0", "jobs list", f"jobs status {NO_JOB}", "model list"]
+    "arguments",
+    [
+        "backup friday",
+        "jobs expire --days 0",
+        "jobs list",
+        f"jobs status {NO_JOB}",
+        "model list",
+        *(f"dataset {action} mine" for action in ("push", "pull", "remove")),
+    ],
 )
 def test_a_stopped_system_is_not_taken_for_an_empty_one(home, refusal, arguments):
     (home / "cluster/postgres").mkdir(parents=True)

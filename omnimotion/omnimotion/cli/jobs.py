@@ -138,19 +138,30 @@ def import_takes(
     key: _Key = "",
     server: Server = None,
 ) -> None:
-    """Queue a dataset add."""
-    from omnimotion_dataset import sources
+    """Queue a dataset add. Only the files that it reads are uploaded."""
+    from omnimotion_characters.retargeting.hints import Hints
+    from omnimotion_dataset import sources, uploads
     from omnimotion_proto.v1.jobs_pb2 import Import
 
-    sources.named(source or None)
+    layout = sources.named(source or None)
+    hints = Hints.read(mapping) if mapping else Hints()
     work = Import(dataset=name, prefix=prefix, source=source, audio=audio)
-    with _connect(server, submitting=True) as connection:
-        if path:
-            root, found = (path, sorted(path.rglob("*"))) if path.is_dir() else (path.parent, [path])
-            for file in (entry for entry in found if not entry.is_dir()):
-                work.files[file.relative_to(root).as_posix()] = connection.client.upload(file)
-        work.mapping = connection.client.upload(mapping) if mapping else ""
+    selection = uploads.select(path, layout, hints) if path else uploads.Selection()
+    if path:
+        work.origin = str(path.resolve())
+        work.only = "" if path.is_dir() else path.name
+    for line in selection.unreadable:
+        print(f"left out: {line}", file=sys.stderr)
+    with _connect(server, submitting=True) as connection, TemporaryDirectory() as scratch:
+        upload = connection.client.upload
+        work.files.update({within: upload(file) for within, file in selection.files.items()})
+        if selection.neighbours:
+            (empty := Path(scratch, "empty")).touch()
+            work.files.update(dict.fromkeys(selection.neighbours, upload(empty)))
+        work.mapping = upload(mapping) if mapping else ""
         _submit(connection, key, import_takes=work)
+    if selection.unreadable:
+        raise OmniMotionError(f"{len(selection.unreadable):,} of the files could not be read; the job has the others")
 
 
 @app.command()

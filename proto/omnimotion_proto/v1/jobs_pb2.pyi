@@ -33,7 +33,7 @@ class Batch(_message.Message):
     def __init__(self, requests: _Optional[_Iterable[_Union[_request_pb2.GenerateRequest, _Mapping]]] = ..., lines: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Import(_message.Message):
-    __slots__ = ("dataset", "files", "prefix", "source", "audio", "mapping")
+    __slots__ = ("dataset", "files", "prefix", "source", "audio", "mapping", "origin", "only")
     class FilesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -47,13 +47,17 @@ class Import(_message.Message):
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     AUDIO_FIELD_NUMBER: _ClassVar[int]
     MAPPING_FIELD_NUMBER: _ClassVar[int]
+    ORIGIN_FIELD_NUMBER: _ClassVar[int]
+    ONLY_FIELD_NUMBER: _ClassVar[int]
     dataset: str
     files: _containers.ScalarMap[str, str]
     prefix: str
     source: str
     audio: str
     mapping: str
-    def __init__(self, dataset: _Optional[str] = ..., files: _Optional[_Mapping[str, str]] = ..., prefix: _Optional[str] = ..., source: _Optional[str] = ..., audio: _Optional[str] = ..., mapping: _Optional[str] = ...) -> None: ...
+    origin: str
+    only: str
+    def __init__(self, dataset: _Optional[str] = ..., files: _Optional[_Mapping[str, str]] = ..., prefix: _Optional[str] = ..., source: _Optional[str] = ..., audio: _Optional[str] = ..., mapping: _Optional[str] = ..., origin: _Optional[str] = ..., only: _Optional[str] = ...) -> None: ...
 
 class Captioning(_message.Message):
     __slots__ = ("dataset",)

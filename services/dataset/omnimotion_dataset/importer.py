@@ -10,7 +10,7 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, field
 from multiprocessing import get_context, parent_process
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from omnimotion_backend.stores import duplicate_takes
 from omnimotion_backend.stores.datasets import Dataset
@@ -83,7 +83,7 @@ def add(
     source = sources.named(kind)
     hints = Hints.read(mapping) if mapping else Hints()
     with dataset.writing() as scratch:
-        report = _Import(dataset, source, path, Tree(path, scratch), on_progress).all(
+        report = _Import(dataset, source, path, Tree(path, scratch), on_progress, address).all(
             audio, hints, address or str(path.resolve())
         )
         if not (report.added or report.unchanged):
@@ -104,13 +104,20 @@ def _start_worker() -> None:
 
 class _Import:
     def __init__(
-        self, dataset: Dataset, source: Source, path: Path, tree: Tree, on_progress: Callable[[Report], None]
+        self,
+        dataset: Dataset,
+        source: Source,
+        path: Path,
+        tree: Tree,
+        on_progress: Callable[[Report], None],
+        address: str | None,
     ) -> None:
         self._dataset = dataset
         self._source = source
         self._tree = tree
         self._on_progress = on_progress
-        above = (path.resolve() if path.is_dir() else path.resolve().parent).as_posix()
+        kept_at = PureWindowsPath(address) if address else path.resolve()
+        above = (kept_at if path.is_dir() else kept_at.parent).as_posix()
         self._theirs = SourceLabels(source, tree, above)
         self._items = sources.items(source, tree, above)
         self._report = Report(refused=tree.problems)

@@ -24,7 +24,6 @@ def run(attempt: Attempt) -> tuple[bytes, None]:
         return path
 
     with tempfile.TemporaryDirectory() as scratch, changing(attempt, work.dataset):
-        # The folder's name becomes the name of the takes' origin.
         root, prefix = Path(scratch, "source", work.prefix.rstrip("/") or "uploads"), work.prefix.rstrip("/")
         for name, asset in work.files.items():
             fetch(catalogue.asset(asset, name)[1], root / name)
@@ -34,9 +33,9 @@ def run(attempt: Attempt) -> tuple[bytes, None]:
             fetch(catalogue.asset(work.mapping, "mapping")[1], Path(scratch, "map.json")) if work.mapping else None
         )
         audio = root / work.audio if work.audio else None
-        address = f"store:/{prefix}" if prefix else None
+        address = f"store:/{prefix}" if prefix else work.origin or None
         report = importer.add(
-            work.dataset, root, work.source or None, audio, mapping, lambda _: attempt.check(), address
+            work.dataset, root / work.only, work.source or None, audio, mapping, lambda _: attempt.check(), address
         )
     result = json.dumps(vars(report)).encode()
     if report.refused:

@@ -19,6 +19,7 @@ from omnimotion_proto.v1.jobs_pb2 import Batch, Import
 from omnimotion_proto.v1.request_pb2 import GenerateRequest
 
 _MOST_FILES = 100_000
+_LONGEST_PATH = 4096
 _OPEN_ASSETS = 32
 
 
@@ -91,6 +92,10 @@ def _sources(work: Import, catalogue: Catalogue) -> str:
         raise OmniMotionError("an import takes either files or a prefix")
     if len(work.files) > _MOST_FILES:
         raise OverLimitError(f"files: {len(work.files):,} is over the limit of {_MOST_FILES:,}; upload archives")
+    if work.only and work.only not in work.files:
+        raise OmniMotionError("only: must be one of the files")
+    if len(work.origin) > _LONGEST_PATH or "\0" in work.origin:
+        raise OmniMotionError(f"origin: must be a path of up to {_LONGEST_PATH:,} characters")
     if work.audio not in ("", "."):
         objects.checked_path(work.audio.rstrip("/"), "audio")
     if work.prefix:
