@@ -1,5 +1,6 @@
 """Read Biovision hierarchy files."""
 
+import io
 import math
 import re
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ import numpy as np
 from numpy import ndarray
 
 from omnimotion_characters.formats.inputs import Input
-from omnimotion_characters.formats.limits import LARGEST_VALUE, MAX_JOINTS, check_timing
+from omnimotion_characters.formats.limits import LARGEST_VALUE, MAX_JOINTS, check_timing, frame_stride
 from omnimotion_characters.formats.scene_graph import Graph
 from omnimotion_characters.retargeting import people
 from omnimotion_characters.retargeting.animation import Animation, Poses, Recording, Skeleton
@@ -32,7 +33,7 @@ class _Joint:
 
 
 def read(file: Input) -> list[Recording]:
-    return people.recordings([("", read_animation(file.content))], file.hints)
+    return people.recordings([("", read_animation(file.content, file.wanted_fps))], file.hints)
 
 
 def read_rig(file: Input) -> tuple[Graph, Poses | None]:
@@ -46,11 +47,11 @@ def read_rig(file: Input) -> tuple[Graph, Poses | None]:
 
 
 def _lines(content: bytes) -> _Lines:
-    numbered = enumerate(content.decode("utf-8-sig", errors="replace").splitlines(), 1)
+    numbered = enumerate(io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors="replace"), 1)
     return ((number, line) for number, line in numbered if line.strip())
 
 
-def read_animation(content: bytes) -> Animation:
+def read_animation(content: bytes, wanted_fps: float | None = None) -> Animation:
     """Read a BVH file on its own skeleton."""
     lines = _lines(content)
     joints = _hierarchy(lines)
@@ -59,7 +60,8 @@ def read_animation(content: bytes) -> Animation:
     fps = _frame_rate(frame_time)
     check_timing(frames, fps, len(joints))
     channel_count = sum(len(joint.channels) for joint in joints)
-    return _animate(joints, _values(list(lines), frames, channel_count), fps)
+    stride = frame_stride(frames, fps, wanted_fps)
+    return _animate(joints, _values(lines, frames, channel_count, stride), fps / stride)
 
 
 def _frame_rate(frame_time: float) -> float:
@@ -136,7 +138,12 @@ def _header_number(lines: _Lines, label: str) -> float:
     return _numbers([value.strip()], number)[0]
 
 
-def _values(rows: list[tuple[int, str]], frames: float, channel_count: int) -> ndarray:
+def _values(lines: _Lines, frames: float, channel_count: int, stride: int) -> ndarray:
+    rows = []
+    held = 0
+    for held, row in enumerate(lines, 1):
+        if (held - 1) % stride == 0:
+            rows.append(row)
     try:
         values = np.loadtxt([line for _, line in rows], np.float32, ndmin=2) if rows else np.empty((0, channel_count))
         readable = values.shape[1] == channel_count and (np.abs(values) < LARGEST_VALUE).all()
@@ -149,9 +156,9 @@ def _values(rows: list[tuple[int, str]], frames: float, channel_count: int) -> n
                     f"line {number}: {count} values, but the hierarchy declares {channel_count} channels"
                 )
         raise OmniMotionError("the frames hold values that are not plain decimal numbers")
-    if len(values) != frames:
-        cause = "the file is cut off: " if len(values) < frames else ""
-        raise OmniMotionError(f"{cause}it declares {frames:.0f} frames but holds {len(values)}")
+    if held != frames:
+        cause = "the file is cut off: " if held < frames else ""
+        raise OmniMotionError(f"{cause}it declares {frames:.0f} frames but holds {held}")
     return values
 
 
@@ -193,5 +200,5 @@ def _animate(joints: list[_Joint], values: ndarray, fps: float) -> Animation:
             turn = quat.about((quat.X, quat.Y, quat.Z)["xyz".index(letter)], radians[:, place].T)
             rotations[:, list(group)] = quat.multiply(rotations[:, list(group)], turn) if place else turn
     rest = _placed(quat.identity(1, len(joints)), rest_offsets[None], parents)
-    poses = _placed(rotations, offsets, parents)
+    poses = Poses.in_blocks(lambda block: _placed(rotations[block], offsets[block], parents), len(values))
     return Animation(Skeleton(tuple(joint.name for joint in joints), parents, rest), poses, fps)

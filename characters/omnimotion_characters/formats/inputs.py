@@ -36,6 +36,8 @@ class Input:
     hints: Hints = field(default_factory=Hints)
     folder: Path | None = None
     """Where the files that it refers to are."""
+    wanted_fps: float | None = None
+    """The rate that the caller will resample to, which lets a reader skip frames of a long take."""
 
     @classmethod
     def read(cls, path: Path, hints: Hints, name: str | None = None) -> "Input":

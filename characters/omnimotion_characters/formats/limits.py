@@ -9,6 +9,15 @@ MAX_JOINT_FRAMES = 50_000_000
 MIN_FPS, MAX_FPS = 1, 1_000
 LARGEST_VALUE = 1e9
 """No angle or distance is so large in any unit, and its square still fits single precision."""
+_LONG_TAKE_FRAMES = 40_000
+"""Retargeting takes about 10 KB a frame, so a take of up to this many is read whole in under half a gigabyte."""
+
+
+def frame_stride(frames: float, fps: float, wanted_fps: float | None) -> int:
+    """Of a long take that will be resampled to ``wanted_fps`` anyway, only every so many frames need be read."""
+    if wanted_fps is None or frames <= _LONG_TAKE_FRAMES:
+        return 1
+    return max(1, round(fps) // round(wanted_fps))
 
 
 def check_fps(fps: float) -> None:

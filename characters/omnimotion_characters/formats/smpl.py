@@ -36,10 +36,12 @@ _Path = tuple[str, ...]
 
 
 def read(file: Input) -> list[Recording]:
-    return read_tree(containers.load(file), file.hints, file.name.replace("\\", "/").rpartition("/")[2])
+    return read_tree(
+        containers.load(file), file.hints, file.name.replace("\\", "/").rpartition("/")[2], file.wanted_fps
+    )
 
 
-def read_tree(tree: Any, hints: Hints, name: str = "") -> list[Recording]:
+def read_tree(tree: Any, hints: Hints, name: str = "", wanted_fps: float | None = None) -> list[Recording]:
     """``name`` is asked which hand a lone MANO hand is."""
     if isinstance(tree, ndarray):
         return feature_columns.recordings(tree, hints)
@@ -57,7 +59,7 @@ def read_tree(tree: Any, hints: Hints, name: str = "") -> list[Recording]:
         return [
             _named(recording, path, fields, len(people))
             for path, fields in people
-            for recording in smpl_parameters.recordings(fields, hints)
+            for recording in smpl_parameters.recordings(smpl_parameters.thinned(fields, hints, wanted_fps), hints)
         ]
     if hands:
         return [smpl_parameters.hands_alone(hands, hints)]

@@ -10,7 +10,7 @@ from numpy import ndarray
 
 from omnimotion_characters.formats import gaps
 from omnimotion_characters.formats.containers import numbers
-from omnimotion_characters.formats.limits import check_fps, check_timing
+from omnimotion_characters.formats.limits import check_fps, check_timing, frame_stride
 from omnimotion_characters.formats.npz import FORMAT_VERSION
 from omnimotion_characters.formats.trackers import IN_CAMERA_SPACE
 from omnimotion_characters.retargeting.animation import Recording
@@ -198,6 +198,21 @@ def recordings(fields: Mapping[Any, Any], hints: Hints) -> list[Recording]:
         )
         for rows in stretches
     ]
+
+
+def thinned(fields: Mapping[Any, Any], hints: Hints, wanted_fps: float | None) -> Mapping[Any, Any]:
+    """The fields without the frames of a long take that are not wanted, unless its frames are numbered."""
+    poses = fields[body_key(fields)]
+    if not (isinstance(poses, ndarray) and poses.ndim > 1) or _key(fields, ("frame_ids", "frame_id", "frame_times")):
+        return fields
+    fps = _number(fields, _RATES, hints.fps or FPS)
+    if (stride := frame_stride(len(poses), fps, wanted_fps)) == 1:
+        return fields
+    check_timing(len(poses), fps)
+    groups = (*_BODY_KEYS, *_OTHER_KEYS, TRANSLATIONS, _EXPRESSIONS, _SHAPES, ("contacts",))
+    keys = (key for names in groups for key in names if key in fields)
+    kept = {key: np.array(fields[key][::stride]) for key in keys if np.shape(fields[key])[:1] == (len(poses),)}
+    return ChainMap(kept | {_RATES[0]: fps / stride}, fields)  # type: ignore[arg-type]
 
 
 def _tracked(fields: Mapping[Any, Any]) -> tuple[Mapping[Any, Any], ndarray | None]:

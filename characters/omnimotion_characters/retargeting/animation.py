@@ -1,5 +1,6 @@
 """Motion on somebody else's skeleton, as a file holds it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,6 +10,8 @@ from numpy import ndarray
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.skeleton import JOINT_COUNT, both
+
+_BLOCK_FRAMES = 2000
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,16 @@ class Poses:
         """From (frames, joints, 4, 4) transforms, whose scale is dropped even where it mirrors."""
         return cls(
             quat.from_6d(matrices[..., :3, :2].swapaxes(-1, -2).reshape(*matrices.shape[:2], 6)), matrices[..., :3, 3]
+        )
+
+    @classmethod
+    def in_blocks(cls, pose: Callable[[slice], "Poses"], frames: int) -> "Poses":
+        """Pose a few frames at a time, since the arrays on the way are many times the size of the result."""
+        blocks = [pose(slice(start, start + _BLOCK_FRAMES)) for start in range(0, frames, _BLOCK_FRAMES)]
+        if len(blocks) == 1:
+            return blocks[0]
+        return cls(
+            np.concatenate([block.rotations for block in blocks]), np.concatenate([block.positions for block in blocks])
         )
 
     def __getitem__(self, frames: slice) -> "Poses":

@@ -84,7 +84,9 @@ def convert(dataset: Dataset, job: Job) -> list[Take]:
 def _read(job: Job) -> list[Recording]:
     keys, entry = job.item.files[0]
     if not keys:
-        return formats.parse(Input.read(entry.path, job.hints, entry.name))
+        # A cut counts the file's own frames.
+        wanted_fps = FPS if job.cut == slice(None) else None
+        return formats.parse(replace(Input.read(entry.path, job.hints, entry.name), wanted_fps=wanted_fps))
     tree: dict[str, Any] = {}
     for keys, entry in job.item.files:
         with formats.blaming(entry.name):
