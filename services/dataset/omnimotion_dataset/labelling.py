@@ -64,14 +64,17 @@ class Labeller:
         if own := self._own.captions(item, take.part):
             return own
         theirs = self._theirs.captions(groups)
-        has_file = self._own.has_captions_file(item)
-        kept = earlier.take.given_captions() if earlier and not (earlier.same_source and has_file) else []
+        kept = earlier.take.given_captions() if earlier else []
+        if earlier and earlier.same_source and self._own.withdraws_captions(item):
+            if _written(kept) and not theirs:
+                self._notes.append(f"{take.name} has lost its captions, since captions.jsonl no longer names it")
+            kept = []
         # The words of a name are a last resort, and never replace what somebody wrote.
         if earlier and kept and (_written(kept) > _written(theirs) or not theirs):
             # A caption of the whole take still is one, whatever its length has become.
             length = earlier.take.frames / FPS
             return [old.model_copy(update={"end": _TO_THE_END}) if old.end >= length else old for old in kept]
-        if theirs or self._source.title or has_file:
+        if theirs or self._source.title or self._own.has_captions_file(item):
             return theirs
         names = zip(NAME_SOURCES, (take.part, groups["stem"]), strict=True)
         named = [Caption(text=words_of(name), start=0, end=_TO_THE_END, source=kind) for kind, name in names]

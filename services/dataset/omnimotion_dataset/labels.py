@@ -41,7 +41,9 @@ class _CaptionLine(BaseModel):
             return fields
         tidied = {name.strip().lower(): value for name, value in fields.items() if value != "" or name == "text"}
         return tidied | {
-            name: " ".join(value.split()) for name in ("text", "source") if isinstance(value := tidied.get(name), str)
+            name: " ".join(value.replace("\0", " ").split())
+            for name in ("text", "source")
+            if isinstance(value := tidied.get(name), str)
         }
 
 
@@ -112,6 +114,9 @@ class _LabelFile:
             self._targets[name] = [(item.place, part) for item in items]
         return self._targets[name]
 
+    def has_names(self) -> bool:
+        return bool(self._targets)
+
     def unknown_files(self) -> list[str]:
         return [name for name, targets in self._targets.items() if not (targets or self.scope.is_beside(name))]
 
@@ -122,6 +127,8 @@ class _LabelFile:
 
     def notes(self, parts: dict[str, set[str]]) -> Iterator[str]:
         """``parts`` has the names of the takes in each file that was read."""
+        if not self._targets:
+            yield f"{self.entry.place} names no file"
         unknown = self.unknown_files()
         for name in unknown[:_NAMES_SHOWN]:
             meant = self.mistyped_for(name)
@@ -156,6 +163,8 @@ class Labels:
         self._split_up = {place for file in self._split_files for place in file.scope.places}
         for file in self._caption_files:
             self._add_captions(file)
+        # An empty file is more often a failed export than a wish to be rid of every caption.
+        self._recaptioned = {place for file in self._caption_files if file.has_names() for place in file.scope.places}
         # Labels beside a lone archive may be for the other archives there too.
         other_archives = any(archives.is_archive(entry.path) for entry in tree.beside)
         for file in self._split_files:
@@ -186,6 +195,10 @@ class Labels:
 
     def has_captions_file(self, item: Item) -> bool:
         return item.place in self._captioned
+
+    def withdraws_captions(self, item: Item) -> bool:
+        """Whether a take that has no line here is meant to have no caption."""
+        return item.place in self._recaptioned
 
     def has_split_file(self, item: Item) -> bool:
         return item.place in self._split_up

@@ -32,9 +32,15 @@ def test_the_same_file_from_a_folder_that_says_nothing_of_it_keeps_its_labels(co
 
 
 def test_a_source_can_withdraw_its_own_labels(command, added):
-    write({"a/in/captions.jsonl": [], "a/in/split.json": {}})
-    command("dataset", "add", "mine", "a/in")
-    assert labels() == {10: Labels(audio="steps")}
+    write({"a/in/run.bvh": 11, "a/in/captions.jsonl": [("run", "runs\0")], "a/in/split.json": {"val": ["run"]}})
+    assert "walk.bvh has lost its captions" in command("dataset", "add", "mine", "a/in", "--json")
+    assert labels() == {10: Labels(audio="steps"), 11: Labels("runs", "val")}
+
+
+def test_an_empty_file_of_captions_erases_nothing(command, added):
+    write({"a/in/captions.jsonl": ""})
+    assert "captions.jsonl names no file" in command("dataset", "add", "mine", "a/in", "--json")
+    assert labels() == {10: KEPT}
 
 
 def test_a_second_folder_of_the_same_name_is_another_source(command, added):
