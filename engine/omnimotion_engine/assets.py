@@ -1,5 +1,6 @@
 """The motions and sounds that a request names."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from omnimotion_characters import formats
@@ -29,9 +30,11 @@ class Assets:
             self._motions[name] = self._open_motion(name, where)
         return self.in_memory.get(name) or self._motions[name]
 
-    def sound(self, name: str, where: str) -> Sound:
+    def sound(self, name: str, where: str, heard_seconds: float | None = None) -> Sound:
         if name not in self._sounds:
             self._sounds[name] = self._open_sound(name, where)
+        if self._sounds[name].heard_seconds != heard_seconds:
+            self._sounds[name] = replace(self._sounds[name], heard_seconds=heard_seconds)
         return self._sounds[name]
 
     def rig(self, name: str) -> Rig:

@@ -35,14 +35,16 @@ class Pipeline:
         self._encoded_music: WeakKeyDictionary[Sound, ndarray] = WeakKeyDictionary()
 
     def check(self, plan: Plan) -> None:
-        """Refuse a plan that this model cannot make."""
+        """Refuse a plan that this model cannot make as one motion."""
         plan.check(self.checkpoint)
+        plan.check_fits_in_memory()
         self.text_encoder.check(plan.prompts)
 
     def run(self, plans: Sequence[Plan], on_progress: Callable[[float, float], None] = lambda *_: None) -> list[Motion]:
         """Make the plans side by side. ``on_progress`` is told how many seconds are made, and of how many."""
         for plan in plans:
             plan.check(self.checkpoint)
+            plan.check_fits_in_memory()
         seconds = sum(plan.frames for plan in plans) / FPS
         seconds_made = 0.0
         stretches: list[list[Motion]] = [[] for _ in plans]
@@ -59,6 +61,8 @@ class Pipeline:
     def stream(self, plan: Plan) -> Iterator[Motion]:
         """The same motion as ``run`` gives, a clip at a time. A bad plan is refused before the first is asked for."""
         plan.check(self.checkpoint)
+        if plan.loop:
+            plan.check_fits_in_memory()
         return (frames for _, frames in side_by_side.run(self._clip_loops([plan]), self.denoiser))
 
     def _clip_loops(self, plans: Sequence[Plan]) -> list[ClipLoop]:
@@ -76,7 +80,9 @@ class Pipeline:
         return lru_cache(_PLANS_AT_ONCE)(lambda prompt: self.text_encoder.encode([prompt])[0])
 
     def _music(self, cue: Cue, plan: Plan) -> ndarray:
-        samples = cue.sound.music[: plan.frames - round(cue.at * FPS) + _BEAT_FINDING_FRAMES]
+        # A piece that is played many times is encoded once, for as long as its first playing lasts.
+        first_at = min(other.at for other in plan.music if other.sound is cue.sound)
+        samples = cue.sound.music[: plan.frames - round(first_at * FPS) + _BEAT_FINDING_FRAMES]
         rows = self._encoded_music.get(cue.sound)
         if rows is None or len(rows) != len(samples):
             rows = self._encoded_music[cue.sound] = self.encoders.encode("music", samples)

@@ -10,11 +10,14 @@ from omnimotion_engine.checkpoints import Checkpoint, not_trained_for
 from omnimotion_engine.constraints import Constraints
 from omnimotion_engine.lengths import ClipLengths
 from omnimotion_motion.audio import Cue
+from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.skeleton import PARTS
 from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import ORIGIN, Placement
 
+MAX_WHOLE_FRAMES = 216_000
+"""An hour at 60 fps. Held whole and written to a file, a frame takes about 5 KB."""
 _NOTICE_FRAMES = 30
 """A body needs about this long to get ready for a goal."""
 _PART_JOINTS = {"hands": {*PARTS["left_hand"], *PARTS["right_hand"]}, "jaw": {*PARTS["face"]}}
@@ -83,6 +86,13 @@ class Plan:
                 segments.append(Segment(segment.text, frames))
             start += segment.frames
         return segments
+
+    def check_fits_in_memory(self) -> None:
+        if self.delivered_frames > MAX_WHOLE_FRAMES:
+            raise OmniMotionError(
+                f"{self.delivered_frames:,} frames is over the limit of {MAX_WHOLE_FRAMES:,} for one motion; "
+                "lower its fps or its seconds, or stream it"
+            )
 
     def check(self, model: Checkpoint) -> None:
         """Refuse a condition or a body part that a model was not trained for."""

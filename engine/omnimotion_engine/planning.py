@@ -4,7 +4,7 @@ import math
 import re
 import secrets
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -18,18 +18,22 @@ from omnimotion_engine.lengths import CLIP_FRAMES
 from omnimotion_engine.plan import Plan, Segment
 from omnimotion_engine.requests import shown
 from omnimotion_motion import features, feet, signals, transforms
-from omnimotion_motion.audio import Cue
+from omnimotion_motion.audio import Cue, Sound
 from omnimotion_motion.cleanup import plant_feet
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.timing import FPS
-from omnimotion_proto.v1.request_pb2 import AudioCue, GenerateRequest
+from omnimotion_proto.v1.request_pb2 import GenerateRequest
 
 DEFAULT_SECONDS = 5
 MIN_SECONDS = 0.5
 MAX_SECONDS = 3600
 MAX_TEXT_CHARACTERS = 1000
 MAX_ENTRIES = {"timeline": 1000, "music": 1000, "speech": 1000, "keep": 1000, "path": 200_000, "targets": 200_000}
+MAX_AUDIO_SECONDS = 7500
+"""Of all a request's files: enough for an hour each of music and of speech, which take 500 MB."""
+_AUDIO_MARGIN = 60
+"""So many seconds past a motion's end are decoded too, for the sound's level and its beat."""
 AUDIO_PROMPTS = {"speech": "a person stands and talks", "music": "a person dances"}
 _WAITING = "a person stands still"
 _SHORTEST_WAIT_FRAMES = 45
@@ -46,8 +50,7 @@ def plan(request: GenerateRequest, assets: Assets | None = None) -> Plan:
     edited = assets.motion(request.edit.motion, "edit.motion") if request.HasField("edit") else None
     fps = output.fps if output.HasField("fps") else edited.fps if edited else FPS
     check_fps(fps)
-    music = cues(request.music, "music", assets)
-    speech = cues(request.speech, "speech", assets)
+    music, speech = cues(request, assets, _stated_seconds(request, edited))
 
     if edited:
         natural_seconds: float | None = math.ceil(edited.seconds * FPS - 1e-6) / FPS
@@ -132,14 +135,41 @@ def style_of(motion: Motion) -> ndarray:
     return features.encode(plant_feet(feet.grounded(motion)[first : first + CLIP_FRAMES]))
 
 
-def cues(entries: Sequence[AudioCue], kind: str, assets: Assets) -> tuple[Cue, ...]:
-    return tuple(
-        Cue(
-            assets.sound(entry.audio, f"{kind}[{number}].audio"),
-            spatial.frame_at(entry.at, None, f"{kind}[{number}].at") / FPS,
+def cues(request: GenerateRequest, assets: Assets, seconds: float | None) -> tuple[tuple[Cue, ...], tuple[Cue, ...]]:
+    """Its music and its speech, of which no more is decoded than a motion of so many ``seconds`` needs."""
+    heard_seconds = None if seconds is None else seconds + _AUDIO_MARGIN
+    sounds: dict[tuple[str, str], Sound] = {}
+    found: dict[str, list[Cue]] = {"music": [], "speech": []}
+    for kind, kind_cues in found.items():
+        for number, entry in enumerate(getattr(request, kind)):
+            if (kind, entry.audio) not in sounds:
+                sounds[kind, entry.audio] = assets.sound(entry.audio, f"{kind}[{number}].audio", heard_seconds)
+            at = spatial.frame_at(entry.at, None, f"{kind}[{number}].at") / FPS
+            kind_cues.append(Cue(sounds[kind, entry.audio], at))
+    # The headers give a refusal at once. They may be wrong or missing, so what is decoded is counted too.
+    if len(sounds) > 1:
+        _check_audio_seconds(sound.declared_seconds() for sound in sounds.values())
+    _check_audio_seconds(len(getattr(sound, kind)) / FPS for (kind, _), sound in sounds.items())
+    return tuple(found["music"]), tuple(found["speech"])
+
+
+def _check_audio_seconds(lengths: Iterable[float]) -> None:
+    if any(total > MAX_AUDIO_SECONDS for total in accumulate(lengths)):
+        raise OmniMotionError(
+            f"music and speech: together the files are over the limit of {MAX_AUDIO_SECONDS:,} s; "
+            "cut them to the parts that are heard"
         )
-        for number, entry in enumerate(entries)
-    )
+
+
+def _stated_seconds(request: GenerateRequest, edited: Motion | None) -> float | None:
+    """The motion's length, if it does not follow from its audio."""
+    if edited:
+        return edited.seconds
+    if request.HasField("seconds"):
+        return _seconds(request.seconds, "seconds")
+    if request.timeline and all(entry.HasField("seconds") for entry in request.timeline):
+        return sum(_lengths(request, None, 0))
+    return None
 
 
 def _spans(music: Sequence[Cue], speech: Sequence[Cue]) -> list[tuple[int, int]]:

@@ -98,8 +98,9 @@ class Steering:
             ends = accumulate(segment.frames for segment in timeline)
             prompts = tuple((segment.text, self._frame + end) for segment, end in zip(timeline, ends, strict=True))
         heard = {}
-        for kind, entries, playing in (("music", change.music, old.music), ("speech", change.speech, old.speech)):
-            new = tuple(replace(cue, at=cue.at or now) for cue in planning.cues(entries, kind, self.assets))
+        music, speech = planning.cues(change, self.assets, None)
+        for kind, given, playing in (("music", music, old.music), ("speech", speech, old.speech)):
+            new = tuple(replace(cue, at=cue.at or now) for cue in given)
             heard[kind] = new or (() if kind in clear else playing)
         return _Instructions(requests.overridden(kept, goals), prompts, **heard)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import wave
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, groupby
 from pathlib import Path
@@ -54,17 +54,38 @@ _CONTAINERS = "wav,w64,aiff,caf,flac,mp3,ogg,aac,ac3,asf,au,amr,wv,mov,matroska,
 class Sound:
     name: str
     content: bytes
+    heard_seconds: float | None = None
+    """What comes after this is never decoded. A few kilobytes can hold an hour."""
 
     @classmethod
     def read(cls, path: Path) -> Sound:
         return cls(str(path), files.read_bytes(path, MAX_BYTES))
 
+    def until(self, seconds: float) -> Sound:
+        return replace(self, heard_seconds=min(seconds, self.heard_seconds or seconds))
+
+    def _opened(self) -> av.container.InputContainer:
+        import av
+
+        options = {"format_whitelist": _CONTAINERS}
+        return av.open(io.BytesIO(self.content), "r", options=options, metadata_errors="ignore")
+
+    def declared_seconds(self) -> float:
+        """How much will be heard, as far as the header tells. It is 0 for a file that does not say."""
+        import av
+
+        try:
+            with self._opened() as container:
+                seconds = (container.duration or 0) / av.time_base
+        except (av.FFmpegError, ValueError):
+            return 0  # Decoding gives the cause.
+        return min(seconds, self.heard_seconds or seconds)
+
     def _frames(self) -> Iterator[av.AudioFrame]:
         """Damage becomes silence, so that the rest stays in time, and junk at either end is left out."""
         import av
 
-        options = {"format_whitelist": _CONTAINERS}
-        with av.open(io.BytesIO(self.content), "r", options=options, metadata_errors="ignore") as container:
+        with self._opened() as container:
             if not container.streams.audio:
                 raise OmniMotionError(f"{self.name}: it has no sound track")
             sound_seconds = damaged_seconds = gap_seconds = 0.0
@@ -81,6 +102,8 @@ class Sound:
                     gap_seconds = 0
                     sound_seconds += frame.samples / frame.sample_rate
                     yield frame
+                if self.heard_seconds is not None and sound_seconds + damaged_seconds > self.heard_seconds:
+                    break
         if damaged_seconds > _MOST_DAMAGED_SHARE * sound_seconds or (gap_seconds and not sound_seconds):
             raise OmniMotionError(f"{self.name}: {damaged_seconds + gap_seconds:.1f} s of the audio is damaged")
 
@@ -97,29 +120,38 @@ class Sound:
                         samples += part.samples
                         if samples > (MAX_SECONDS + 1) * rate:
                             raise OmniMotionError(f"{self.name}: longer than the limit of {MAX_SECONDS:,} seconds")
-                        yield part.to_ndarray()
+                        if not np.isfinite(channels := part.to_ndarray()).all():
+                            raise OmniMotionError(f"{self.name}: some of its samples are not numbers")
+                        yield channels
         except (av.FFmpegError, ValueError) as error:
             raise OmniMotionError(f"{self.name}: not audio that can be read; use WAV, MP3, FLAC, OGG or M4A") from error
 
     def stereo(self, rate: int) -> ndarray:
         """(2, samples) float32."""
-        channels = np.concatenate([np.zeros((2, 0), np.float32), *self._decoded(rate)], 1)
-        if not np.isfinite(channels).all():
-            raise OmniMotionError(f"{self.name}: some of its samples are not numbers")
-        return channels
+        return np.concatenate([np.zeros((2, 0), np.float32), *self._decoded(rate)], 1)
+
+    def _mono(self, rate: int) -> ndarray:
+        parts = list(self._decoded(rate))
+        # Channels that were wired in opposite phase would cancel.
+        sign = 1 if sum(float(left @ right) for left, right in parts) >= 0 else -1
+        # Part by part, so that an hour of sound is not held twice.
+        for index, (left, right) in enumerate(parts):
+            parts[index] = (left + sign * right) / 2
+        return np.concatenate([np.zeros(0, np.float32), *parts])
 
     def framed(self, samples_per_frame: int) -> ndarray:
         """One channel, as (frames of motion, samples). Silence is refused."""
-        left, right = self.stereo(samples_per_frame * FPS)
-        # Channels that were wired in opposite phase would cancel.
-        mono = (left + right if left @ right >= 0 else left - right) / 2
-        mono = mono - (mono.mean() if len(mono) else 0)
+        mono = self._mono(samples_per_frame * FPS)
         frames = round(len(mono) / samples_per_frame)
         if not frames:
             raise OmniMotionError(f"{self.name}: the audio is empty")
-        if np.abs(mono).max() < _SILENT:
-            raise OmniMotionError(f"{self.name}: the audio is silent")
-        framed = np.pad(mono, (0, samples_per_frame))[: frames * samples_per_frame].reshape(frames, -1)
+        mono -= mono.mean()
+        if max(mono.max(), -mono.min()) < _SILENT:
+            cut_short = self.heard_seconds is not None and frames >= int(self.heard_seconds * FPS)
+            extent = f" for its first {self.heard_seconds:.0f} s" if cut_short else ""
+            raise OmniMotionError(f"{self.name}: the audio is silent{extent}")
+        mono.resize(frames * samples_per_frame, refcheck=False)
+        framed = mono.reshape(frames, -1)
         levels = loudness(framed)
         if levels.max() < min(_FAINT, _EVEN_RATIO * np.percentile(levels, 10)):
             raise OmniMotionError(f"{self.name}: the audio is silent, but for a faint, even noise")
@@ -193,7 +225,7 @@ def mixed(cues: tuple[Cue, ...], seconds: float, rate: int) -> ndarray:
     for cue in cues:
         first = round(cue.at * rate)
         heard = track[:, max(first, 0) :]
-        channels = cue.sound.stereo(rate)[:, max(-first, 0) :]
+        channels = cue.sound.until(seconds - cue.at + 1).stereo(rate)[:, max(-first, 0) :]
         heard[:, : channels.shape[1]] += channels[:, : heard.shape[1]]
     return track / max(1.0, float(np.abs(track).max(initial=0)))
 

@@ -21,6 +21,7 @@ def load_pipeline(model: PathLike | None, device: str | None, plan: Plan | None 
     checkpoint = checkpoints.load_record(folder, "denoiser")
     if plan:
         plan.check(checkpoint)
+        plan.check_fits_in_memory()
     # The text encoder loads, or downloads, while torch is imported.
     with ThreadPoolExecutor(1) as pool:
         text_encoder = pool.submit(open_text_encoder, checkpoint.text_encoder)

@@ -69,7 +69,7 @@ def test_onsets_and_beats_are_those_that_librosa_finds(seed):
     sizes = {"sr": beats.RATE, "hop_length": MUSIC_SAMPLES // beats.HOPS}
     mels = librosa.feature.melspectrogram(y=framed.ravel(), n_fft=beats.WINDOW, n_mels=64, **sizes)
     theirs = librosa.onset.onset_strength(S=librosa.power_to_db(mels, top_db=60), center=False)[:480]
-    onsets = beats.analysed(framed)[2]
+    onsets = beats.analysed(framed)[1]
     assert np.abs(onsets - theirs / theirs.std()).max() < 1e-3
     settings = {"bpm": bpm, "tightness": 400, "trim": False}
     tracked = beats.tracked(onsets, np.full(480, round(3600 / bpm)))

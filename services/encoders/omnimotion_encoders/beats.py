@@ -4,6 +4,7 @@ The onsets and the beat tracker give what librosa's functions would, which compi
 use, and load for 4 seconds at each start.
 """
 
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
@@ -21,6 +22,7 @@ RATE = MUSIC_SAMPLES * FPS
 WINDOW = 1024
 _HOP_SAMPLES = MUSIC_SAMPLES // HOPS
 _HOPS_A_SECOND = FPS * HOPS
+_HOPS_AT_ONCE = 2048 * HOPS
 _BANDS = 64
 _RANGE_DECIBELS = 60
 _TEMPOS = 75 * 2 ** np.linspace(0, 1, 240, endpoint=False)
@@ -50,15 +52,22 @@ def _mel_filters() -> ndarray:
     return np.array(triangles, np.float32).T
 
 
-def analysed(framed: ndarray) -> tuple[ndarray, ndarray, ndarray]:
-    """A row for each hop of: the spectrum, the mel bands in decibels, and the strength of onsets."""
+def spectra(framed: ndarray) -> Iterator[ndarray]:
+    """The power spectrum of each hop, as (hops, bins), in stretches. An hour's would take gigabytes at once."""
     windows = sliding_window_view(np.pad(framed.ravel(), WINDOW // 2), WINDOW)[::_HOP_SAMPLES][: len(framed) * HOPS]
-    power = np.abs(fft.rfft(windows * np.hanning(WINDOW + 1)[:-1].astype(np.float32))) ** 2
+    taper = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
+    for first in range(0, len(windows), _HOPS_AT_ONCE):
+        yield np.abs(fft.rfft(windows[first : first + _HOPS_AT_ONCE] * taper)) ** 2
+
+
+def analysed(framed: ndarray) -> tuple[ndarray, ndarray]:
+    """A row for each hop of the mel bands in decibels, and of the strength of onsets."""
     # Not a matrix product: BLAS's threads would spin on, and take the cores from the denoiser.
-    bands = 10 * np.log10(np.maximum(np.einsum("hb,bm->hm", power, _mel_filters()), 1e-10))
+    energies = np.concatenate([np.einsum("hb,bm->hm", power, _mel_filters()) for power in spectra(framed)])
+    bands = 10 * np.log10(np.maximum(energies, 1e-10))
     bands = np.maximum(bands, bands.max() - _RANGE_DECIBELS)
     onsets = np.diff(bands, axis=0, prepend=bands[:1]).clip(0).mean(1)
-    return power, bands, onsets / (onsets.std() + 1e-6)
+    return bands, onsets / (onsets.std() + 1e-6)
 
 
 def _tempogram(onsets: ndarray) -> ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy import ndarray
 from scipy.ndimage import uniform_filter1d
 
-from omnimotion_encoders.beats import HOPS, RATE, WINDOW, analysed, found
+from omnimotion_encoders.beats import HOPS, RATE, WINDOW, analysed, found, spectra
 from omnimotion_motion.audio import MUSIC_SAMPLES, loudness, playing
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.timing import FPS
@@ -37,7 +37,7 @@ def beats_of(framed: ndarray) -> ndarray:
     """In frames. There are none in a silence."""
     heard = [np.zeros(0)]
     for first, end in playing(framed):
-        beats = first + found(analysed(framed[first:end])[2])
+        beats = first + found(analysed(framed[first:end])[1])
         heard.append(beats[(beats >= first - _EARLY_FRAMES) & (beats < end)])
     return np.concatenate(heard)
 
@@ -49,12 +49,13 @@ def _frame_strengths(onsets: ndarray) -> ndarray:
 def _usual(framed: ndarray) -> ndarray:
     import librosa
 
-    power, bands, onsets = analysed(framed)
+    bands, onsets = analysed(framed)
+    power = np.concatenate([stretch[::HOPS].copy() for stretch in spectra(framed)])
     strength = _frame_strengths(onsets)
     frames = np.arange(len(framed))
     peaks = np.isin(frames, librosa.onset.onset_detect(onset_envelope=strength, sr=RATE, hop_length=MUSIC_SAMPLES))
     beats = np.isin(frames, found(onsets).round())
-    chroma = librosa.feature.chroma_stft(S=power[::HOPS].T, sr=RATE, n_fft=WINDOW, tuning=0)
+    chroma = librosa.feature.chroma_stft(S=power.T, sr=RATE, n_fft=WINDOW, tuning=0)
     timbre = librosa.feature.mfcc(S=bands[::HOPS].T, n_mfcc=20) / 50
     return np.vstack([strength / 2, timbre, chroma, peaks, beats]).T
 
@@ -64,7 +65,7 @@ def _rhythm(framed: ndarray) -> ndarray:
 
     The factors bring each column's spread near to 1. Trained models depend on them.
     """
-    onsets = analysed(framed)[2]
+    onsets = analysed(framed)[1]
     beats = found(onsets)
     frames = np.arange(len(framed))
     beats_passed = np.interp(frames, beats, np.arange(len(beats))) - np.searchsorted(beats, -_EARLY_FRAMES)
