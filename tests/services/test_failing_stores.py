@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -91,5 +92,6 @@ def test_a_store_that_refuses_fails_jobs_with_its_reason(small_store, generator,
     for job, kind in zip(jobs, ("generation", "import"), strict=True):
         worker.drain(kind)
         assert client.job(job).counts == {"failed": 1}
-        assert cause in next(client.items(job)).error
+        # Which code a full MinIO gives depends on whether the object's first bytes still fit.
+        assert re.search("StorageFull|disk is full" if "Full" in cause else cause, next(client.items(job)).error)
     assert (small_store.listed("jobs/") | small_store.listed("datasets/"), Dataset("mine").takes()) == ({}, [])

@@ -75,6 +75,8 @@ class Bucket:
             if problem.code in ("NoSuchKey", "NoSuchBucket"):
                 raise NotFoundError(f"the store holds no {key}") from problem
             cause = f"{problem.code}: {problem.message}"
+            if problem.code == "IncompleteBody":
+                cause += " MinIO also says this when its disk is full."
             raise OmniMotionError(f"the store at {self._host} refused {key}: {cause}") from problem
         except (urllib3.exceptions.HTTPError, error.ServerError, error.InvalidResponseError) as problem:
             raise UnavailableError(f"the store at {self._host} is not available") from problem
