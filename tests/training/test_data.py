@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from omnimotion_backend.stores.takes import Caption, Take
 from omnimotion_motion import features
-from omnimotion_motion.skeleton import both
 from omnimotion_motion.transforms import mirror
 from omnimotion_training.data import spans
 from omnimotion_training.data.examples import examples_of
@@ -38,21 +37,11 @@ def test_a_short_walk_walks_on_for_a_whole_clip(seed):
 
 
 @given(seeds)
-def test_a_short_jump_happens_once_and_backwards_is_a_backward_jump(seed):
-    found = examples(built.jump(travel=(0, 0, 0.8)), "jump way=forward times=1")
-    for way, metres in (("forward", 0.8), ("backward", -0.8)):
-        motion = clip(found[f"jump way={way} times=1"], seed)
-        assert motion.root_position[-1, 2] == pytest.approx(metres, abs=0.03)
-        assert CHECKS[f"jump-{way}"](Figure(motion))
-
-
-@pytest.mark.parametrize("mirrored", [False, True])
-def test_a_two_handed_gesture_also_teaches_each_hand(mirrored):
-    left, right = built.wave("left"), built.wave("right")
-    for pair in (both("shoulder"), both("elbow")):
-        left.local_rotations[:, pair[1]] = right.local_rotations[:, pair[1]]
-    heights = Figure(clip(examples(left, "wave side=both")["wave side=left"], 0, mirrored)).hands[..., 1].max(0)
-    assert heights[int(mirrored)] > 1.5 > 1.0 > heights[1 - mirrored]
+def test_a_short_jump_happens_once(seed):
+    (example,) = examples(built.jump(travel=(0, 0, 0.8)), "jump way=forward times=1").values()
+    motion = clip(example, seed)
+    assert motion.root_position[-1, 2] == pytest.approx(0.8, abs=0.03)
+    assert CHECKS["jump-forward"](Figure(motion))
 
 
 def test_a_caption_that_names_the_wrong_side_is_put_right():

@@ -32,6 +32,7 @@ _Share = Annotated[float, Field(ge=0, le=1)]
 class DataConfig(Section):
     lengths: dict[int, PositiveFloat] = Field(min_length=1)
     frames_per_batch: int = Field(ge=2 * CLIP_FRAMES)
+    catalogue_share: _Share = 0.6
     measured_share: _Share
     history_share: _Share
     mirrored_share: _Share = 0.5
@@ -67,7 +68,16 @@ class LossConfig(Section):
     uncaptured: _Share
     spoken_jaw: PositiveFloat = 1
     steered_travel: PositiveFloat = 1
+    own_history_share: _Share = 0
+    joints: NonNegativeFloat = 0
+    floor: NonNegativeFloat = 0
+    feet: NonNegativeFloat = 0
+    goals: NonNegativeFloat = 0
     plain: bool = False
+
+    @property
+    def sees_the_body(self) -> bool:
+        return any((self.joints, self.floor, self.feet, self.goals))
 
 
 class ScheduleConfig(Section):
@@ -139,6 +149,8 @@ class TrainConfig(Section):
                 raise ValueError(f"data.lengths must be multiples of {step} from {2 * step} to {longest}, not {frames}")
         if self.data.frames_per_batch < 2 * self.network.clip_frames:
             raise ValueError(f"data.frames_per_batch must hold two clips of {self.network.clip_frames} frames")
+        if self.loss.sees_the_body and self.network.features != "compact":
+            raise ValueError("loss.joints, floor, feet and goals need compact features")
         return self
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
+import numpy as np
 import torch
 from numpy import ndarray
 from torch import Tensor
@@ -12,6 +13,8 @@ from omnimotion_denoiser.devices import fastest_dtype
 from omnimotion_denoiser.network import Network
 from omnimotion_engine.checkpoints import Statistics
 from omnimotion_engine.conditions import is_audio
+from omnimotion_motion.skeleton import BODY_JOINT_COUNT
+from omnimotion_training import body_loss
 from omnimotion_training.config import LossConfig
 from omnimotion_training.data.corpus import Batch, captured_columns
 from omnimotion_training.model import Model
@@ -25,6 +28,11 @@ _DETAIL_EXPONENT = 0.6
 _CLEANEST_WEIGHTED_LEVEL = 0.5
 """Errors are small where there is little noise, but that is where the detail of a footfall is learned. So a clip's
 weight grows once its ratio of signal to noise passes ``_DETAIL_RATIO``, up to this level."""
+_SETTLED_LEVEL = -1.8
+"""From about here on, the noisy clip tells which foot is down."""
+_OWN_HISTORY_LEVELS = (-1.2, 0.4)
+_OWN_HISTORY_LENGTHS = 3
+"""A model's own history is the start of a clip so many times as long, made from one of these noise levels."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,13 @@ class Problem:
     column_weights: Tensor
     inputs: dict[str, list[ndarray | None]]
     """For each further condition, what each clip gives its encoder."""
+    goal_joints: Tensor
+    goal_headings: Tensor
+    """What each clip's goals give, as ``body_loss.errors`` takes it."""
+    history_levels: Tensor
+    """(clips,): the noise level from which the model makes its own history, or NaN if it gets the real one."""
+    statistics: Tensor
+    """(2, columns): the mean and the scale that standardised the clips."""
     answers: Tensor | None = None
     """What is to be predicted, if not the clean clips."""
 
@@ -49,6 +64,10 @@ class Problem:
             {name: condition[clips] for name, condition in self.conditions.items()},
             self.column_weights[clips],
             {name: inputs[clips] for name, inputs in self.inputs.items()},
+            self.goal_joints[clips],
+            self.goal_headings[clips],
+            self.history_levels[clips],
+            self.statistics,
             None if self.answers is None else self.answers[clips],
         )
 
@@ -87,6 +106,7 @@ def draw_problem(
         "text": Condition(noisy_text(batch.text, config.text_noise, random), batch.text.given & keeps_text),
         "history": Condition(history, batch.continues[:, None].repeat(1, network.history_frames)),
     }
+    goal_joints, goal_headings = _given_goals(batch)
     return Problem(
         clean.to(model.device),
         noise.to(model.device),
@@ -94,7 +114,53 @@ def draw_problem(
         {name: condition.to(model.device) for name, condition in given.items()},
         _column_weights(batch, model, config).to(model.device),
         {name: _prepared(batch, model, name) for name in conditions if name not in given},
+        goal_joints.to(model.device),
+        goal_headings.to(model.device),
+        _draw_history_levels(batch, config, random).to(model.device),
+        torch.from_numpy(np.stack([model.space.mean, model.space.scale])).to(model.device),
     )
+
+
+def _given_goals(batch: Batch) -> tuple[Tensor, Tensor]:
+    clips, frames, _ = batch.frames.shape
+    joints = np.zeros((clips, frames, BODY_JOINT_COUNT, 2), bool)
+    headings = np.zeros((clips, frames), bool)
+    for clip, inputs in enumerate(batch.inputs):
+        if (goals := inputs.get("control")) is not None:
+            joints[clip] = ~np.isnan(goals.positions[:, :BODY_JOINT_COUNT, :2])
+            headings[clip] = ~np.isnan(goals.headings)
+    return torch.from_numpy(joints), torch.from_numpy(headings)
+
+
+def _draw_history_levels(batch: Batch, config: LossConfig, random: torch.Generator) -> Tensor:
+    if not config.own_history_share:
+        return torch.full(batch.continues.shape, torch.nan)
+    chance, share = torch.rand(2, len(batch.continues), generator=random)
+    levels = _OWN_HISTORY_LEVELS[0] + share * (_OWN_HISTORY_LEVELS[1] - _OWN_HISTORY_LEVELS[0])
+    return torch.where(batch.continues & (chance < config.own_history_share), levels, torch.nan)
+
+
+@torch.no_grad()
+def with_own_histories(network: Network, problem: Problem) -> Problem:
+    """Swap some histories for the model's own attempt at them, so that it learns to recover from its faults."""
+    chosen = ~problem.history_levels.isnan()
+    if not chosen.any():
+        return problem
+    text, history = problem.conditions["text"], problem.conditions["history"]
+    _, history_frames, history_width = history.features.shape
+    opening = problem.clean[chosen, : _OWN_HISTORY_LENGTHS * history_frames]
+    tokens = opening.shape[1] // network.config.frames_per_token
+    attempt = replace(
+        problem,
+        clean=opening,
+        # Any noise will do that tells nothing of the noise on these frames themselves.
+        noise=problem.noise[chosen, :tokens].flip(-1),
+        levels=problem.history_levels[chosen],
+        conditions={"text": Condition(text.features[chosen], text.given[chosen])},
+    )
+    own = history.features.clone()
+    own[chosen] = predict(network, attempt)[:, :history_frames, :history_width]
+    return replace(problem, conditions=problem.conditions | {"history": Condition(own, history.given)})
 
 
 def _draw_levels(clips: int, config: LossConfig, random: torch.Generator) -> Tensor:
@@ -142,7 +208,9 @@ def predict(network: Network, problem: Problem) -> Tensor:
 
 def errors(network: Network, problem: Problem, config: LossConfig) -> Tensor:
     """Each clip's weighted squared error: (clips,)."""
-    error = predict(network, problem) - (problem.clean if problem.answers is None else problem.answers)
+    predicted = predict(network, problem)
+    wanted = problem.clean if problem.answers is None else problem.answers
+    error = predicted - wanted
     if config.plain:
         return (error.square().mean(1) * problem.column_weights).mean(1)
     velocity = error.diff(dim=1)
@@ -154,4 +222,18 @@ def errors(network: Network, problem: Problem, config: LossConfig) -> Tensor:
     signal_to_noise = problem.levels.clamp(max=_CLEANEST_WEIGHTED_LEVEL).exp()
     emphasis = (1 + signal_to_noise / _DETAIL_RATIO) ** _DETAIL_EXPONENT
     weighted = (squares * problem.column_weights).mean(1) * emphasis
+    if config.sees_the_body:
+        weighted = weighted + _body_errors(predicted, wanted, problem, config, emphasis)
     return _OUTLIER * torch.log1p(weighted / _OUTLIER)
+
+
+def _body_errors(predicted: Tensor, wanted: Tensor, problem: Problem, config: LossConfig, emphasis: Tensor) -> Tensor:
+    mean, scale = problem.statistics
+    with torch.autocast(predicted.device.type, enabled=False):
+        body = body_loss.errors(
+            predicted * scale + mean, wanted * scale + mean, problem.goal_joints, problem.goal_headings
+        )
+    # At high noise the best prediction is a mean of many motions, which is no body, and should not be made into one.
+    settled = torch.sigmoid(2 * (problem.levels - _SETTLED_LEVEL))
+    pose = emphasis * (config.joints * body.joints + config.floor * body.floor)
+    return settled * (pose + config.feet * body.feet) + config.goals * body.goals

@@ -24,7 +24,7 @@ from omnimotion_motion.captions.wording import describe, random_fact, reword
 from omnimotion_motion.timing import FPS
 from omnimotion_training import objective
 from omnimotion_training.config import TrainConfig
-from omnimotion_training.data import goal_patterns, synthetic_audio
+from omnimotion_training.data import game_goals, synthetic_audio
 from omnimotion_training.data.corpus import Batch
 from omnimotion_training.data.text_cache import TextCache
 from omnimotion_training.model import Model
@@ -102,9 +102,7 @@ class Rehearsal:
         if "reference" in self._known and random.random() < data.reference_share / 2:
             inputs["reference"] = clip[random.integers(len(clip) // 2) :]
         if "control" in self._known and random.random() < data.control_share / 2:
-            inputs["control"] = goal_patterns.draw(
-                clip[:frames], self._config.network.history_frames * continues, random
-            )
+            inputs["control"] = game_goals.draw(clip[:frames], self._config.network.history_frames * continues, random)
         return inputs
 
     @torch.no_grad()

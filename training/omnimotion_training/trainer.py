@@ -159,6 +159,7 @@ class Trainer:
             raise OmniMotionError(f"a batch of {clips} clips cannot be shared among {self._processes.count} processes")
         own = problem[self._processes.share(clips)].encoded(self._model)
         with objective.mixed_precision(self._device):
+            own = objective.with_own_histories(self._model, own)
             loss = self._errors(self._model, own, config.loss).sum() / clips
         if not (whole := self._processes.summed(loss.detach().clone())).isfinite():
             raise OmniMotionError(f"the loss is not a number at step {step}; lower the learning rates")

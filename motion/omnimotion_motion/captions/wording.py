@@ -99,7 +99,11 @@ def describe(fact: str, random: Random | None = None) -> str:
     """Say a fact: in full, or given a source of chance, in any of many ways from a bare command to a sentence."""
     random = random or _First(skipped=("+",))
     joiner = random.choice([", then ", " and then ", " and ", " then "])
-    phrase = joiner.join(_phrase(part, random) for part in fact.split(THEN))
+    return spoken(joiner.join(_phrase(part, random) for part in fact.split(THEN)), random)
+
+
+def spoken(phrase: str, random: Random) -> str:
+    """A command, a sentence or a clip's name, from a phrase in the imperative with ``*`` before each verb."""
     subject, possessive = _subject(random)
     opening, conjugate, possessive = random.choice(
         [(f"{subject} ", third_person, possessive)] * 6

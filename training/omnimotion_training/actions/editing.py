@@ -17,6 +17,8 @@ from omnimotion_training.actions import limbs
 
 _POSE = slice(COLUMNS["height"].start, COLUMNS["positions"].stop)
 _SHORTEST_CYCLE = 14
+_LIVELY = 0.8
+"""A cycle must have so much of its span's activity, or a pause would pass for one."""
 _STRAIGHT_RADIANS_A_SECOND = 0.45
 """A cycle that turns slower than this was meant to go straight."""
 _FASTEST_JOINT = 12
@@ -66,7 +68,7 @@ def best_cycle(values: ndarray, activity: ndarray) -> tuple[int, int, float]:
     first, last = np.triu_indices(len(values), min(_SHORTEST_CYCLE, len(values) - 1))
     furthest = np.maximum.accumulate(np.triu(gaps), 1)[first, last]
     done = np.cumsum(activity)
-    lively = (done[last] - done[first]) / (last - first) > 0.8 * done[-1] / len(done)
+    lively = (done[last] - done[first]) / (last - first) > _LIVELY * done[-1] / len(done)
     costs = np.where(lively, (gaps[first, last] + 0.02) / (furthest + 1e-6), np.inf)
     best = int((costs / (last - first) ** 0.5).argmin())
     return int(first[best]), int(last[best]), float(costs[best])

@@ -35,7 +35,12 @@ class Performance:
     times: int | None = None
     """How often a repeated movement was made, if that is known."""
     entry: int | None = None
-    """The frame at which a sustained action starts from rest, if it does."""
+    """The frame at which a sustained action starts from rest, if it does, or at which another gives way to it."""
+
+    @property
+    def cue(self) -> int:
+        """The frame at which a prompt for it would be given."""
+        return self.start if self.entry is None else self.entry
 
 
 class Performer:

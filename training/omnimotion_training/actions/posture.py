@@ -13,12 +13,6 @@ from omnimotion_training.actions import limbs
 _COLLARS, _SHOULDERS, _ELBOWS, _WRISTS = (both(name) for name in ("collar", "shoulder", "elbow", "wrist"))
 _BENDS, _MENDED_BENDS = np.radians([[0, 12, 28, 45, 75, 180], [0, 8, 15, 34, 75, 180]])
 """A knee's bend as captured and as mended. A walk then matches ACCAD's, and a crouch stays as it is."""
-_STILL_DEGREES = 0.5
-
-
-def has_still_collars(motion: Motion) -> bool:
-    spread = 2 * quat.continuous(motion.local_rotations[:, _COLLARS]).std(0)
-    return bool(np.degrees(quat.length(spread)).max() < _STILL_DEGREES)
 
 
 def with_moving_collars(motion: Motion) -> Motion:

@@ -180,6 +180,8 @@ class Action(_Table):
     """The part of the body that can do it while the rest does something else."""
     carries: bool = False
     """Other actions' layers are laid over it."""
+    bridge: bool = False
+    """It only gets the body from one state to another, as a start or standing up does, and so leads into others."""
     seat: bool = False
     """Its seat may be of any height."""
     hands: Hands | Shape | None = None

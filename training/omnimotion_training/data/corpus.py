@@ -26,7 +26,7 @@ from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.feature_sets import FeatureSpace
 from omnimotion_motion.features import FIRST_COLUMNS, restart_track
 from omnimotion_training.config import DataConfig, FinishConfig
-from omnimotion_training.data import feature_cache, goal_patterns, pairs, references, spans
+from omnimotion_training.data import built_clips, feature_cache, game_goals, pairs, references, spans
 from omnimotion_training.data.balance import Balance
 from omnimotion_training.data.examples import Example, examples_of
 from omnimotion_training.data.text_cache import TextCache
@@ -116,16 +116,20 @@ class Corpus:
             for pair in pairs_of_kind
         ]
         self.fingerprint = hashlib.sha256(repr([*listing, *heard]).encode()).hexdigest()
-        self.balance = Balance(self.examples, texts, config.measured_share)
-        self._shares = cache(self.balance.shares)
-        self._budget = config.wordings_per_example * len(self.examples)
-        self._wordings = self._draw_wordings()
-        texts.prepare(text for wordings in self._wordings.values() for text in wordings)
+        built = [example for example in self.examples if example.label]
+        self.built = built_clips.BuiltExamples(built) if built else None
+        self._captioned = [example for example in self.examples if not example.label]
+        self._wordings: dict[str, list[str]] = {}
+        if self._captioned:
+            self._shares = cache(Balance(self._captioned, texts, config.measured_share).shares)
+            self._wordings = self._draw_wordings()
+        texts.prepare(self.texts())
 
     @cached_property
     def _gaits(self) -> ndarray:
         """The running sum of each example's chance of being drawn as a gait."""
-        return np.cumsum(references.gaits(self.examples) * np.sqrt(self._shares(CLIP_FRAMES)))
+        shares = self._shares(CLIP_FRAMES) if self._captioned else 0
+        return np.cumsum(references.gaits(self._captioned) * np.sqrt(shares))
 
     def gives(self, condition: str) -> bool:
         """Whether some of its clips have this condition."""
@@ -134,13 +138,14 @@ class Corpus:
     def _draw_wordings(self) -> dict[str, list[str]]:
         """The ways that each caption and fact, and its mirror image, may be said: more for one that is drawn more."""
         shares: Counter[tuple[str, bool]] = Counter()
-        for example, share in zip(self.examples, self._shares(CLIP_FRAMES).tolist(), strict=True):
+        for example, share in zip(self._captioned, self._shares(CLIP_FRAMES).tolist(), strict=True):
             for text in (example.text, mirror_words(example.text)):
                 shares[text, example.measured] += share / 2
+        budget = self._config.wordings_per_example * len(self._captioned)
         wordings: dict[str, list[str]] = {}
         for (text, measured), share in shares.items():
             random = Random(text)
-            count = min(1 + int(share * self._budget), _MOST_WORDINGS)
+            count = min(1 + int(share * budget), _MOST_WORDINGS)
             if measured:
                 wordings[text] = [describe(text, random) for _ in range(count)]
             else:
@@ -150,7 +155,8 @@ class Corpus:
 
     def texts(self) -> set[str]:
         """Every wording that training can show."""
-        return {text for wordings in self._wordings.values() for text in wordings}
+        captions = {text for wordings in self._wordings.values() for text in wordings}
+        return captions | (self.built.texts() if self.built else set())
 
     def draw(
         self,
@@ -166,11 +172,10 @@ class Corpus:
         Only its ``own`` clips are filled in. Each is the same whichever others are.
         """
         config = self._config
-        shares = self._shares(frames, finish)
-        examples = [self.examples[index] for index in random.choice(len(self.examples), clips, p=shares)]
+        continues = random.random(clips) < config.history_share
+        examples = self._drawn_examples(frames, continues, finish, random)
         unrelated = examples[::-1]
         paired = self._paired(clips, random, conditions)
-        continues = random.random(clips) < config.history_share
         clip_randoms = random.spawn(clips)
 
         values = np.zeros((clips, frames, self.columns), np.float32)
@@ -180,7 +185,9 @@ class Corpus:
         texts = {}
         for index in range(clips)[own]:
             random = clip_randoms[index]
-            mirrored = bool(random.random() < config.mirrored_share)
+            label = examples[index].label
+            mirrored_share = self.built.mirrored_share(label) if self.built and label else config.mirrored_share
+            mirrored = bool(random.random() < (config.mirrored_share if index in paired else mirrored_share))
             has_reference = "reference" in conditions and random.random() < config.reference_share
             if pair := paired.get(index):
                 clip = _clip_with_audio(pair, frames, mirrored, has_reference, random)
@@ -192,12 +199,12 @@ class Corpus:
             captured[index] = clip.example.span.timeline.source.captured[int(mirrored)]
             extra_text_dropout[index] = clip.extra_text_dropout
             inputs[index] = clip.inputs
-            caption = mirror_words(clip.example.text) if mirrored else clip.example.text
-            wordings = clip.wordings or self._wordings[caption]
+            wordings = clip.wordings or self._wordings_of(clip.example, mirrored)
             texts[index] = wordings[int(random.integers(len(wordings)))]
         restart_track(values[own])
         for index in texts:
-            inputs[index] |= self._measured_inputs(values[index], continues[index], conditions, clip_randoms[index])
+            random = clip_randoms[index]
+            inputs[index] |= self._measured_inputs(examples[index], values[index], continues[index], conditions, random)
         return Batch(
             frames=torch.from_numpy(values),
             captured=torch.from_numpy(captured),
@@ -207,6 +214,26 @@ class Corpus:
             inputs=inputs,
             extra_text_dropout=extra_text_dropout,
         )
+
+    def _drawn_examples(
+        self, frames: int, continues: ndarray, finish: FinishConfig | None, random: np.random.Generator
+    ) -> list[Example]:
+        examples = []
+        if self._captioned:
+            drawn = random.choice(len(self._captioned), len(continues), p=self._shares(frames, finish))
+            examples = [self._captioned[index] for index in drawn]
+        if not self.built:
+            return examples
+        share = self._config.catalogue_share if examples else 1
+        return [
+            self.built.draw(frames, bool(follows), random) if random.random() < share else examples[index]
+            for index, follows in enumerate(continues)
+        ]
+
+    def _wordings_of(self, example: Example, mirrored: bool) -> list[str]:
+        if self.built and example.label:
+            return self.built.wordings(example.label.subject, mirrored)
+        return self._wordings[mirror_words(example.text) if mirrored else example.text]
 
     def _captioned_clip(
         self,
@@ -224,21 +251,25 @@ class Corpus:
         if unrelated:
             is_gait = bool(self._gaits.any()) and random.random() < references.GAIT_SHARE
             if is_gait:
-                example = self.examples[np.searchsorted(self._gaits, random.random() * self._gaits[-1])]
+                example = self._captioned[np.searchsorted(self._gaits, random.random() * self._gaits[-1])]
             inputs["reference"], related = references.draw(example, None if is_gait else unrelated, mirrored, random)
             if related and not is_gait:
                 extra_text_dropout = _TEXT_DROPOUT_WITH_REFERENCE
-        early = int(random.integers(_EARLIEST_FRAMES)) if continues and random.random() < _EARLY_SHARE else 0
-        values = spans.cut(example.span, frames, mirrored, early, random)
+        if example.label:
+            values = built_clips.cut(example, frames, mirrored, self._history_frames if continues else 0, random)
+        else:
+            early = int(random.integers(_EARLIEST_FRAMES)) if continues and random.random() < _EARLY_SHARE else 0
+            values = spans.cut(example.span, frames, mirrored, early, random)
         return _Clip(example, values, inputs, extra_text_dropout, references.PLAIN_WALKS if is_gait else ())
 
     def _measured_inputs(
-        self, clip: ndarray, continues: bool, conditions: Collection[str], random: np.random.Generator
+        self, example: Example, clip: ndarray, continues: bool, conditions: Collection[str], random: np.random.Generator
     ) -> dict[str, Any]:
         """The inputs of the conditions that are read off the clip itself."""
         inputs: dict[str, Any] = {}
         if "control" in conditions and random.random() < self._config.control_share:
-            inputs["control"] = goal_patterns.draw(clip, self._history_frames if continues else 0, random)
+            seated = bool(self.built and example.label and self.built.is_seated(example.label))
+            inputs["control"] = game_goals.draw(clip, self._history_frames if continues else 0, random, seated)
         for name in conditions:
             if (measure := CONDITIONS[name].from_clip) and random.random() < self._config.share_of(name):
                 inputs[name] = measure(clip)

@@ -4,14 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from numpy import ndarray
-
 from omnimotion_backend.stores.takes import MEASURED, Caption
 from omnimotion_motion.captions.measure import THEN
 from omnimotion_motion.captions.wording import gist, mirror_words
-from omnimotion_motion.features import COLUMNS
-from omnimotion_motion.skeleton import JOINT, SIDES
 from omnimotion_motion.timing import FPS
+from omnimotion_training.actions.labels import CATALOGUE, Label
 from omnimotion_training.data.feature_cache import TakeFeatures
 from omnimotion_training.data.spans import Span, Timeline, analyse
 
@@ -21,26 +18,8 @@ _REPEATABLE = re.compile(r"(wave|clap|arm-circles|stand|stay)\b|punch side=both"
 _LIMB_FACT = re.compile(r"(kick|wave|punch|throw|raise-arm|reach|touch-head|hop|lift-knee) side=(left|right)")
 _LIMB_WORDS = re.compile(r"\b(left|right) (hand|arm|fist|leg|foot|knee)\b", re.IGNORECASE)
 _UNHURRIED = re.compile(r"(get-up|lie-down|sit-on-floor|sit-down|kneel|spin|turn|bow|pick-up)\b[^>]*$")
-_TWO_HANDED = re.compile(r"(raise-arm|arm-out|reach|wave) side=both")
-_PAIRS = {
-    "get-up start=lying": "lie-down",
-    "get-up start=floor": "sit-on-floor",
-    "get-up start=knees": "kneel",
-    "get-up start=crouch": "crouch",
-}
-_BACKWARDS = {
-    **_PAIRS,
-    **{down: up for up, down in _PAIRS.items()},
-    "jump way=forward times=1": "jump way=backward times=1",
-    "run way=forward pace=slow curve=straight": "run way=backward",
-}
-"""Rarely captured actions that a commoner one, played backwards, stands in for."""
+_CURVING = re.compile(r"curve=(left|right|back|circle)")
 _STRAIGHT_DEGREES_A_SECOND = 12
-_CIRCLING_DEGREES_A_SECOND = 50
-_LONGEST_CIRCLING_CYCLE_FRAMES = 1.5 * FPS
-"""One stride that turns repeats as an even circle. A longer cycle would make a polygon."""
-_HANGING_METRES = 0.38
-"""A wrist that is so far below its shoulder hangs at rest."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +33,8 @@ class Example:
     claim: str = ""
     witnesses: tuple[str, ...] = ()
     """What was measured, in brief, and what the source says of the same frames."""
+    label: Label | None = None
+    """What it shows, if the catalogue built it."""
 
     @property
     def sustained(self) -> bool:
@@ -78,6 +59,10 @@ def examples_of(source: TakeFeatures, weight: float) -> Iterator[Example]:
     for caption in captions:
         start = round(caption.start * FPS)
         end = min(round(caption.end * FPS), timeline.frames)
+        if caption.source == CATALOGUE and caption.fact:
+            label = Label.model_validate_json(caption.fact)
+            yield Example(Span(timeline, start, end, start, end), caption.text, False, weight, label=label)
+            continue
         if end - start < _SHORTEST_FRAMES:
             continue
         if not caption.fact:
@@ -86,16 +71,8 @@ def examples_of(source: TakeFeatures, weight: float) -> Iterator[Example]:
             yield Example(spans[start, end], _sided(caption, captions), False, weight)
             continue
         witnesses = tuple(other.text for other in captions if not other.fact and _overlap(caption, other))
-        facts = [(timeline, start, end, caption.fact)]
-        if caption.fact in _BACKWARDS:
-            facts.append(
-                (Timeline(source, True), timeline.frames - end, timeline.frames - start, _BACKWARDS[caption.fact])
-            )
-        if caption.fact == "bend" and any(re.search(r"\bbow(s|ing)?\b", text) for text in witnesses):
-            yield Example(analyse(timeline, start, end, False), "bow", True, weight, gist("bow"), witnesses)
-        for played, first, last, fact in facts:
-            for span, stated in _measured(played, first, last, fact):
-                yield Example(span, stated, True, weight, gist(caption.fact), witnesses)
+        span = _measured(timeline, start, end, caption.fact)
+        yield Example(span, caption.fact, True, weight, gist(caption.fact), witnesses)
 
 
 def _straight(span: Span) -> Span:
@@ -103,31 +80,12 @@ def _straight(span: Span) -> Span:
     return replace(span, cycle=None) if span.cycle and abs(span.cycle_turn) > _STRAIGHT_DEGREES_A_SECOND else span
 
 
-def _measured(timeline: Timeline, start: int, end: int, fact: str) -> Iterator[tuple[Span, str]]:
+def _measured(timeline: Timeline, start: int, end: int, fact: str) -> Span:
     single = THEN not in fact
     repeats = True if single and _CYCLIC.match(fact) else None if single and _REPEATABLE.match(fact) else False
     span = analyse(timeline, start, end, repeats)
     span = replace(span, hurries=bool(_UNHURRIED.match(fact)))
-    if two_handed := _TWO_HANDED.fullmatch(fact):
-        for side, other in (SIDES, SIDES[::-1]):
-            if _hangs(timeline.values[start], other):
-                yield replace(_straight(span), still_arm=other), f"{two_handed[1]} side={side}"
-    bends = re.search(r"curve=(left|right|back|circle-\w+)", fact)
-    if not (bends and span.cycle):
-        yield _straight(span), fact
-        return
-    yield replace(span, cycle=None), fact
-    if (
-        abs(span.cycle_turn) > _CIRCLING_DEGREES_A_SECOND
-        and span.cycle[1] - span.cycle[0] < _LONGEST_CIRCLING_CYCLE_FRAMES
-    ):
-        circling = replace(span, start=span.cycle[0], end=span.cycle[1])
-        yield circling, fact.replace(bends[0], f"curve=circle-{'left' if span.cycle_turn > 0 else 'right'}")
-
-
-def _hangs(pose: ndarray, side: str) -> bool:
-    heights = pose[COLUMNS["positions"]][1::3]
-    return bool(heights[JOINT[f"{side}_wrist"] - 1] < heights[JOINT[f"{side}_shoulder"] - 1] - _HANGING_METRES)
+    return replace(span, cycle=None) if _CURVING.search(fact) else _straight(span)
 
 
 def _sided(caption: Caption, captions: list[Caption]) -> str:

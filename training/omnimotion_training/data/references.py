@@ -45,7 +45,7 @@ def gaits(examples: Sequence[Example]) -> ndarray:
         steady = (
             _WALKING_SPEEDS[0] < slow_speed < _WALKING_SPEEDS[1] and values[:, height].min() > _LOWEST_PELVIS_METRES
         )
-        if steady and not example.span.timeline.backwards and example.span.longest >= CLIP_FRAMES:
+        if steady and example.span.longest >= CLIP_FRAMES:
             walks[number] = True
             manners.append(np.concatenate([values[:, limbs].mean(0), 2 * values[:, limbs].std(0)]))
     worth = np.zeros(len(examples))
@@ -61,7 +61,7 @@ def draw(example: Example, other: Example | None, mirrored: bool, random: np.ran
     span = example.span
     if kind < _UNRELATED and other:
         return spans.cut(other.span, _frames(random), mirrored, 0, random), False
-    if kind < _UNRELATED + _SAME_SPAN or span.timeline.backwards or not other:
+    if kind < _UNRELATED + _SAME_SPAN or not other:
         frames = min(_frames(random), max(span.frames, 30))
         return spans.cut(span, frames, mirrored, 0, random), True
     return nearby(span.timeline.source, int(random.integers(span.start, span.end)), mirrored, random), True

@@ -10,14 +10,12 @@ from functools import cached_property
 import numpy as np
 import torch
 from numpy import ndarray
-from scipy.spatial.distance import cdist
 
 from omnimotion_engine.lengths import CLIP_FRAMES
 from omnimotion_motion import signals
-from omnimotion_motion.captions.wording import mirror_words
-from omnimotion_motion.features import COLUMN_JOINTS, COLUMNS, RATES
-from omnimotion_motion.skeleton import PARTS
+from omnimotion_motion.features import COLUMNS, RATES
 from omnimotion_motion.timing import FPS
+from omnimotion_training.actions.editing import best_cycle
 from omnimotion_training.data.feature_cache import TakeFeatures
 
 _CALM = 0.22
@@ -29,8 +27,6 @@ _FASTEST_RATE = 1.6
 _RETIMED_SHARE = 0.7
 _MOST_LOG_RATE = 0.09
 """So many clips are played up to about a tenth slower or faster."""
-_LIVELY = 0.8
-"""A cycle must have so much of its span's activity, or a pause would pass for one."""
 _MOST_MISMATCH = 0.3
 """How unlike a cycle's two ends may be, as a share of how far it strays from its start."""
 _SWAY_FRAMES = (60, 110)
@@ -39,10 +35,9 @@ _SWAY_FRAMES = (60, 110)
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """A take, played forwards or backwards."""
+    """A take, and how lively it is in each frame."""
 
     source: TakeFeatures
-    backwards: bool = False
 
     @property
     def frames(self) -> int:
@@ -50,7 +45,7 @@ class Timeline:
 
     @property
     def values(self) -> ndarray:
-        return self.source.values[0, :: -1 if self.backwards else 1]
+        return self.source.values[0]
 
     @cached_property
     def activity(self) -> ndarray:
@@ -74,8 +69,6 @@ class Span:
     rests_last: bool = False
     hurries: bool = False
     """It says nothing unless it is seen whole, so it is played faster rather than cropped."""
-    still_arm: str | None = None
-    """The side whose arm keeps its first pose, which makes a one-handed gesture of a two-handed one."""
 
     @property
     def frames(self) -> int:
@@ -93,7 +86,7 @@ class Span:
         """Degrees a second that it turns to the left while it repeats."""
         assert self.cycle
         turn = np.degrees(self.timeline.values[slice(*self.cycle), COLUMNS["turn_rate"]].mean(dtype=np.float32))
-        return float(-turn if self.timeline.backwards else turn)
+        return float(turn)
 
 
 def analyse(timeline: Timeline, start: int, end: int, repeats: bool | None) -> Span:
@@ -122,20 +115,10 @@ def _settled(calm: ndarray, end: int) -> tuple[int, bool]:
 
 
 def _cycle(timeline: Timeline, start: int, end: int) -> tuple[int, int] | None:
-    """Two frames so alike, with so much between them, that playing from one to the other can go on for ever."""
-    values = timeline.values[start:end].astype(np.float32)
-    if len(values) <= _SHORTEST_CYCLE:
+    if end - start <= _SHORTEST_CYCLE:
         return None
-    poses = values[:, COLUMNS["height"].start : COLUMNS["positions"].stop]
-    states = np.concatenate([poses, 2 * np.gradient(poses, axis=0), 0.3 * values[:, COLUMNS["velocity"]]], 1)
-    gaps = cdist(states, states)
-    first, last = np.triu_indices(len(values), _SHORTEST_CYCLE)
-    furthest = np.maximum.accumulate(np.triu(gaps), 1)[first, last]
-    done = np.cumsum(timeline.activity[start:end])
-    lively = (done[last] - done[first]) / (last - first) > _LIVELY * done[-1] / len(done)
-    costs = np.where(lively, (gaps[first, last] + 0.02) / (furthest + 1e-6), np.inf)
-    best = int((costs / (last - first) ** 0.5).argmin())
-    return (start + int(first[best]), start + int(last[best])) if costs[best] < _MOST_MISMATCH else None
+    first, last, mismatch = best_cycle(timeline.values[start:end].astype(np.float32), timeline.activity[start:end])
+    return (start + first, start + last) if mismatch < _MOST_MISMATCH else None
 
 
 def cut(span: Span, frames: int, mirrored: bool, early: int, random: np.random.Generator) -> ndarray:
@@ -193,11 +176,6 @@ def _sampled(span: Span, mirrored: bool, times: ndarray, speeds: ndarray, seam: 
     last = span.timeline.frames - 1
     values = span.timeline.source.values[int(mirrored)]
     times = times[:-1]
-    cycle = np.array(span.cycle or (0, 0))
-    if span.timeline.backwards:
-        times = last - times
-        speeds = -speeds
-        cycle = last - cycle
     times = times.clip(0, last)
     below = times.astype(int)
     # Torch widens half-precision numbers several times faster than NumPy.
@@ -208,19 +186,8 @@ def _sampled(span: Span, mirrored: bool, times: ndarray, speeds: ndarray, seam: 
     rates = values[below.min() : below.max() + 2, RATES]
     clip[:, RATES] = np.stack([np.interp(rate_times, np.arange(len(rates)), column) for column in rates.T], 1)
     if span.cycle:
-        mismatch = values[cycle[1]].astype(np.float32) - values[cycle[0]]
+        mismatch = values[span.cycle[1]].astype(np.float32) - values[span.cycle[0]]
         mismatch[COLUMNS["contacts"]] = 0
         clip += seam.astype(np.float32)[:, None] * mismatch
     clip[:, RATES] *= speeds[:, None]
-    if span.still_arm:
-        _hold_arm(clip, values[span.start], mirror_words(span.still_arm) if mirrored else span.still_arm)
     return clip
-
-
-def _hold_arm(clip: ndarray, pose: ndarray, side: str) -> None:
-    """Hang an arm from its collar as it hangs in a pose, in place."""
-    arm = np.isin(COLUMN_JOINTS[: len(pose)], PARTS[f"{side}_arm"] + PARTS[f"{side}_hand"])
-    placed = COLUMNS["positions"].start + np.flatnonzero(arm[COLUMNS["positions"]])
-    collar_shift = clip[:, placed[:3]] - pose[placed[:3]]
-    clip[:, arm] = pose[arm]
-    clip[:, placed] += np.tile(collar_shift, len(placed) // 3)

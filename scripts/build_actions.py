@@ -1,0 +1,33 @@
+"""Perform the action catalogue into the data set `actions`, in place of any earlier one.
+
+    python scripts/build_actions.py [--takes 24] [NAME...]
+
+The data sets that the catalogue names must have been added, and mended by `mend_captures.py`.
+"""
+
+import argparse
+
+from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_motion.timing import FPS
+from omnimotion_training.actions import catalogue
+from omnimotion_training.actions.building import Builder
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="*", help="by default, every action")
+    parser.add_argument("--takes", type=int, default=24, help="of an action of the usual weight")
+    parser.add_argument("--dataset", default="actions")
+    options = parser.parse_args()
+    actions, dataset = catalogue.load(), Dataset(options.dataset)
+    builder = Builder(actions, options.takes)
+    if dataset.folder.exists():
+        dataset.remove()
+    with dataset.writing():
+        builder.store_origin(dataset)
+        frames = sum(builder.store(dataset, name) for name in options.names or actions.actions)
+    print(f"{dataset.name}: {len(dataset.takes()):,} takes, {frames / FPS / 3600:.1f} hours")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,124 @@
+"""What a built take shows, as its caption's fact records it, and the words that may ask for it."""
+
+import hashlib
+from random import Random
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from omnimotion_motion.captions.wording import gerund, mirror_words, spoken
+from omnimotion_training.actions.catalogue import Catalogue
+from omnimotion_training.actions.schema import Action
+
+CATALOGUE = "catalogue"
+"""The source of built takes' captions."""
+_SENTENCES = 30
+"""How many are made from an action's commands, beside its own wordings."""
+_DENIALS = 3
+_COMBINATIONS = 16
+_HELD_OUT_ONE_IN = 4
+_COUNTS = {
+    2: ("twice", "two times", "2 times", "x2"),
+    3: ("three times", "3 times", "x3"),
+    4: ("four times", "4 times"),
+}
+_SEATS = {
+    "low": ("on a low stool", "on a low bench", "on a low step", "on a child's chair", "on a log"),
+    "high": ("on a high stool", "on a bar stool", "on a table", "on a tall seat", "on a wall"),
+}
+_JOINERS = (
+    "{first} while {second_ing}",
+    "{second} while {first_ing}",
+    "{second} and *{first}",
+    "{first}, {second_ing}",
+)
+
+
+class Subject(BaseModel):
+    """All of a label that words can tell."""
+
+    model_config = ConfigDict(frozen=True)
+
+    action: str
+    over: str | None = None
+    """The action of the rest of the body, if this one is a layer on it."""
+    times: int | None = None
+    seat: Literal["low", "high"] | None = None
+
+
+class Label(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    subject: Subject
+    cue: int
+    """The frame at which a prompt for it would be given. The caption starts where the action does."""
+    sustained: bool
+    follows: bool = False
+    """Another action comes before the cue."""
+    stays: bool = False
+    """It ends in another state than it starts in, and has nothing more to do once it is there."""
+
+
+def is_held_out(action: str, over: str) -> bool:
+    """Whether training never shows this combination, so that it can tell whether a model composes."""
+    return hashlib.sha256(f"{action} {over}".encode()).digest()[0] % _HELD_OUT_ONE_IN == 0
+
+
+def wordings(catalogue: Catalogue, subject: Subject, mirrored: bool) -> list[str]:
+    """The ways to ask for a take, or for its mirror image."""
+    action = catalogue.actions[subject.action]
+    random = Random(subject.model_dump_json(exclude={"times", "seat"}))
+    if subject.over:
+        said = [_combined(action, catalogue.actions[subject.over], random) for _ in range(_COMBINATIONS)]
+    else:
+        said = [*action.commands, *action.commands[:2], *action.wordings, *action.wordings]
+        said += [spoken(f"*{random.choice(action.commands)}", random) for _ in range(_SENTENCES)]
+        said += [_denial(catalogue, subject.action, random) for _ in range(_DENIALS)]
+    if subject.seat:
+        said = [f"{_open(text)} {random.choice(_SEATS[subject.seat])}" for text in said[::5]]
+    if subject.times in _COUNTS and not subject.over:
+        said += [f"{command} {count}" for command in action.commands[:4] for count in _COUNTS[subject.times]]
+    if action.limb:
+        sided = [_with_limb(text, action.limb, random) for text in said[:: 3 if mirrored else 12]]
+        said = sided if mirrored else said + sided
+    return [mirror_words(text) for text in said] if mirrored else said
+
+
+def _open(text: str) -> str:
+    return text.rstrip(".!?")
+
+
+def _doing(command: str) -> str:
+    verb, space, rest = command.partition(" ")
+    return gerund(verb) + space + rest
+
+
+def _combined(layer: Action, host: Action, random: Random) -> str:
+    first = random.choice(layer.commands)
+    second = random.choice(host.commands[:1] * 3 + host.commands)
+    if random.random() < 0.3:
+        return random.choice(["{1} {0}", "{0} {1}", "{0} while {1}"]).format(
+            random.choice(layer.wordings[:6]), _doing(second)
+        )
+    phrase = random.choice(_JOINERS).format(
+        first=first, second=second, first_ing=_doing(first), second_ing=_doing(second)
+    )
+    return spoken(f"*{phrase}", random)
+
+
+def _denial(catalogue: Catalogue, name: str, random: Random) -> str:
+    """A command that names an action of another family only to rule it out."""
+    others = [other for other, family in catalogue.families.items() if family != catalogue.families[name]]
+    command = random.choice(catalogue.actions[name].commands)
+    if not others:
+        return command
+    denied = catalogue.actions[random.choice(others)].commands[0]
+    return random.choice(
+        [f"{command} without {_doing(denied)}", f"{command}, do not {denied}", f"{command}, no {_doing(denied)}"]
+    )
+
+
+def _with_limb(text: str, limb: str, random: Random) -> str:
+    side = limb.partition(" ")[0]
+    forms = [f"{_open(text)} with the {limb}", f"{limb} {text}", f"{_open(text)}, {limb}"]
+    return random.choice([*forms, f"{side}-handed {text}"] if limb.endswith("hand") else forms)
