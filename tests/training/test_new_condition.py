@@ -49,7 +49,7 @@ def train(command, folder):
         built.jump().save("takes/jump.npz")
         (folder / "recipe.toml").write_text(RECIPE + settings)
         command("dataset", "add", "mine", "takes")
-        command("train", "--dataset", "mine", "--config", "recipe.toml", "--device", "cpu", "--steps", 4, "-o", "model")
+        command("train", "--dataset", "mine", "--config", "recipe.toml", "--device", "cpu", "--steps", 9, "-o", "model")
         return folder / "model"
 
     return trained

@@ -81,7 +81,7 @@ def _tempo_column(ratio: ndarray | float) -> ndarray:
     return 4 * np.log(ratio)
 
 
-def played(rows: ndarray, times: ndarray, rate: float) -> ndarray:
+def played(rows: ndarray, times: ndarray, rate: ndarray | float) -> ndarray:
     """The rows of the same music at fractional frames, ``rate`` times as fast."""
     result = np.stack([np.interp(times, np.arange(len(rows)), column) for column in rows.T], 1).astype(np.float32)
     if rows.shape[1] == RHYTHM_WIDTH:

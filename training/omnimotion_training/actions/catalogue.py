@@ -38,9 +38,9 @@ class Catalogue:
         return inner or {"captured"}
 
 
-def load(folder: Path = TABLES) -> Catalogue:
+def load() -> Catalogue:
     catalogue = Catalogue({}, {})
-    for path in sorted(folder.glob("*.toml")):
+    for path in sorted(TABLES.glob("*.toml")):
         for name, action in _table(path).items():
             if name in catalogue.actions:
                 raise OmniMotionError(f"{path.name}: {name} is also in {catalogue.families[name]}.toml")

@@ -15,7 +15,7 @@ from omnimotion_backend.stores.datasets import Dataset
 from omnimotion_backend.stores.takes import Origin, Take
 from omnimotion_encoders import music
 from omnimotion_engine.conditions import ConditionConfig
-from omnimotion_motion import audio, files
+from omnimotion_motion import audio, files, signals
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.hardware import usable_cores
 from omnimotion_motion.timing import FPS
@@ -30,6 +30,10 @@ _PAUSE_LOUDNESS = 0.15
 """As a share of the take's loud frames."""
 _LOG_MUSIC_RATES = (-0.09, 0.12)
 """A dance is played up to about a tenth slower or faster, to show more tempos."""
+_TEMPO_CHANGE_SHARE = 0.12
+_TEMPO_CHANGE_FRAMES = 6
+_MOST_LOG_TEMPO_CHANGE = 0.4
+"""In so many clips the tempo changes, within about a beat, by up to a half."""
 _PARTIAL_MUSIC_SHARE = 0.1
 """In so many clips the music starts late or ends early, as a cue does."""
 _LOG_SPEECH_GAINS = (-0.35, 0.35)
@@ -54,16 +58,16 @@ class Pair:
 
     def cut(self, frames: int, mirrored: bool, random: np.random.Generator) -> tuple[int, ndarray, ndarray]:
         """A clip's first frame in the take, its features, and its audio's rows."""
-        rate = float(np.exp(random.uniform(*_LOG_MUSIC_RATES))) if self.kind == "music" else 1.0
-        start = int(random.integers(max(self.frames - int(frames * rate), 1)))
-        times = np.minimum(start + np.arange(frames + 1) * rate, self.frames - 1)
+        rates = _music_rates(frames, random) if self.kind == "music" else np.ones(frames)
+        start = int(random.integers(max(self.frames - int(rates.sum()), 1)))
+        times = np.minimum(start + np.append(0, rates.cumsum()), self.frames - 1)
         clip = spans.played(self.source, mirrored, times)
         if self.kind == "speech":
             samples = self.rows[times[:-1].astype(int)] * (np.diff(times) > 0)[:, None].astype(np.float32)
             hiss = _hiss().take(random.integers(_HISS_FRAMES // 2) + np.arange(frames), 0, mode="wrap")
             hiss *= np.float32(10 ** random.uniform(*_LOG10_HISS_LEVELS))
             return start, clip, samples * np.float32(np.exp(random.uniform(*_LOG_SPEECH_GAINS))) + hiss
-        rows = music.played(self.rows, times[:-1], rate)
+        rows = music.played(self.rows, times[:-1], rates)
         if random.random() < _PARTIAL_MUSIC_SHARE:
             rows[slice(*sorted([random.integers(frames), random.choice([0, frames])]))] = np.nan
         return start, clip, rows
@@ -73,6 +77,15 @@ class Pair:
         covering = [example for example in self.examples if example.span.start <= frame + FPS < example.span.end]
         chosen = [example for example in covering if not example.measured] or covering or self.examples
         return chosen[int(random.integers(len(chosen)))]
+
+
+def _music_rates(frames: int, random: np.random.Generator) -> ndarray:
+    """How fast each frame of a dance is played."""
+    log_rate = random.uniform(*_LOG_MUSIC_RATES)
+    if random.random() >= _TEMPO_CHANGE_SHARE:
+        return np.full(frames, np.exp(log_rate))
+    changed = signals.smooth(np.sign(np.arange(frames) - random.uniform(0, frames)), _TEMPO_CHANGE_FRAMES)
+    return np.exp(log_rate / 2 + changed * random.uniform(-_MOST_LOG_TEMPO_CHANGE, _MOST_LOG_TEMPO_CHANGE) / 2)
 
 
 @cache
