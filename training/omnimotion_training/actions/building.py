@@ -187,7 +187,7 @@ class Builder:
         return frames
 
     def store_origin(self, dataset: Dataset) -> None:
-        """Built takes are under the terms of all the data sets that they are made from."""
+        """Built takes are under the terms of all the data sets that they are made from. Only dances get audio."""
         examples = (
             inner
             for action in self._catalogue.actions.values()
@@ -196,7 +196,7 @@ class Builder:
         )
         sources = sorted({example.take.partition("/")[0] for example in examples if example.take})
         terms = "; ".join(f"{source}: {Dataset.existing(source).terms()}" for source in sources)
-        dataset.put_origin(_ORIGIN, Origin(path=_ORIGIN, terms=terms))
+        dataset.put_origin(_ORIGIN, Origin(path=_ORIGIN, task="dance", terms=terms))
 
 
 def _after(before: Motion, bridge_frames: int, made: Performance) -> Performance:
