@@ -48,9 +48,11 @@ _RISING_RANGE = 0.15
 _MOST_DROP = 0.06
 """Metres. Lowered further to reach the floor, a body would look as if it crouched."""
 _TOE_LENGTH = 0.065
-_STRAIGHTEST_KNEE = np.radians(12)
+_STRAIGHTEST_KNEE = np.radians(8)
 """Nearer to straight than this, a millimetre of reach costs degrees of knee, which shows as a pop."""
-_KNEE_SLACK = np.radians(8)
+_DROP_FRAMES = 2
+"""The body comes down only around the frames that need it. Any longer, and a walker never straightens a knee."""
+_KNEE_SLACK = np.radians(12)
 """How much straighter than it was a knee is made, before the body comes down instead."""
 _HAND_CLEARANCE = 0.025
 _CLEARANCES = {"pelvis": 0.1, "spine1": 0.09, "spine2": 0.09, "spine3": 0.1, "neck": 0.06, "head": 0.1}
@@ -177,17 +179,22 @@ def _leg_lengths(rest: ndarray, knee_radians: ndarray | float) -> ndarray:
 
 def _body_rise(positions: ndarray, ankle_targets: ndarray, rest: ndarray) -> ndarray:
     """Lower the body until the legs reach without locking, then raise it until the trunk clears the floor."""
-    comfortable = _leg_lengths(rest, _STRAIGHTEST_KNEE)
+    # A leg that was already straighter than that may stay so.
+    present = quat.length(positions[:, _HIPS] - positions[:, ANKLES])
+    comfortable = np.maximum(_leg_lengths(rest, _STRAIGHTEST_KNEE), present)
     thighs, shins = (
         quat.unit(positions[:, low] - positions[:, high]) for high, low in ((_HIPS, _KNEES), (_KNEES, ANKLES))
     )
     bends = np.arccos(np.clip(quat.dot(thighs, shins), -1, 1))
     legs = positions[:, _HIPS] - ankle_targets
     downwards = legs[..., 1] / np.maximum(quat.length(legs), 1e-6)
-    excess = np.maximum(quat.length(legs) - _leg_lengths(rest, np.maximum(bends - _KNEE_SLACK, _STRAIGHTEST_KNEE)), 0)
+    excess = np.maximum(
+        quat.length(legs) - np.maximum(_leg_lengths(rest, np.maximum(bends - _KNEE_SLACK, _STRAIGHTEST_KNEE)), present),
+        0,
+    )
     near_floor = np.clip(2 - ankle_targets[..., 1] / 0.2, 0, 1)
     drop = np.minimum(excess * near_floor * (downwards > 0.5) / np.maximum(downwards, 0.5), _MOST_DROP).max(1)
-    rise = -signals.envelope(drop, 5)
+    rise = -signals.envelope(drop, _DROP_FRAMES)
     sunk = (np.array(list(_TRUNK.values())) - positions[:, list(_TRUNK), 1]).max(1) - rise
     rise += signals.envelope(np.maximum(sunk, 0), 5)
     # What the drop does not cover, the feet give up.
