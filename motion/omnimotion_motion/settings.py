@@ -1,6 +1,5 @@
 """Settings, read from ``OMNIMOTION_*`` environment variables, or else from the system that ``up`` is running."""
 
-from importlib.util import find_spec
 from pathlib import Path
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
@@ -83,13 +82,6 @@ class Settings(BaseSettings):
     @classmethod
     def _expand(cls, folder: Path | None) -> Path | None:
         return folder and folder.expanduser()
-
-    @field_validator("smplx")
-    @classmethod
-    def _with_its_package(cls, place: Path | None) -> Path | None:
-        if place and not find_spec("smplx"):
-            raise ValueError("it needs the extra smplx")
-        return place
 
     @field_validator("token")
     @classmethod
