@@ -82,13 +82,12 @@ class Record(Take):
 
     def outliving(self, removal: Tombstone) -> Record:
         """This take, as newer than a removal and than all that the removal had seen."""
-        history = {
-            label: Version(
-                current=version.current,
-                replaced=sorted({*version.replaced, *removal.seen[label]} - {*version.current}),
-            )
-            for label, version in self.stamped().history.items()
-        }
+        history = self.stamped().history
+        for label, version in history.items():
+            if not {*removal.seen[label]} <= {*version.current, *version.replaced}:
+                history[label] = Version.of(
+                    _digest(self, label), version.current, version.replaced + removal.seen[label]
+                )
         additions = {*self.additions, *removal.additions}
         if additions == {*removal.additions}:
             additions.add(uuid.uuid4().hex[:12])

@@ -92,6 +92,15 @@ def test_a_removed_take_stays_removed_until_it_is_added_again(in_step, relabel, 
     assert labels() == {10: Labels("walks")}
 
 
+def test_a_take_that_is_added_again_with_its_first_caption_is_newer_than_any_copy(in_step, relabel, sync):
+    relabel("limps")
+    sync("bo", "push", "remove --take a.bvh")
+    relabel("walks")
+    sync("bo", "push")
+    sync("ann", "pull")
+    assert labels() == {10: Labels("walks")}
+
+
 def test_two_homes_folders_of_one_name_keep_their_own_terms(command, sync):
     for frames, home in enumerate(["ann", "bo"], 10):
         write({f"{home}/in/a.bvh": frames, f"{home}/in/LICENSE": home})
