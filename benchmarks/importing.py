@@ -12,6 +12,9 @@ from timing import COMMAND, with_peak
 
 from omnimotion_backend.stores.datasets import Dataset
 
+LONG_TAKES = [(0.1, "bvh", 30), (4, "bvh", 30), (40, "bvh", 30), (40, "bvh", 120), (40, "npz", 120), (40, "glb", 30)]
+"""Minutes, format and frame rate."""
+
 
 def omnimotion(*arguments):
     """Its output, its seconds, and the peak memory of its largest process in MiB."""
@@ -40,9 +43,10 @@ def main(source, scratch):
     dataset = Dataset("part")
     motion = dataset.motion(max(dataset, key=lambda take: take.frames))
     to_and_fro = np.r_[: motion.frames, motion.frames - 2 : 0 : -1]
-    for minutes in (0.1, 4, 40):
-        motion[np.resize(to_and_fro, int(minutes * 1800))].save(scratch / f"{minutes}.bvh")
-        row("One BVH take", f"long{minutes}", scratch / f"{minutes}.bvh")
+    for number, (minutes, ending, fps) in enumerate(LONG_TAKES):
+        path = scratch / f"long{number}.{ending}"
+        motion[np.resize(to_and_fro, int(minutes * 60 * motion.fps))].save(path, fps=fps)
+        row(f"One {ending.upper()} take at {fps} fps", path.stem, path)
 
 
 if __name__ == "__main__":

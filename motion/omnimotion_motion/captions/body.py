@@ -19,6 +19,12 @@ FORWARD = 2
 OUTWARDS = np.array([1, -1])
 """The sign of X away from the spine, for the left and the right side."""
 _HAND_LENGTH = 0.15
+_HANGING_WRIST = -0.34
+"""A wrist this far below its shoulder, on average, belongs to an arm that hangs."""
+_SWINGING_FOOT_SPEED = 0.55
+"""Metres a second. A planted ankle rolls more slowly than this."""
+_VELOCITY_SMOOTHING_FRAMES = 5
+"""Enough to take out the pelvis's surge within a step."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +70,7 @@ class Body:
         self.local = quat.rotate(unturn[:, None], self.world - self.world[:, :1] * GROUND)
         """Positions from the ground under the pelvis, facing +Z."""
         self.track = self.world[:, 0] * GROUND
-        self.velocity = signals.smooth(quat.rotate(unturn, signals.steps(self.track)) * FPS, 5)
+        self.velocity = signals.smooth(quat.rotate(unturn, signals.steps(self.track)) * FPS, _VELOCITY_SMOOTHING_FRAMES)
         self.speed = quat.length(self.velocity)
         self.pelvis = self.world[:, 0, UP]
         self.head = self.local[:, JOINT["head"]]
@@ -106,11 +112,15 @@ class Body:
         )
 
     def arms_hang(self, span: slice) -> bool:
-        return bool(self.arms[span, :, UP].mean(0).max() < -0.34)
+        return bool(self.arms[span, :, UP].mean(0).max() < _HANGING_WRIST)
 
     def footfalls(self, start: int, end: int) -> int:
         """How many times a foot swings and comes down again."""
-        swings = [span for side in range(2) for span in signals.runs(self.foot_speeds[start:end, side] > 0.55, 4, 2)]
+        swings = [
+            span
+            for side in range(2)
+            for span in signals.runs(self.foot_speeds[start:end, side] > _SWINGING_FOOT_SPEED, 4, 2)
+        ]
         return len(swings)
 
     def _postures(self) -> ndarray:

@@ -23,6 +23,14 @@ from omnimotion_motion.captions.body import (
 from omnimotion_motion.skeleton import SIDES
 from omnimotion_motion.timing import FPS
 
+_IN_FLIGHT_METRES = 0.035
+_FALLING_ACCELERATION = -4.5
+"""About half of gravity: a pelvis that slows less than this is being held up."""
+_LOW_JUMP_METRES = 0.08
+_HIGH_JUMP_METRES = 0.22
+_RUN_UP_SPEED = 1.6
+_HIGH_KICK_METRES = 1.05
+
 
 def jumps(body: Body) -> Iterator[Event]:
     """Jumps and hops. Like ones in quick succession are one event."""
@@ -30,7 +38,7 @@ def jumps(body: Body) -> Iterator[Event]:
     yield from jacks
     flights = [
         (stated, start, end)
-        for start, end in signals.runs(body.soles.min(1) > 0.035, 4)
+        for start, end in signals.runs(body.soles.min(1) > _IN_FLIGHT_METRES, 4)
         if not any(jack.start <= start < jack.end for jack in jacks) and (stated := _jump(body, start, end))
     ]
     for stated, alike in groupby(flights, key=lambda flight: flight[0]):
@@ -46,7 +54,7 @@ def _jump(body: Body, start: int, end: int) -> str | None:
     if start < 3 or end > body.frames - 3 or end - start > FPS or body.lean[start:end].max() > 60:
         return None
     arc = body.pelvis[start - 1 : end + 1]
-    if np.diff(arc, 2).mean() * FPS**2 > -4.5 or body.soles[start:end].min(1).max() < 0.06:
+    if np.diff(arc, 2).mean() * FPS**2 > _FALLING_ACCELERATION or body.soles[start:end].min(1).max() < 0.06:
         return None
     before = body.soles[start - 3 : start].min(0)
     after = body.soles[end : end + 3].min(0)
@@ -59,11 +67,13 @@ def _jump(body: Body, start: int, end: int) -> str | None:
     if abs(body.turn(start - 4, end + 4)) > 120:
         return fact("jump", way="spin")
     travel = body.travel(start - 3, end + 3)
-    if body.speed[max(start - 15, 0)] > 1.6:
+    if body.speed[max(start - 15, 0)] > _RUN_UP_SPEED:
         return fact("jump", way="running")
     if quat.length(travel) > 0.3:
         return fact("jump", way=way_of(travel))
-    return fact("jump", way="up", height="high" if height > 0.22 else "low" if height < 0.08 else None)
+    return fact(
+        "jump", way="up", height="high" if height > _HIGH_JUMP_METRES else "low" if height < _LOW_JUMP_METRES else None
+    )
 
 
 def _jumping_jacks(body: Body) -> Iterator[Event]:
@@ -94,7 +104,7 @@ def kicks(body: Body) -> Iterator[Event]:
             strikes = (height > 0.45 and snap > 2.6) or (height > 0.3 and snap > 3.8 and leg[FORWARD] > 0.45)
             if strikes and quat.length(leg) > 0.68 and end - start < 1.6 * FPS and still < 1.7 and leg[FORWARD] > -0.3:
                 way = "side" if leg[SIDEWAYS] * OUTWARDS[side] > abs(leg[FORWARD]) else "front"
-                stated = fact("kick", side=name, way=way, height="high" if height > 1.05 else None)
+                stated = fact("kick", side=name, way=way, height="high" if height > _HIGH_KICK_METRES else None)
                 yield body.event(stated, start, end, margin=25)
             elif end - start > 1.7 * FPS and still < 0.2 and body.soles[span, 1 - side].max() < 0.04:
                 yield body.event(fact("balance", side=SIDES[1 - side]), start, end, margin=15)

@@ -25,6 +25,9 @@ _FINDERS = (
 )
 _SHORTEST = 15
 _LONGEST_SEQUENCE = 6 * FPS
+_LEAST_LEAD_FRAMES = 20
+"""Events that start or end closer together than this happen at once, not one after the other."""
+_LONGEST_PAUSE_FRAMES = 20
 _NOT_IN_SEQUENCES = ("stop", "stay", "stand")
 
 
@@ -38,8 +41,8 @@ def measure(motion: Motion) -> list[Event]:
         Event(first.fact + THEN + second.fact, first.start, second.end)
         for first, second in pairwise(event for event in events if event.action not in _NOT_IN_SEQUENCES)
         if first.fact != second.fact
-        and min(second.start - first.start, second.end - first.end) > 20
-        and second.start - first.end < 20
+        and min(second.start - first.start, second.end - first.end) > _LEAST_LEAD_FRAMES
+        and second.start - first.end < _LONGEST_PAUSE_FRAMES
         and second.end - first.start <= _LONGEST_SEQUENCE
     ]
     return events + pairs

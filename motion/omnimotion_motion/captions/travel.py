@@ -11,6 +11,25 @@ from omnimotion_motion.timing import FPS
 
 _LONGEST = 5 * FPS
 _MOST_STEPS_COUNTED = 6
+# Metres a second. The paces are where people start to use each word.
+_TRAVELLING_SPEED = 0.22
+_SLOW_WALK_SPEED = 0.65
+_NORMAL_WALK_SPEED = 0.85
+_FAST_WALK_SPEED = 1.33
+_FASTEST_WALK_SPEED = 2.1
+_SLOW_RUN_SPEED = 2.3
+_FAST_RUN_SPEED = 3.3
+# Degrees by which the heading changes along a path.
+_STRAIGHT_DEGREES = 25
+_CURVE_DEGREES = 45
+_WINDING_DEGREES = 50
+_DOUBLING_BACK_DEGREES = 140
+_CIRCLE_DEGREES = 230
+# Degrees turned on the spot, with room around a quarter, a half and a whole turn.
+_LEAST_TURN_DEGREES = 60
+_TURN_AROUND_DEGREES = 130
+_MOST_TURN_AROUND_DEGREES = 220
+_SPIN_DEGREES = 280
 
 
 def gaits(body: Body) -> Iterator[Event]:
@@ -20,7 +39,7 @@ def gaits(body: Body) -> Iterator[Event]:
     ways = {"forward": forward, "backward": -forward, "left": sideways, "right": -sideways}
     on_level = signals.smooth(body.soles.min(1), 4) < 0.12
     for way, along in ways.items():
-        moving = (along > 0.22) & (along > 0.75 * body.speed) & on_level & ~body.holds(Posture.UPSIDE_DOWN)
+        moving = (along > _TRAVELLING_SPEED) & (along > 0.75 * body.speed) & on_level & ~body.holds(Posture.UPSIDE_DOWN)
         for first, last in signals.runs(moving, min(36, max(body.frames * 2 // 3, 15)), bridge=12):
             pieces = max(1, round((last - first) / _LONGEST * 2) - 1)
             for start in np.linspace(first, max(first, last - _LONGEST), pieces).astype(int):
@@ -53,18 +72,26 @@ def _gait(body: Body, start: int, end: int, way: str) -> str | None:
     if curve == "winding" or (way != "forward" and abs(turn) > 70):
         return None
     if _runs(body, span):
-        pace = "slow" if speed < 2.3 else "fast" if speed > 3.3 else "normal"
+        pace = "slow" if speed < _SLOW_RUN_SPEED else "fast" if speed > _FAST_RUN_SPEED else "normal"
         return fact("run", way=way, pace=pace if way == "forward" else None, curve=curve)
     if (body.soles[span].min(1) > 0.05).mean() > 0.06:
         return None
-    pace = "slow" if speed < 0.65 else "fast" if speed > 1.33 else "normal" if speed > 0.85 else "easy"
+    pace = _walking_pace(speed)
     return fact("walk", way=way, pace=pace if way == "forward" else None, curve=curve, manner=_manner(body, span))
+
+
+def _walking_pace(speed: float) -> str:
+    if speed < _SLOW_WALK_SPEED:
+        return "slow"
+    if speed > _FAST_WALK_SPEED:
+        return "fast"
+    return "normal" if speed > _NORMAL_WALK_SPEED else "easy"
 
 
 def _runs(body: Body, span: slice) -> bool:
     """A runner's pelvis is lowest over the planted foot, where a walker's is highest."""
     speed = body.speed[span].mean()
-    if speed > 2.1:
+    if speed > _FASTEST_WALK_SPEED:
         return True
     bounce = body.pelvis[span] - signals.smooth(body.pelvis[span], 6)
     stance = np.abs(np.subtract(*body.ankles[span, :, FORWARD].T))
@@ -76,16 +103,16 @@ def _curve(body: Body, start: int, end: int) -> str | None:
     heading = signals.smooth(body.heading[start:end], 8)
     turn = heading[-1] - heading[0]
     wander = np.abs(np.diff(heading)).sum()
-    if np.ptp(heading) < 25:
+    if np.ptp(heading) < _STRAIGHT_DEGREES:
         return "straight"
     if abs(turn) < 0.7 * wander:
-        return "winding" if np.ptp(heading) > 50 else None
+        return "winding" if np.ptp(heading) > _WINDING_DEGREES else None
     middle = np.abs(np.diff(heading[np.linspace(0, len(heading) - 1, 5).astype(int)]))
-    if abs(turn) > 230 and middle.min() > 0.08 * abs(turn):
+    if abs(turn) > _CIRCLE_DEGREES and middle.min() > 0.08 * abs(turn):
         return f"circle-{side_of(turn)}"
-    if abs(turn) > 140:
+    if abs(turn) > _DOUBLING_BACK_DEGREES:
         return "back"
-    return side_of(turn) if abs(turn) > 45 else None
+    return side_of(turn) if abs(turn) > _CURVE_DEGREES else None
 
 
 def _manner(body: Body, span: slice) -> str | None:
@@ -101,7 +128,7 @@ def _manner(body: Body, span: slice) -> str | None:
 
 
 def _stops(body: Body, first: int, last: int) -> Iterator[Event]:
-    gait = "run" if body.speed[first:last].max() > 2.1 else "walk"
+    gait = "run" if body.speed[first:last].max() > _FASTEST_WALK_SPEED else "walk"
     if last + 12 <= body.frames and body.speed[last : last + 25].max() < 0.25 and body.holds(Posture.STANDING)[last]:
         yield body.event(fact("stop", gait=gait), max(first, last - 100), last + 25)
 
@@ -130,12 +157,16 @@ def turns(body: Body) -> Iterator[Event]:
         for start, end in signals.runs(sign * rate > 25, 10, bridge=6):
             turn = abs(body.turn(start - 4, end + 4))
             around = slice(max(start - 15, 0), end + 15)
-            if turn < 60 or body.holds(Posture.STANDING)[around].mean() < 0.85:
+            if turn < _LEAST_TURN_DEGREES or body.holds(Posture.STANDING)[around].mean() < 0.85:
                 continue
-            if body.speed[around].mean() > (0.55 if turn > 280 else 0.36):
+            if body.speed[around].mean() > (0.55 if turn > _SPIN_DEGREES else 0.36):
                 continue
-            if turn > 280:
+            if turn > _SPIN_DEGREES:
                 yield body.event(fact("spin", side=side_of(sign)), start, end, margin=15)
-            elif turn < 220 and body.arms_hang(around) and np.maximum(-sign * rate[around], 0).sum() / FPS < 25:
-                action = "turn" if turn < 130 else "turn-around"
+            elif (
+                turn < _MOST_TURN_AROUND_DEGREES
+                and body.arms_hang(around)
+                and np.maximum(-sign * rate[around], 0).sum() / FPS < 25
+            ):
+                action = "turn" if turn < _TURN_AROUND_DEGREES else "turn-around"
                 yield body.event(fact(action, side=side_of(sign)), start, end, margin=20)
