@@ -11,6 +11,7 @@ import numpy as np
 from timing import COMMAND, with_peak
 
 from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_characters import formats
 
 LONG_TAKES = [(0.1, "bvh", 30), (4, "bvh", 30), (40, "bvh", 30), (40, "bvh", 120), (40, "npz", 120), (40, "glb", 30)]
 """Minutes, format and frame rate."""
@@ -45,7 +46,7 @@ def main(source, scratch):
     to_and_fro = np.r_[: motion.frames, motion.frames - 2 : 0 : -1]
     for number, (minutes, ending, fps) in enumerate(LONG_TAKES):
         path = scratch / f"long{number}.{ending}"
-        motion[np.resize(to_and_fro, int(minutes * 60 * motion.fps))].save(path, fps=fps)
+        formats.save(motion[np.resize(to_and_fro, int(minutes * 60 * motion.fps))], path, fps=fps)
         row(f"One {ending.upper()} take at {fps} fps", path.stem, path)
 
 
