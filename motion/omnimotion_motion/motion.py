@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +12,9 @@ from numpy import ndarray
 from omnimotion_motion import kinematics
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.audio import Cue, as_wav
+from omnimotion_motion.errors import OmniMotionError
+from omnimotion_motion.face import bones
+from omnimotion_motion.face.shapes import SHAPE_COUNT
 from omnimotion_motion.skeleton import EXPRESSION_COUNT, FOOT_JOINTS, JOINT_COUNT, NAMES, RELAXED, REST
 from omnimotion_motion.timing import FPS
 
@@ -59,6 +62,13 @@ class Motion:
     """What a video of it plays."""
     aims: ndarray | None = None
     """Its path and targets, which are met again on a rig."""
+    face: ndarray = field(default_factory=lambda: np.zeros((0, SHAPE_COUNT), np.float32))
+    """(frames, 52) weights from 0 to 1, in the order of ``FACE_SHAPES``."""
+
+    def __post_init__(self) -> None:
+        # A face at rest fits any number of frames, so code that builds a body need not think of it.
+        if len(self.face) != self.frames and not self.face.any():
+            object.__setattr__(self, "face", np.zeros((self.frames, SHAPE_COUNT), np.float32))
 
     @classmethod
     def of(cls, local_rotations: ndarray, root_position: ndarray, fps: float = FPS) -> Self:
@@ -100,6 +110,7 @@ class Motion:
             root_position=self.root_position[frames],
             expressions=self.expressions[frames],
             contacts=self.contacts[frames],
+            face=self.face[frames],
         )
 
     def world_pose(self, joint_count: int = JOINT_COUNT) -> tuple[ndarray, ndarray]:
@@ -119,6 +130,20 @@ class Motion:
             root_position=root_position.astype(np.float32),
         )
 
+    def with_face(self, face: ndarray) -> Self:
+        """This motion with other (frames, 52) weights, and with its jaw and eye joints turned to match."""
+        face = np.asarray(face, np.float32)
+        if face.shape != self.face.shape:
+            raise OmniMotionError(f"the face must have the shape {self.face.shape}, not {face.shape}")
+        if not np.isfinite(face).all():
+            raise OmniMotionError("the face holds values that are not numbers")
+        face = face.clip(0, 1)
+        return replace(self, face=face, local_rotations=bones.following(face, self.local_rotations))
+
+    def shown_face(self) -> ndarray:
+        """The weights that a rig is given: its face, with the jaw and the gaze from its joints if only they move."""
+        return bones.completed(self.face, self.local_rotations)
+
     def soundtrack(self) -> bytes:
         """Its music and speech as a WAV file of its own length, or no bytes if it has none."""
         return as_wav(self.audio, self.seconds) if self.audio else b""
@@ -126,6 +151,6 @@ class Motion:
 
 def joined(motions: Sequence[Motion]) -> Motion:
     """One after another, with the first's other properties."""
-    names = ("local_rotations", "root_position", "expressions", "contacts")
+    names = ("local_rotations", "root_position", "expressions", "contacts", "face")
     arrays: dict[str, Any] = {name: np.concatenate([getattr(motion, name) for motion in motions]) for name in names}
     return replace(motions[0], **arrays, misses=tuple(miss for motion in motions for miss in motion.misses))

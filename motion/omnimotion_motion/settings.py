@@ -22,6 +22,8 @@ class Settings(BaseSettings):
     """A copy of the text encoder's repository, for machines that never reach Hugging Face."""
     smplx: Path | None = None
     """The user's own ``SMPLX_NEUTRAL.npz``, or its folder."""
+    lips: Path | None = None
+    """Lips that ``train-lips`` wrote, in place of those that ship."""
     caption_url: str | None = None
     """An OpenAI-compatible endpoint for captions. With none, nothing leaves the machine."""
     caption_model: str = "gpt-4o"
@@ -78,7 +80,7 @@ class Settings(BaseSettings):
         """The database, if no other is named."""
         return self.home / "omnimotion.sqlite"
 
-    @field_validator("home", "text_encoder_folder", "smplx", "tls_cert", "tls_key", "tls_ca")
+    @field_validator("home", "text_encoder_folder", "smplx", "lips", "tls_cert", "tls_key", "tls_ca")
     @classmethod
     def _expand(cls, folder: Path | None) -> Path | None:
         return folder and folder.expanduser()

@@ -9,6 +9,7 @@ from numpy import ndarray
 
 from omnimotion_motion import kinematics, signals
 from omnimotion_motion import quaternions as quat
+from omnimotion_motion.face.shapes import MIRRORED
 from omnimotion_motion.motion import Motion, joined
 from omnimotion_motion.skeleton import LIMB_BONES, MIRROR, OFFSETS
 
@@ -84,7 +85,12 @@ def mirror(motion: Motion) -> Motion:
     ends = list(LIMB_BONES.values())
     world[:, starts] = quat.multiply(world[:, starts], quat.between(OFFSETS[ends], OFFSETS[MIRROR][ends] * flip))
     mirrored = motion.posed(kinematics.to_local(world), motion.root_position * flip)
-    return replace(mirrored, contacts=motion.contacts[:, [2, 3, 0, 1]], captured=motion.captured[MIRROR])
+    return replace(
+        mirrored,
+        contacts=motion.contacts[:, [2, 3, 0, 1]],
+        captured=motion.captured[MIRROR],
+        face=motion.face[:, MIRRORED],
+    )
 
 
 def resample(motion: Motion, fps: float) -> Motion:
@@ -107,7 +113,10 @@ def at_frames(motion: Motion, times: ndarray) -> Motion:
 
     nearest = motion[np.minimum(np.rint(times).astype(int), motion.frames - 1)]
     resampled = nearest.posed(catmull_rom(quat.continuous(motion.local_rotations)), catmull_rom(motion.root_position))
-    return replace(resampled, expressions=catmull_rom(motion.expressions))
+    # A cubic would overshoot, and part lips and lids that are shut.
+    earlier, later = (motion.face[np.minimum(frames, motion.frames - 1)] for frames in (before, before + 1))
+    face = earlier + t[:, None] * (later - earlier)
+    return replace(resampled, expressions=catmull_rom(motion.expressions), face=face)
 
 
 def smooth(motion: Motion, sigma_seconds: float) -> Motion:

@@ -13,9 +13,11 @@ if TYPE_CHECKING:
     from omnimotion_characters.formats import load_rig, save_clips
     from omnimotion_characters.formats.rigs import Rig
     from omnimotion_characters.puppet import Puppet
+    from omnimotion_motion.face.shapes import FACE_SHAPES
     from omnimotion_motion.motion import JOINT_NAMES
 
 __all__ = [
+    "FACE_SHAPES",
     "JOINT_NAMES",
     "Generator",
     "Motion",
@@ -36,6 +38,7 @@ _MODULES = {
     "Puppet": "omnimotion_characters.puppet",
     "Rig": "omnimotion_characters.formats.rigs",
     "connect": "omnimotion.client",
+    "FACE_SHAPES": "omnimotion_motion.face.shapes",
     "JOINT_NAMES": "omnimotion_motion.motion",
     **dict.fromkeys(("Motion", "load"), "omnimotion.motions"),
     **dict.fromkeys(("load_rig", "save_clips"), "omnimotion_characters.formats"),

@@ -28,13 +28,15 @@ READERS = {
     **dict.fromkeys((".npz", ".npy", ".pkl", ".p", ".pt", ".pth", ".smpl", ".json"), "formats.smpl"),
     ".xml": "formats.mmm",
 }
+_FACES = {".csv": "formats.live_link"}
+"""Not among ``READERS``, which are searched for in folders, where a CSV file more often holds labels."""
 _SKELETAL = {
     **dict.fromkeys((".glb", ".vrm"), "formats.glb"),
     ".fbx": "formats.fbx_writer",
     ".bvh": "formats.bvh_writer",
 }
 """The formats that can hold any skeleton, whose writers take ``Tracks``."""
-WRITERS = {**_SKELETAL, ".npz": "formats.npz", ".mp4": "rendering.video", ".png": "rendering.strip"}
+WRITERS = {**_SKELETAL, **_FACES, ".npz": "formats.npz", ".mp4": "rendering.video", ".png": "rendering.strip"}
 CLIP_HOLDERS = (".glb", ".vrm", ".fbx")
 _RIGS = {ending: READERS[ending] for ending in (".glb", ".gltf", ".vrm", ".fbx", ".bvh")}
 _LISTED_TAKES = 20
@@ -51,7 +53,7 @@ def _module_name(table: dict[str, str], name: str, verb: str) -> str:
 
 def parse(file: Input) -> list[Recording]:
     """Every take and person in a file, retargeted to SMPL-X."""
-    reader = importlib.import_module(_module_name(READERS, file.name, "read"))
+    reader = importlib.import_module(_module_name(READERS | _FACES, file.name, "read"))
     with blaming(file.name):
         file.check_present()
         recordings: list[Recording] = reader.read(file)
@@ -62,7 +64,7 @@ def parse(file: Input) -> list[Recording]:
 
 
 def read(path: _Path, mapping: _Path | None = None) -> list[Recording]:
-    _module_name(READERS, str(path), "read")
+    _module_name(READERS | _FACES, str(path), "read")
     return parse(Input.read(Path(path), Hints() if mapping is None else Hints.read(Path(mapping))))
 
 

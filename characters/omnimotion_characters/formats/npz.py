@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from omnimotion_motion import quaternions as quat
+from omnimotion_motion.face.shapes import FACE_SHAPES
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.skeleton import MODEL_PELVIS
 
@@ -18,6 +19,8 @@ def write(motion: Motion, path: Path) -> None:
             poses=quat.to_axis_angle(motion.local_rotations).reshape(motion.frames, -1),
             trans=motion.root_position - MODEL_PELVIS,
             expressions=motion.expressions,
+            face=motion.face,
+            face_shapes=FACE_SHAPES,
             betas=motion.betas,
             gender=motion.gender,
             mocap_frame_rate=float(motion.fps),

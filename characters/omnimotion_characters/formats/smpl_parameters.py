@@ -251,6 +251,10 @@ def _as_written(motion: Motion, fields: Mapping[Any, Any]) -> Motion:
     for name in ("captured", "contacts"):
         if (marks := _given(fields, (name,))) is not None and marks.shape == getattr(motion, name).shape:
             motion = replace(motion, **{name: marks.astype(bool)})  # type: ignore[arg-type]
+    if (face := _given(fields, ("face",))) is not None:
+        if face.shape != motion.face.shape:
+            raise OmniMotionError(f'"face" has shape {face.shape}, not {motion.face.shape}')
+        motion = replace(motion, face=face.clip(0, 1).astype(np.float32))
     return motion
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from omnimotion.cli import datasets, evaluation, jobs, motions, published, serving, stores, studio, training
+from omnimotion.cli import datasets, evaluation, jobs, lips, motions, published, serving, stores, studio, training
 from omnimotion_motion import files
 from omnimotion_motion.errors import OmniMotionError
 
@@ -21,6 +21,7 @@ app.command()(motions.pack)
 app.command()(studio.studio)
 app.add_typer(datasets.app, name="dataset")
 app.command()(training.train)
+app.command()(lips.train_lips)
 app.command()(evaluation.evaluate)
 app.command()(training.train_extractors)
 app.command()(serving.serve)
