@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 from numpy import ndarray
 
-from omnimotion_engine import side_by_side
+from omnimotion_engine import faces, side_by_side
 from omnimotion_engine.clip_inputs import ClipInputs
 from omnimotion_engine.clips import Denoising, Encoding, TextEncoding
 from omnimotion_engine.looping import looped
@@ -90,6 +90,11 @@ class Pipeline:
 
 
 def _perform(plan: Plan, inputs: ClipInputs, sample: Sample) -> Iterator[Motion]:
+    body = _body(plan, inputs, sample)
+    return faces.acted(plan, body) if plan.with_face else body
+
+
+def _body(plan: Plan, inputs: ClipInputs, sample: Sample) -> Iterator[Motion]:
     def frames_of(version: Plan) -> Iterator[Motion]:
         return Performance(version, inputs, sample).frames()
 

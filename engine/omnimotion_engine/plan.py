@@ -11,6 +11,7 @@ from omnimotion_engine.constraints import Constraints
 from omnimotion_engine.lengths import ClipLengths
 from omnimotion_motion.audio import Cue
 from omnimotion_motion.errors import OmniMotionError
+from omnimotion_motion.face.moods import MoodSpan
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.skeleton import PARTS
 from omnimotion_motion.timing import FPS
@@ -55,6 +56,9 @@ class Plan:
     """A clip's features."""
     music: tuple[Cue, ...] = ()
     speech: tuple[Cue, ...] = ()
+    moods: tuple[MoodSpan, ...] = ()
+    with_face: bool = True
+    """Steering gives the face itself, as it outlasts each plan."""
     frame_inputs: Mapping[str, ndarray] = field(default_factory=dict, compare=False)
     """For any further condition of the table, its encoder's (frames, columns) input over the whole motion."""
     constraints: Constraints = field(default_factory=Constraints, compare=False)

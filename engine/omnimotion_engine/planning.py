@@ -12,7 +12,7 @@ from numpy import ndarray
 
 from omnimotion_characters import formats
 from omnimotion_characters.formats.limits import check_fps, check_timing
-from omnimotion_engine import spatial
+from omnimotion_engine import faces, spatial
 from omnimotion_engine.assets import Assets
 from omnimotion_engine.lengths import CLIP_FRAMES
 from omnimotion_engine.plan import Plan, Segment
@@ -29,13 +29,22 @@ DEFAULT_SECONDS = 5
 MIN_SECONDS = 0.5
 MAX_SECONDS = 3600
 MAX_TEXT_CHARACTERS = 1000
-MAX_ENTRIES = {"timeline": 1000, "music": 1000, "speech": 1000, "keep": 1000, "path": 200_000, "targets": 200_000}
+MAX_ENTRIES = {
+    "timeline": 1000,
+    "music": 1000,
+    "speech": 1000,
+    "keep": 1000,
+    "moods": 1000,
+    "path": 200_000,
+    "targets": 200_000,
+}
 MAX_AUDIO_SECONDS = 7500
 """Of all a request's files: enough for an hour each of music and of speech, which take 500 MB."""
 _AUDIO_MARGIN = 60
 """So many seconds past a motion's end are decoded too, for the sound's level and its beat."""
 AUDIO_PROMPTS = {"speech": "a person stands and talks", "music": "a person dances"}
 _WAITING = "a person stands still"
+_DANCING = re.compile(r"\b\w*danc(e|es|er|ing)\b", re.IGNORECASE)
 _SHORTEST_WAIT_FRAMES = 45
 """In a shorter gap between sounds, the body goes on as it was."""
 _LIVELY_METRES = 0.02
@@ -72,6 +81,8 @@ def plan(request: GenerateRequest, assets: Assets | None = None) -> Plan:
         timeline = spatial.around_edit(constraints, timeline[0])
     elif not (texts or _shows_the_action(request)):
         timeline = following(music, speech, frames)
+    else:
+        timeline = waiting_for_music(timeline, music)
     return Plan(
         timeline=tuple(timeline),
         seed=seed_of(request),
@@ -82,6 +93,7 @@ def plan(request: GenerateRequest, assets: Assets | None = None) -> Plan:
         reference=style_of(assets.motion(request.reference, "reference")) if request.HasField("reference") else None,
         music=music,
         speech=speech,
+        moods=faces.asked_moods(request.moods, frames / FPS),
         constraints=constraints,
         start=start,
         edited=edited,
@@ -177,14 +189,43 @@ def _spans(music: Sequence[Cue], speech: Sequence[Cue]) -> list[tuple[int, int]]
     return [(max(round(cue.at * FPS), 0), max(round(cue.at * FPS) + frames, 0)) for cue, frames in lengths]
 
 
+def _music_playing(music: Sequence[Cue], frames: int) -> ndarray:
+    playing = np.zeros(frames, bool)
+    for cue in music:
+        for span in cue.sound.playing:
+            playing[slice(*(max(round(cue.at * FPS) + frame, 0) for frame in span))] = True
+    return playing
+
+
+def waiting_for_music(timeline: list[Segment], music: Sequence[Cue]) -> list[Segment]:
+    """A prompt to dance gives way to waiting wherever its music is silent. Other prompts go on."""
+    if not music:
+        return timeline
+    silent = np.zeros(sum(segment.frames for segment in timeline), bool)
+    for first, end in _spans(music, ()):
+        silent[first:end] = True
+    silent &= ~_music_playing(music, len(silent))
+    segments = []
+    shortest = MIN_SECONDS * FPS
+    for segment, end in zip(timeline, accumulate(segment.frames for segment in timeline), strict=True):
+        own = silent[end - segment.frames : end] & bool(_DANCING.search(segment.text))
+        cuts = [0]
+        for cut in np.ravel(signals.runs(own, _SHORTEST_WAIT_FRAMES)).tolist():
+            if min(cut - cuts[-1], segment.frames - cut) >= shortest:
+                cuts.append(cut)
+        for first, last in pairwise([*cuts, segment.frames]):
+            segments.append(Segment(_WAITING if own[first:last].mean() > 0.5 else segment.text, last - first))
+    return segments
+
+
 def following(music: Sequence[Cue], speech: Sequence[Cue], frames: int) -> list[Segment]:
     """With audio and no words, the body dances while there is music, talks while there is speech, and else waits."""
     doing = np.zeros(frames, int)
-    for level, spans in enumerate((_spans((), speech), _spans(music, ())), 1):
-        for first, end in spans:
-            doing[first:end] = level
+    for first, end in _spans((), speech):
+        doing[first:end] = 1
+    doing[_music_playing(music, frames)] = 2
     for first, end in signals.runs(doing == 0):
-        if end - first < _SHORTEST_WAIT_FRAMES:
+        if end - first < min(_SHORTEST_WAIT_FRAMES, frames):
             doing[first:end] = doing[first - 1] if first else doing[end]
     changes = [0]
     for change in np.flatnonzero(np.diff(doing)) + 1:

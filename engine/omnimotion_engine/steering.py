@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
 from omnimotion_characters.formats.limits import check_fps
-from omnimotion_engine import planning, requests
+from omnimotion_engine import faces, planning, requests
 from omnimotion_engine.assets import Assets
 from omnimotion_engine.constraints import Constraints
 from omnimotion_engine.finishing import Delivery
@@ -16,13 +16,16 @@ from omnimotion_engine.pipeline import Pipeline
 from omnimotion_engine.plan import Plan, Segment
 from omnimotion_motion.audio import Cue
 from omnimotion_motion.errors import OmniMotionError
+from omnimotion_motion.face import moods
+from omnimotion_motion.face.acting import Actor, Script
+from omnimotion_motion.face.moods import MoodSpan
 from omnimotion_motion.motion import Motion, joined
 from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import ORIGIN
 from omnimotion_proto.v1.request_pb2 import GenerateRequest
 
 LEAD_SECONDS = 0.2
-CHANGEABLE = ("text", "music", "speech", "reference", "path", "targets")
+CHANGEABLE = ("text", "music", "speech", "reference", "path", "targets", "moods")
 _LONGEST_STEP_SECONDS = 10
 _MOST_FPS = 240
 """Together these keep a reply under 4 MiB."""
@@ -41,6 +44,8 @@ class _Instructions:
     """Each with the frame at which the next takes over. The last holds."""
     music: tuple[Cue, ...] = ()
     speech: tuple[Cue, ...] = ()
+    moods: tuple[MoodSpan, ...] = ()
+    prompted_moods: tuple[MoodSpan, ...] = ()
 
 
 def _next_piece(pieces: Iterator[Motion]) -> Motion | None:
@@ -59,6 +64,7 @@ class Steering:
             raise OmniMotionError(f"output.fps: a steered motion has at most {_MOST_FPS}, not {fps:g}")
         self._seed = planning.seed_of(request)
         self._delivery = Delivery(Plan((Segment("", 2**62),), self._seed, fps=fps))
+        self._actor = Actor()
         self._first = request
         self._instructions = _Instructions()
         self._frame = 0
@@ -92,17 +98,24 @@ class Steering:
             kept.ClearField(name)
         goals = GenerateRequest(path=change.path, targets=change.targets, reference=change.reference or None)
         prompts = () if {*clear} & {"text", "timeline"} else old.prompts
+        prompted = old.prompted_moods if prompts else moods.succeeded(old.prompted_moods, (), now)
         if change.HasField("text") or change.timeline:
             words = GenerateRequest(timeline=change.timeline, text=change.text if change.HasField("text") else None)
             timeline = planning.plan(words).timeline
             ends = accumulate(segment.frames for segment in timeline)
             prompts = tuple((segment.text, self._frame + end) for segment, end in zip(timeline, ends, strict=True))
+            prompted = moods.succeeded(old.prompted_moods, faces.prompted_moods(timeline, self._frame), now)
+        asked = old.moods
+        if change.moods or "moods" in clear:
+            asked = moods.succeeded(asked, faces.asked_moods(change.moods), now)
         heard = {}
         music, speech = planning.cues(change, self.assets, None)
         for kind, given, playing in (("music", music, old.music), ("speech", speech, old.speech)):
             new = tuple(replace(cue, at=cue.at or now) for cue in given)
             heard[kind] = new or (() if kind in clear else playing)
-        return _Instructions(requests.overridden(kept, goals), prompts, **heard)
+        return _Instructions(
+            requests.overridden(kept, goals), prompts, heard["music"], heard["speech"], asked, prompted
+        )
 
     def _plan(self, instructions: _Instructions) -> Plan:
         now = self._frame / FPS
@@ -138,9 +151,11 @@ class Steering:
         timeline.append(Segment(last, self._frame + _HORIZON_FRAMES - start))
         if not (instructions.prompts or plan.constraints.aims.size or plan.reference is not None):
             timeline = planning.following(music, speech, _HORIZON_FRAMES)
+        else:
+            timeline = planning.waiting_for_music(timeline, music)
         plan = replace(plan, timeline=tuple(timeline), carries_on=timeline[0].text == self._playing())
         seed = (self._seed + self._changes) % 2**64
-        return replace(plan, seed=seed, music=music, speech=speech, raw=self._first.output.raw)
+        return replace(plan, seed=seed, music=music, speech=speech, raw=self._first.output.raw, with_face=False)
 
     def _playing(self) -> str | None:
         """The prompt of the last frame that was given."""
@@ -193,4 +208,9 @@ class Steering:
         if sum(piece.frames for piece in self._ahead) < _RESERVE_FRAMES:
             self._begin_next()
         ready = self._delivery.add(joined(given), Constraints()) if given else None
-        return ready and replace(ready, misses=tuple(misses))
+        return ready and replace(self._with_face(ready), misses=tuple(misses))
+
+    def _with_face(self, frames: Motion) -> Motion:
+        now = self._instructions
+        script = Script(self._seed, now.speech, now.moods, now.prompted_moods)
+        return faces.act(self._actor, frames, script, Constraints())

@@ -167,6 +167,11 @@ class Sound:
         """(frames, ``MUSIC_SAMPLES``), likewise."""
         return levelled(self.framed(MUSIC_SAMPLES))
 
+    @cached_property
+    def playing(self) -> list[tuple[int, int]]:
+        """The spans of frames in which it plays, as music."""
+        return playing(self.music)
+
 
 def _sample_format(frame: av.AudioFrame) -> tuple[int, str, str]:
     return frame.sample_rate, frame.layout.name, frame.format.name
