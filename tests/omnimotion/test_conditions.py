@@ -148,13 +148,14 @@ def test_a_dance_keeps_the_beat(generator, folder, bpm):
     assert np.mean(gains) > 0.1
 
 
-def test_the_jaw_follows_speech_and_rests_when_it_ends_mid_clip(generator, folder):
-    line = sounds.write(folder / "line.wav", sounds.voice(7))
+def test_the_jaw_follows_speech_and_rests_when_it_ends_mid_clip(generator, folder, shared):
+    voice = Sound.read(shared / "samples/audio/speech_chivalry.wav").stereo(sounds.RATE)[0, : 7 * sounds.RATE]
+    line = sounds.write(folder / "line.wav", voice)
     motion = generator.generate(speech=line, seconds=12, seed=0)
     jaw = rhythm.jaw_opening(motion)
     assert rhythm.correlation(jaw, loudness(Sound.read(line).speech)) > 0.5
     assert np.abs(jaw[225:]).max() < 0.3 * jaw.max()
-    quiet = generator.generate(speech=sounds.write(folder / "quiet.wav", sounds.voice(7) / 500), seconds=12, seed=0)
+    quiet = generator.generate(speech=sounds.write(folder / "quiet.wav", voice / 200), seconds=12, seed=0)
     assert rhythm.correlation(rhythm.jaw_opening(quiet), jaw) > 0.99
 
 
