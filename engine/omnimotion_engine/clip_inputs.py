@@ -27,7 +27,10 @@ class ClipInputs:
         self._plan = plan
         self._encode_text = encode_text
         self._music = [(round(cue.at * FPS), rows) for cue, rows in zip(plan.music, music, strict=True)]
-        self._reference = None if plan.reference is None else encoders.encode("reference", plan.reference)
+        reference = plan.reference
+        if reference is None and "reference" in checkpoint.conditions:
+            reference = plan.surrounding_style
+        self._reference = None if reference is None else encoders.encode("reference", reference)
 
     def text(self, prompt: str) -> ndarray | None:
         return self._encode_text(prompt) if prompt else None

@@ -100,6 +100,8 @@ def _body(plan: Plan, inputs: ClipInputs, sample: Sample) -> Iterator[Motion]:
 
     if plan.loop:
         yield looped(plan, lambda version: joined(list(frames_of(version))), inputs.checkpoint.lengths.history_frames)
+    elif plan.edited_span:
+        yield from plan.edited_span.finished(frames_of(plan), plan.fps, raw=plan.raw, in_place=plan.in_place)
     else:
         yield from frames_of(plan)
 

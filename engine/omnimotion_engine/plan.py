@@ -8,6 +8,7 @@ from numpy import ndarray
 
 from omnimotion_engine.checkpoints import Checkpoint, not_trained_for
 from omnimotion_engine.constraints import Constraints
+from omnimotion_engine.editing import EditedSpan
 from omnimotion_engine.lengths import ClipLengths
 from omnimotion_motion.audio import Cue
 from omnimotion_motion.errors import OmniMotionError
@@ -65,6 +66,9 @@ class Plan:
     start: Placement = field(default=ORIGIN, compare=False)
     edited: Motion | None = None
     """A motion whose length and body the result has."""
+    edited_span: EditedSpan | None = None
+    surrounding_style: ndarray | None = field(default=None, compare=False)
+    """The features of the frames beside that span, which stand in for a reference if the model takes one."""
     carries_on: bool = False
     """The frames that it starts from were made for its first prompt."""
 

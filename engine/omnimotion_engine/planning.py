@@ -5,6 +5,7 @@ import re
 import secrets
 import unicodedata
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -14,6 +15,7 @@ from omnimotion_characters import formats
 from omnimotion_characters.formats.limits import check_fps, check_timing
 from omnimotion_engine import faces, spatial
 from omnimotion_engine.assets import Assets
+from omnimotion_engine.editing import EditedSpan
 from omnimotion_engine.lengths import CLIP_FRAMES
 from omnimotion_engine.plan import Plan, Segment
 from omnimotion_engine.requests import shown
@@ -77,7 +79,11 @@ def plan(request: GenerateRequest, assets: Assets | None = None) -> Plan:
     rig = assets.rig(output.rig) if output.rig and (request.path or request.targets or request.start.position) else None
     constraints, start = spatial.constraints(request, assets, frames, rig)
     timeline = [Segment(text, end - first) for text, (first, end) in zip(texts or [""], pairwise(ends), strict=True)]
+    span = None
     if edited:
+        has_aims = len(constraints.aims) > 0
+        span = EditedSpan.of(edited, request.edit.start, request.edit.end, timeline[0].text, has_aims=has_aims)
+        constraints = replace(constraints, kept=tuple(replace(kept, source=span.moving) for kept in constraints.kept))
         timeline = spatial.around_edit(constraints, timeline[0])
     elif not (texts or _shows_the_action(request)):
         timeline = following(music, speech, frames)
@@ -97,6 +103,8 @@ def plan(request: GenerateRequest, assets: Assets | None = None) -> Plan:
         constraints=constraints,
         start=start,
         edited=edited,
+        edited_span=span,
+        surrounding_style=style_of(beside) if span and (beside := span.beside()) else None,
     )
 
 

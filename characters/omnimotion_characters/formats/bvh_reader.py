@@ -25,7 +25,7 @@ _Lines = Iterator[tuple[int, str]]
 
 
 @dataclass
-class _Joint:
+class Joint:
     name: str
     parent: int
     offset: list[float] = field(default_factory=lambda: [0.0, 0.0, 0.0])
@@ -38,12 +38,15 @@ def read(file: Input) -> list[Recording]:
 
 def read_rig(file: Input) -> tuple[Graph, Poses | None]:
     """The skeleton, and its motion if it has one."""
-    joints = _hierarchy(_lines(file.content))
-    defaults = np.array([[*joint.offset, *quat.IDENTITY, 1, 1, 1] for joint in joints])
-    graph = Graph([joint.name for joint in joints], [joint.parent for joint in joints], defaults, {}, None, None)
+    graph = graph_of(_hierarchy(_lines(file.content)))
     with suppress(OmniMotionError):
         return graph, read_animation(file.content).poses
     return graph, None
+
+
+def graph_of(joints: list[Joint]) -> Graph:
+    defaults = np.array([[*joint.offset, *quat.IDENTITY, 1, 1, 1] for joint in joints])
+    return Graph([joint.name for joint in joints], [joint.parent for joint in joints], defaults, {}, None, None)
 
 
 def _lines(content: bytes) -> _Lines:
@@ -53,6 +56,17 @@ def _lines(content: bytes) -> _Lines:
 
 def read_animation(content: bytes, wanted_fps: float | None = None) -> Animation:
     """Read a BVH file on its own skeleton."""
+    joints, values, fps = read_channels(content, wanted_fps)
+    parents = tuple(joint.parent for joint in joints)
+    rest_offsets = np.array([joint.offset for joint in joints], np.float32)
+    rest = _placed(quat.identity(1, len(joints)), rest_offsets[None], parents)
+    rotations, offsets = local_poses(joints, values)
+    poses = Poses.in_blocks(lambda block: _placed(rotations[block], offsets[block], parents), len(values))
+    return Animation(Skeleton(tuple(joint.name for joint in joints), parents, rest), poses, fps)
+
+
+def read_channels(content: bytes, wanted_fps: float | None = None) -> tuple[list[Joint], ndarray, float]:
+    """The joints, the (frames, channels) values, and the frame rate."""
     lines = _lines(content)
     joints = _hierarchy(lines)
     frames = _header_number(lines, "Frames")
@@ -61,7 +75,7 @@ def read_animation(content: bytes, wanted_fps: float | None = None) -> Animation
     check_timing(frames, fps, len(joints))
     channel_count = sum(len(joint.channels) for joint in joints)
     stride = frame_stride(frames, fps, wanted_fps)
-    return _animate(joints, _values(lines, frames, channel_count, stride), fps / stride)
+    return joints, _values(lines, frames, channel_count, stride), fps / stride
 
 
 def _frame_rate(frame_time: float) -> float:
@@ -96,11 +110,11 @@ def _statements(lines: _Lines) -> Iterator[tuple[int, list[str]]]:
                 yield number, words
 
 
-def _hierarchy(lines: _Lines) -> list[_Joint]:
+def _hierarchy(lines: _Lines) -> list[Joint]:
     statements = _statements(lines)
     if not any(words[0].upper() == "HIERARCHY" for _, words in statements):
         raise OmniMotionError("not a BVH file in UTF-8 text: it has no HIERARCHY line")
-    joints: list[_Joint] = []
+    joints: list[Joint] = []
     open_joints: list[int] = []
     for number, words in statements:
         keyword = words[0].upper()
@@ -110,7 +124,7 @@ def _hierarchy(lines: _Lines) -> list[_Joint]:
             if len(joints) == MAX_JOINTS:
                 raise OmniMotionError(f"line {number}: over the limit of {MAX_JOINTS:,} joints")
             joints.append(
-                _Joint("" if keyword == "END" else " ".join(words[1:]), open_joints[-1] if open_joints else -1)
+                Joint("" if keyword == "END" else " ".join(words[1:]), open_joints[-1] if open_joints else -1)
             )
         elif keyword == "{" and joints:
             open_joints.append(len(joints) - 1)
@@ -173,8 +187,8 @@ def _placed(rotations: ndarray, offsets: ndarray, parents: tuple[int, ...]) -> P
     return Poses(np.concatenate(world, 1), np.concatenate(positions, 1))
 
 
-def _animate(joints: list[_Joint], values: ndarray, fps: float) -> Animation:
-    parents = tuple(joint.parent for joint in joints)
+def local_poses(joints: list[Joint], values: ndarray) -> tuple[ndarray, ndarray]:
+    """(frames, joints, 4) rotations and (frames, joints, 3) offsets, each in its parent's axes."""
     rest_offsets = np.array([joint.offset for joint in joints], np.float32)
     offsets = np.tile(rest_offsets, (len(values), 1, 1))
     rotations = quat.identity(len(values), len(joints))
@@ -199,6 +213,4 @@ def _animate(joints: list[_Joint], values: ndarray, fps: float) -> Animation:
         for place, letter in enumerate(order):
             turn = quat.about((quat.X, quat.Y, quat.Z)["xyz".index(letter)], radians[:, place].T)
             rotations[:, list(group)] = quat.multiply(rotations[:, list(group)], turn) if place else turn
-    rest = _placed(quat.identity(1, len(joints)), rest_offsets[None], parents)
-    poses = Poses.in_blocks(lambda block: _placed(rotations[block], offsets[block], parents), len(values))
-    return Animation(Skeleton(tuple(joint.name for joint in joints), parents, rest), poses, fps)
+    return rotations, offsets

@@ -1,0 +1,141 @@
+"""Fit a span that was made anew into the take around it."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import scipy
+from numpy import ndarray
+
+from omnimotion_motion import feet, kinematics, signals
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.motion import Motion
+from omnimotion_motion.skeleton import BODY_JOINT_COUNT, OFFSETS, both
+from omnimotion_motion.transforms import GROUND
+
+_EDGE_SECONDS, _INNER_SECONDS = 0.055, 0.01
+"""How long a movement is smoothed over, at a span's edges and well inside it."""
+_EASING_SECONDS = 0.08
+"""The one gives way to the other over about this long."""
+_JERK_WEIGHT = 12
+"""Against acceleration. The take's own acceleration carries on for the root of this many frames."""
+_EDGE_EMPHASIS = 6
+"""A model moves less smoothly than keyed animation does, so its jerk is let in gradually."""
+CONTEXT_FRAMES = 3
+"""As many as a third difference reaches."""
+_LOWEST_STEP = 0.02
+"""In metres. A take that lifts its feet less has no steps to go by."""
+_LEG = both("hip"), both("knee"), both("ankle")
+
+
+def frames_between(start: float, end: float, fps: float, frames: int) -> slice:
+    """The frames from one time up to another. No frame outside those times is among them."""
+    first, stop = (min(math.ceil(seconds * fps - 1e-3), frames) for seconds in (start, end))
+    return slice(first, max(first, stop))
+
+
+def eased(values: ndarray, span: slice, fps: float) -> ndarray:
+    """(frames, ...) values whose span leaves and joins the frames around it with the least jerk. The rest is kept."""
+    first, end = max(span.start - CONTEXT_FRAMES, 0), min(span.stop + CONTEXT_FRAMES, len(values))
+    frames = np.arange(first, end)
+    if len(frames) <= CONTEXT_FRAMES or span.stop <= span.start:
+        return values
+    free = (frames >= span.start) & (frames < span.stop)
+    from_edge = np.minimum(
+        frames - span.start if span.start else np.inf, span.stop - 1 - frames if span.stop < len(values) else np.inf
+    )
+    nearness = np.exp(-((np.broadcast_to(from_edge, len(frames)).clip(0) / (_EASING_SECONDS * fps)) ** 2))
+    reach = fps * (_INNER_SECONDS + (_EDGE_SECONDS - _INNER_SECONDS) * nearness)
+    weights = (1 + _JERK_WEIGHT / reach**2) / reach**4
+
+    second, third = (_differences(len(frames), order) for order in (2, 3))
+    jerk_weights = _JERK_WEIGHT * (1 + _EDGE_EMPHASIS * np.maximum(nearness[1:-2], nearness[2:-1]) ** 4)
+    roughness = (second.T @ second + third.T @ scipy.sparse.diags_array(jerk_weights) @ third).tocsr()[free]
+    flat = values[first:end].reshape(len(frames), -1).astype(float)
+    system = roughness[:, free] + scipy.sparse.diags_array(weights[free])
+    pulls = weights[free, None] * flat[free] - roughness[:, ~free] @ flat[~free]
+    result = values.copy()
+    result[span] = scipy.sparse.linalg.splu(system.tocsc()).solve(pulls).reshape(values[span].shape)
+    return result
+
+
+def _differences(frames: int, order: int) -> "scipy.sparse.dia_array":
+    stencil = np.diff(np.eye(order + 1), order, axis=0)[0]
+    return scipy.sparse.diags_array(list(stencil), offsets=range(order + 1), shape=(frames - order, frames))
+
+
+def eased_rotations(rotations: ndarray, span: slice, fps: float) -> ndarray:
+    result = rotations.copy()
+    result[span] = quat.unit(eased(quat.continuous(rotations), span, fps)[span])
+    return result
+
+
+def ankle_heights(motion: Motion) -> ndarray:
+    """(frames, 2)."""
+    return motion.world_pose(BODY_JOINT_COUNT)[1][:, both("ankle"), 1]
+
+
+def mended(motion: Motion, span: slice, highest_step: float, most_lowered: float) -> Motion:
+    """A take whose span joins it smoothly, and whose ankles go no higher than ``highest_step``.
+
+    Feet that would have to come down by more than ``most_lowered`` metres are taken to be that high on purpose.
+    """
+
+    def with_edges_eased(motion: Motion) -> Motion:
+        rotations = eased_rotations(motion.local_rotations, span, motion.fps)
+        return replace(motion, local_rotations=rotations, root_position=eased(motion.root_position, span, motion.fps))
+
+    motion = with_edges_eased(motion)
+    drops = _excess_lift(motion, span, highest_step)
+    if drops is not None and drops.max() <= most_lowered:
+        motion = with_edges_eased(_with_feet_lowered(motion, span, drops))
+        # Easing an edge gives a few millimetres back to a foot that is on its way up there.
+        motion = _with_feet_lowered(motion, span, np.maximum(ankle_heights(motion[span]) - highest_step, 0))
+    contacts = motion.contacts.copy()
+    contacts[span] = feet.with_contacts(motion).contacts[span]
+    return replace(motion, contacts=contacts)
+
+
+def _excess_lift(motion: Motion, span: slice, highest_step: float) -> ndarray | None:
+    """How far each ankle should come down in each of the span's frames, if it steps too high."""
+    heights = ankle_heights(motion)
+    floor = np.percentile(heights.min(1), 20)
+    heights = heights[span]
+    ceiling = highest_step - 0.06 * (highest_step - floor)
+    leaps = heights.min(1).max() > highest_step
+    if heights.max() <= highest_step or highest_step < floor + _LOWEST_STEP or leaps:
+        return None
+    drops = np.zeros_like(heights)
+    for side, lifts in enumerate((heights - floor).T):
+        # Each swing is scaled as a whole, so that it keeps its arc.
+        for start, stop in signals.runs(lifts > (ceiling - floor) / 3):
+            above = lifts[start:stop] - (ceiling - floor) / 3
+            excess = max(lifts[start:stop].max() - (ceiling - floor), 0)
+            drops[start:stop, side] = excess * (above / above.max()) ** 1.3
+    return drops
+
+
+def _with_feet_lowered(motion: Motion, span: slice, drops: ndarray) -> Motion:
+    world, positions = motion[span].world_pose(BODY_JOINT_COUNT)
+    hips, knees, ankles = _LEG
+    targets = positions[:, ankles] - drops[..., None] * quat.Y
+    # A leg that straightened to get there would snap, so its foot comes in towards the body instead.
+    legs = targets - positions[:, hips]
+    bones = quat.length(positions[:, knees] - positions[:, hips]) + quat.length(
+        positions[:, ankles] - positions[:, knees]
+    )
+    longest = np.maximum(0.985 * bones, quat.length(positions[:, ankles] - positions[:, hips]))
+    spread = np.sqrt(np.maximum(longest**2 - legs[..., 1] ** 2, 0)) / np.maximum(quat.length(legs * GROUND), 1e-6)
+    targets -= legs * GROUND * np.clip(1 - spread, 0, 0.3)[..., None]
+    chain = np.stack([positions[:, pair] for pair in _LEG])
+    for pair, turn in zip(_LEG, kinematics.reach(chain, targets, quat.rotate(world[:, hips], quat.X)), strict=False):
+        world[:, pair] = quat.multiply(turn, world[:, pair])
+    # A foot that hung toes down is levelled as far as it would now scrape the floor.
+    sunk = -feet.sole_heights(world, kinematics.positions(world, positions[:, 0]))[..., 1]
+    radians = signals.envelope(np.clip(sunk, 0, drops), 1) / quat.length(OFFSETS[both("foot")])
+    levelling = quat.about(quat.rotate(world[:, ankles], quat.X), -1.3 * radians)
+    for pair in (ankles, both("foot")):
+        world[:, pair] = quat.multiply(levelling, world[:, pair])
+    rotations = motion.local_rotations.copy()
+    rotations[span, :BODY_JOINT_COUNT] = kinematics.to_local(world)
+    return replace(motion, local_rotations=rotations)
