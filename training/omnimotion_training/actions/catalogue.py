@@ -33,7 +33,7 @@ class Catalogue:
             return {"keyed"}
         inner = {origin for host in example.hosts for origin in self.origins(host)}
         inner |= {origin for part in example.within()[1:] for origin in self._origins(part)}
-        if example.parts or example.upper or example.direction:
+        if example.parts or example.upper or example.direction or example.radius:
             return {"keyed"} if "keyed" in inner else {"spliced"}
         return inner or {"captured"}
 
@@ -67,7 +67,7 @@ def _table(path: Path) -> dict[str, Action]:
 
 def _check_hosts(catalogue: Catalogue, chain: list[str]) -> None:
     examples = [inner for example in catalogue.actions[chain[-1]].examples for inner in example.within()]
-    for host in {host for example in examples for host in example.hosts}:
+    for host in {host for example in examples for host in (*example.hosts, example.before, example.after) if host}:
         if host not in catalogue.actions:
             raise OmniMotionError(f"{chain[-1]} is laid on {host}, which is no action")
         if host in chain:

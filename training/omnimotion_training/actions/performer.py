@@ -82,15 +82,15 @@ class Performer:
             captured = _played(self._cut(example), example, speed)
             if example.loop or sustained:
                 return Performance(self._filled(captured, example, LEAD_FRAMES + frames), LEAD_FRAMES, None)
-            return self._padded(captured, frames)
+            return self._padded(captured, example, frames)
         if example.parts:
             whole = _played(reduce(self._followed, example.parts, None), example, speed)
             if sustained:
                 return Performance(self._filled(whole, example, LEAD_FRAMES + frames), LEAD_FRAMES, None)
-            return self._padded(whole, frames)
+            return self._padded(whole, example, frames)
         host = self.perform(str(self._random.choice(example.hosts)), round((frames + LEAD_FRAMES) * speed) + 2)
         if host.end is not None:
-            return self._padded(_played(host.motion[host.start : host.end + 1], example, speed), frames)
+            return self._padded(_played(host.motion[host.start : host.end + 1], example, speed), example, frames)
         return Performance(_played(host.motion[host.start :], example, speed), LEAD_FRAMES, None)
 
     def _cut(self, example: Example) -> Motion:
@@ -109,10 +109,21 @@ class Performer:
             return editing.to_and_fro(motion, frames, self._random)
         return editing.looped(motion, frames, example.loop == "whole", self._random)
 
-    def _padded(self, motion: Motion, frames: int) -> Performance:
-        led_in = editing.held(motion[::-1], LEAD_FRAMES, self._random)[::-1]
-        whole = editing.held(led_in, max(frames - motion.frames, LEAD_FRAMES), self._random)
+    def _padded(self, motion: Motion, example: Example, frames: int) -> Performance:
+        led_in = self._extended(motion[::-1], example.before, LEAD_FRAMES, backwards=True)[::-1]
+        whole = self._extended(led_in, example.after, max(frames - motion.frames, LEAD_FRAMES))
         return Performance(whole, LEAD_FRAMES, LEAD_FRAMES + motion.frames - 1)
+
+    def _extended(self, motion: Motion, action: str | None, frames: int, backwards: bool = False) -> Motion:
+        """A motion with so many more frames, in which it goes on into a sustained action or else is held."""
+        if action is None:
+            return editing.held(motion, frames, self._random)
+        made = self.perform(action, frames + 2 * FPS)
+        if made.end is not None:
+            raise OmniMotionError(f"{action} is not sustained, so it cannot come before or after another action")
+        sequel = made.motion[made.start :][:: -1 if backwards else 1]
+        first = editing.nearest_frame(motion, sequel, FPS + FPS // 2)
+        return editing.followed(motion, sequel[first : first + frames + 1], _JOIN_FRAMES)
 
     def _followed(self, before: Motion | None, part: Example) -> Motion:
         frames = round((part.seconds or _PART_SECONDS) * FPS)
@@ -171,6 +182,8 @@ def _warped(motion: Motion, example: Example) -> Motion:
     motion = motion.posed(motion.local_rotations, motion.root_position + shift)
     if example.stride != 1:
         motion = warping.with_stride(motion, example.stride)
+    if example.radius:
+        motion = warping.round_circle(motion, example.radius)
     return warping.towards(motion, np.radians(example.direction)) if example.direction else motion
 
 

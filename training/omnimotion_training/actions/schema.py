@@ -125,6 +125,9 @@ class Example(_Table):
     """How long a part that could go on for ever lasts."""
     loop: Literal["cycle", "whole", "to-and-fro"] | None = None
     """How a take is made to go on. The default for a sustained action is to look for its cycle."""
+    before: str | None = None
+    after: str | None = None
+    """The sustained actions that a single one comes out of and goes on into, in place of being held."""
     backwards: bool = False
     mirrored: bool = False
     speed: float = Field(1, gt=0)
@@ -135,6 +138,8 @@ class Example(_Table):
     stride: float = Field(1, gt=0)
     direction: float = 0
     """Turns the way of travel to the left of the way that the body faces."""
+    radius: float | None = Field(None, gt=0)
+    """Bends a straight path to the left, into a circle of so many metres."""
     upper: "Example | None" = None
     layer: Layer = "arms"
     """What is taken from ``upper``."""

@@ -9,6 +9,7 @@ from omnimotion_motion import kinematics, signals, transforms
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.skeleton import BODY_JOINT_COUNT, JOINT, PARTS
+from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import GROUND
 from omnimotion_training.actions import limbs
 from omnimotion_training.actions.schema import Layer
@@ -16,6 +17,7 @@ from omnimotion_training.actions.schema import Layer
 _CHEST, _HEAD = JOINT["spine3"], JOINT["head"]
 _PELVIS_SHARE, _FEET_SHARE = 0.75, 0.55
 """Of a change in the way of travel, how much the pelvis and the feet turn back towards the way that the chest faces."""
+_GRAVITY = 9.81
 PELVIS_ABOVE_SEAT = 0.11
 _STANDING_PELVIS, _HIGHEST_FLAT_FOOTED = 0.88, 0.66
 """On a seat that holds the pelvis higher than the second, the feet leave the floor for a rung."""
@@ -54,6 +56,30 @@ def towards(motion: Motion, radians: float) -> Motion:
     feet = quat.multiply(quat.about(quat.Y, -_FEET_SHARE * radians), feet)
     knees_out = limbs.OUTWARDS * (_PELVIS_SHARE - _FEET_SHARE) * radians
     return limbs.with_feet(limbs.within_reach(turned, ankles), ankles, feet, knees_out)
+
+
+def round_circle(motion: Motion, radius: float) -> Motion:
+    """A straight path from the origin, bent to the left. The floor bends with it, so planted feet stay planted."""
+    travel = motion.root_position[-1] * GROUND
+    forward = travel / quat.length(travel)
+    left = np.cross(quat.Y, forward)
+    centre = radius * left
+
+    def turns(points: ndarray) -> ndarray:
+        return quat.about(quat.Y, points @ forward / radius)
+
+    def bent(points: ndarray) -> ndarray:
+        abreast = points - (points @ forward)[..., None] * forward
+        return centre + quat.rotate(turns(points), abreast - centre)
+
+    speed = quat.length(travel) * FPS / motion.frames
+    lean = np.arctan(speed**2 / radius / _GRAVITY)
+    root = motion.root_position + np.sin(lean) * motion.root_position[:, 1].mean() * left
+    rotations = motion.local_rotations.copy()
+    rotations[:, 0] = quat.multiply(turns(root), quat.multiply(quat.about(forward, -lean), rotations[:, 0]))
+    ankles, feet = limbs.feet_of(motion)
+    leaning = limbs.within_reach(motion.posed(rotations, bent(root)), bent(ankles))
+    return limbs.with_feet(leaning, bent(ankles), quat.multiply(turns(ankles), feet))
 
 
 def on_seat(motion: Motion, seat_metres: float) -> Motion:
