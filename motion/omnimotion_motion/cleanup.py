@@ -188,10 +188,8 @@ def _body_rise(positions: ndarray, ankle_targets: ndarray, rest: ndarray) -> nda
     bends = np.arccos(np.clip(quat.dot(thighs, shins), -1, 1))
     legs = positions[:, _HIPS] - ankle_targets
     downwards = legs[..., 1] / np.maximum(quat.length(legs), 1e-6)
-    excess = np.maximum(
-        quat.length(legs) - np.maximum(_leg_lengths(rest, np.maximum(bends - _KNEE_SLACK, _STRAIGHTEST_KNEE)), present),
-        0,
-    )
+    longest = np.maximum(_leg_lengths(rest, np.maximum(bends - _KNEE_SLACK, _STRAIGHTEST_KNEE)), present)
+    excess = np.maximum(quat.length(legs) - longest, 0)
     near_floor = np.clip(2 - ankle_targets[..., 1] / 0.2, 0, 1)
     drop = np.minimum(excess * near_floor * (downwards > 0.5) / np.maximum(downwards, 0.5), _MOST_DROP).max(1)
     rise = -signals.envelope(drop, _DROP_FRAMES)
