@@ -128,10 +128,15 @@ def facegood(method: Method, folder: Path, split: str) -> str:
         made = method(Sound.read(folder / pair["audio"]).speech)
         with np.load(folder / pair["motion"]) as stored:
             recorded = stored["arkit"][: len(made), [list(stored["arkit_names"]).index(name) for name in SHAPE]]
+            # The makers' table for ARKit has no entry for "oh", the commonest rounding of their own rig.
+            oh = stored["bs_value"][: len(made), list(stored["bs_name"]).index("mouth_oh_c")]
         made, recorded = made[: len(recorded)], recorded.astype(float)
         jaw = np.corrcoef(made[:, SHAPE["jawOpen"]], recorded[:, SHAPE["jawOpen"]])[0, 1]
-        rounds = np.corrcoef(rounding(made), rounding(recorded))[0, 1] if rounding(made).any() else 0
-        figures.append(f"{Path(pair['audio']).stem}: jaw {jaw:.2f}, rounding {rounds:.2f}")
+        rounds, with_oh = (
+            np.corrcoef(rounding(made), rounding(recorded) + more)[0, 1] if rounding(made).any() else 0
+            for more in (0, oh)
+        )
+        figures.append(f"{Path(pair['audio']).stem}: jaw {jaw:.2f}, rounding {rounds:.2f}, with oh {with_oh:.2f}")
     return "; ".join(figures)
 
 
