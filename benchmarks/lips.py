@@ -1,6 +1,6 @@
 """How well lips follow voices that they never heard, beside a jaw that follows loudness, and pylipsync.
 
-    pip install pylipsync
+    pip install pylipsync && apt-get install gcin-voice
     python benchmarks/lips.py DATA PHONES [--split validation] [--lips FILE] [--no-rivals]
 
 PHONES is the folder that the scripts in ``scripts/lips/`` write. Lips are shut if the gap between them, on the
@@ -35,6 +35,7 @@ BILABIALS = ("P", "B", "M")
 OTHER_CONSONANTS = ("T", "D", "N", "K", "G", "S")
 OPEN_VOWELS = ("AA", "AE", "EH", "AY", "IY")
 ROUNDED, UNROUNDED = ("UW", "OW", "AO", "W"), ("IY", "AA")
+SYLLABLES = Path("/usr/share/gcin-voice/ogg")
 Method = Callable[[ndarray], ndarray]
 
 
@@ -140,6 +141,23 @@ def facegood(method: Method, folder: Path, split: str) -> str:
     return "; ".join(figures)
 
 
+def syllables(method: Method) -> str:
+    """Real speakers' single syllables of Mandarin, named in Zhuyin. Lips at rest are shut too, so these must press."""
+    pressed, rounded = defaultdict(list), defaultdict(list)
+    for path in sorted(SYLLABLES.glob("*/*.ogg")):
+        name = path.parent.name.rstrip("1234")
+        if len(name) == 2 and name[0] in "ㄅㄆㄇㄉㄊㄋㄍㄎ" and name[1] in "ㄚㄧㄨㄛ":
+            speech = np.pad(Sound.read(path).speech, ((15, 15), (0, 0)))
+            face = method(speech)
+            vowel = loudness(speech).argmax()
+            pressed[name[0] in "ㄅㄆㄇ"].append(((lip_gap(face) < SHUT_METRES) & (face.max(1) > 0.05))[:vowel].any())
+            rounded[name[1] in "ㄨㄛ"].append(rounding(face)[vowel])
+    return (
+        f"b, p, m pressed {np.mean(pressed[True]):.1%} of {len(pressed[True])}; others {np.mean(pressed[False]):.1%}; "
+        f"rounding {np.mean(rounded[True]):.2f} on u and o, {np.mean(rounded[False]):.2f} on i and a"
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -174,6 +192,7 @@ def main() -> None:
             print(f"{name}, {case}: {scores(method, heard)}", flush=True)
         if testing:
             print(f"{name}, FACEGOOD: {facegood(method, arguments.data / 'facegood', 'test')}")
+            print(f"{name}, Mandarin syllables: {syllables(method)}")
 
 
 if __name__ == "__main__":
