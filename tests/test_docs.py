@@ -40,7 +40,7 @@ SHORTENED = {
     r"^(omnimotion train --from starter .*?) -o": r"\1 --config tuning.toml --steps 2 -o",
     r"--config starter (.*)--steps 6000": r"--config whole.toml \1--steps 2",
     r"(?<=--nproc-per-node )8(.*)paper": r"2\1tiny.toml --steps 2",
-    r"^omnimotion train-extractors": r"\g<0> --steps 2",
+    r"^omnimotion train-(extractors|lips)": r"\g<0> --steps 2",
     r"^omnimotion evaluate": r"\g<0> --repeats 1 --clips 2",
     r"^helm (install|upgrade)(.*?)( --reuse-values)? --set": r"helm template\2 >/dev/null --set",
     r"^docker compose(.*) up .*": r"docker-compose\1 config --quiet",
