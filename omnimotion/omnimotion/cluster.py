@@ -31,6 +31,7 @@ _STORES = ("redis", "minio", "postgres")
 _INNER = tuple(addresses.DEFAULTS)[1:]
 _OWN_PORTS = ("OMNIMOTION_METRICS_LISTEN", "OMNIMOTION_HEALTH_LISTEN")
 _START_SECONDS = 300
+_REAP_SECONDS = 5
 
 
 def find_program(name: str) -> str:
@@ -198,7 +199,9 @@ class Cluster:
     def _stop(self) -> None:
         watchdog.stop(self._record.parts)
         for process in self._running.values():
-            process.poll()
+            # A process counts as ended once its main thread has, and its other threads may take a moment more.
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_REAP_SECONDS)
         self._watchdog.communicate()
 
 
