@@ -73,6 +73,8 @@ class EditedSpan:
         take, moving = (transforms.resample(motion, fps) for motion in (self.take, self.moving))
         span = splicing.frames_between(self.start, self.end, fps, take.frames)
         highest_step = np.delete(splicing.ankle_heights(take), span, 0).max(initial=0)
+        beside = self.beside()
+        liveliness = splicing.liveliness(beside) if beside and self.most_lowered else math.inf
         held: list[Motion] = []
         first = 0
         for stretch in stretches:
@@ -85,6 +87,7 @@ class EditedSpan:
             if not in_place:
                 window = _with_span(moving[first:end], window, inside)
             if inside.stop > inside.start and not raw:
+                window = splicing.calmed(window, inside, liveliness)
                 window = splicing.mended(window, inside, highest_step, self.most_lowered)
             if not in_place:
                 travel = moving.root_position[first:end] - take.root_position[first:end]

@@ -10,7 +10,7 @@ from numpy import ndarray
 from omnimotion_motion import feet, kinematics, signals
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.motion import Motion
-from omnimotion_motion.skeleton import BODY_JOINT_COUNT, OFFSETS, both
+from omnimotion_motion.skeleton import BODY_JOINT_COUNT, FOOT_JOINTS, OFFSETS, both
 from omnimotion_motion.transforms import GROUND
 
 _EDGE_SECONDS, _INNER_SECONDS = 0.055, 0.01
@@ -25,6 +25,9 @@ CONTEXT_FRAMES = 3
 """As many as a third difference reaches."""
 _LOWEST_STEP = 0.02
 """In metres. A take that lifts its feet less has no steps to go by."""
+_LIVELY_ENOUGH = 0.7
+_SAME_STANCE = 0.05
+"""In metres. Feet that end further from where they began have to step."""
 _LEG = both("hip"), both("knee"), both("ankle")
 
 
@@ -73,6 +76,32 @@ def eased_rotations(rotations: ndarray, span: slice, fps: float) -> ndarray:
 def ankle_heights(motion: Motion) -> ndarray:
     """(frames, 2)."""
     return motion.world_pose(BODY_JOINT_COUNT)[1][:, both("ankle"), 1]
+
+
+def liveliness(motion: Motion) -> float:
+    """The mean speed of the body's joints, in metres a second."""
+    positions = signals.smooth(motion.world_pose(BODY_JOINT_COUNT)[1], _EDGE_SECONDS * motion.fps / 2)
+    return float(quat.length(signals.steps(positions)).mean() * motion.fps)
+
+
+def calmed(motion: Motion, span: slice, liveliness_around: float) -> Motion:
+    """A span that stays where it is, made as quiet as the frames around it. A model fidgets more than a game's idle."""
+    edges = motion[np.clip([span.start - 1, span.stop], 0, motion.frames - 1)]
+    if span.start == 0 or span.stop == motion.frames:
+        edges = edges[np.array([int(span.start == 0)] * 2)]
+    share = liveliness_around / max(liveliness(motion[span]), 1e-9)
+    if (
+        share > _LIVELY_ENOUGH
+        or quat.length(np.subtract(*edges.joint_positions()[:, FOOT_JOINTS])).max() > _SAME_STANCE
+    ):
+        return motion
+    shares = np.linspace(0, 1, span.stop - span.start + 2)[1:-1, None]
+    between = quat.slerp(*edges.local_rotations[:, None], shares)
+    track = edges.root_position[0] + shares * (edges.root_position[1] - edges.root_position[0])
+    rotations, root = motion.local_rotations.copy(), motion.root_position.copy()
+    rotations[span] = quat.slerp(between, rotations[span], share)
+    root[span] = track + share * (root[span] - track)
+    return replace(motion, local_rotations=rotations, root_position=root)
 
 
 def mended(motion: Motion, span: slice, highest_step: float, most_lowered: float) -> Motion:

@@ -37,6 +37,13 @@ def test_a_cycle_in_place_is_repaired_in_place_and_keeps_striding(generator):
     assert np.ptp(positions[:, ANKLES, 2] - positions[:, :1, 2], axis=0).min() > 0.35
 
 
+def test_a_repaired_idle_is_as_quiet_as_the_take(generator):
+    take = built.stand(120, lift=0.004 * np.sin(np.arange(120) / 8) - 0.004)
+    motion = generator.generate(edit=take, between=(1.5, 2.5), seed=1)
+    assert built.apart(motion, take) < 0.015
+    assert built.apart(generator.generate("jump", edit=take, between=(1, 3), seed=1), take) > 0.15
+
+
 def test_a_stream_of_an_edit_is_the_same_motion(generator):
     take = built.walk(frames=330)
     arguments = {"edit": take, "between": (4.5, 6.2), "seed": 3, "fps": 50}

@@ -11,6 +11,8 @@ from omnimotion_motion import quaternions as quat
 _MOST_PIECES = 64
 _LOOSE_SHARE_OF_SIZE = 0.01
 """A child whose distance from its parent varies by more than this is not carried by it."""
+_LIMB_BONE = 0.15
+"""A thigh is longer than this share of the body."""
 _STRETCH_COST = 10
 """Keeping a steady distance from a joint says far more than being near it."""
 _TRUNK_DISCOUNT = 0.7
@@ -27,12 +29,16 @@ def reconnected(skeleton: Skeleton, positions: ndarray, trunk: list[int]) -> Ske
     parents = list(skeleton.parents)
     size = np.ptp(positions[0], axis=0).max()
 
+    lengths = quat.length(positions[0] - positions[0, parents])
+
     def gaps(joint: int, others: list[int]) -> ndarray:
         return quat.length(positions[:, others] - positions[:, [joint]])
 
     def joining_costs(top: int, joined: list[int]) -> ndarray:
         distances = gaps(top, joined)
-        costs = distances.mean(0) + _STRETCH_COST * np.ptp(distances, axis=0)
+        # A shin that ends in nothing is stretched to reach the foot's control.
+        open_ends = [not skeleton.children[joint] and lengths[joint] > _LIMB_BONE * size for joint in joined]
+        costs = distances.mean(0) + np.where(open_ends, 1, _STRETCH_COST) * np.ptp(distances, axis=0)
         return costs * np.where(np.isin(joined, trunk), _TRUNK_DISCOUNT, 1)
 
     for root, children in enumerate(skeleton.children):

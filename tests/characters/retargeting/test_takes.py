@@ -82,6 +82,14 @@ def test_a_skeleton_whose_root_never_leaves_the_origin_keeps_its_feet_down():
     assert built.apart(recording.motion, squat) < 0.04
 
 
+def test_feet_under_controls_are_joined_to_shins_that_stretch(shared):
+    motion = load(shared.parent / "failing" / "ik_feet.glb")
+    strides = motion.joint_positions()[:, both("ankle"), 2]
+    assert (motion.frames, np.ptp(motion.root_position[:, 2]) < 0.1) == (30, True)
+    assert np.ptp(strides, axis=0).min() > 0.3
+    assert np.corrcoef(strides.T)[0, 1] < -0.8
+
+
 def together(first, second):
     """One BVH file with both rigs."""
     (top, rows), (other_top, other_rows) = (rig.bvh().split("MOTION\n") for rig in (first, second))
