@@ -132,9 +132,9 @@ class Cluster:
                 start_new_session=True,
             )
         self._record.parts[name] = local_cluster.ProcessId.of(self._running[name].pid)
-        self._record.save(self._home)
         with suppress(BrokenPipeError):  # Without its watchdog, the next start stops what is left.
             print(self._record.model_dump_json(), file=self._watchdog.stdin, flush=True)
+        self._record.save(self._home)
         pids = {name: process.pid for name, process in self._running.items()}
         files.write_bytes(self.folder / "pids.json", json.dumps(pids).encode())
 
