@@ -62,19 +62,24 @@ class EditedSpan:
 
         A new action gets none: with a walk as its reference, a jump or a kick comes out a third as high.
         """
-        span = splicing.frames_between(self.start, self.end, self.take.fps, self.take.frames)
-        reach = round(_STYLE_SECONDS * self.take.fps)
-        sides = self.moving[max(span.start - reach, 0) : span.start], self.moving[span.stop : span.stop + reach]
-        longer = max(sides, key=lambda side: side.frames)
+        longer = self._longer_side(self.moving)
         return longer if self.is_repair and longer.seconds >= _FEWEST_STYLE_SECONDS else None
+
+    def _longer_side(self, take: Motion) -> Motion:
+        span = splicing.frames_between(self.start, self.end, take.fps, take.frames)
+        reach = round(_STYLE_SECONDS * take.fps)
+        sides = take[max(span.start - reach, 0) : span.start], take[span.stop : span.stop + reach]
+        return max(sides, key=lambda side: side.frames)
 
     def finished(self, stretches: Iterable[Motion], fps: float, *, raw: bool, in_place: bool) -> Iterator[Motion]:
         """The stretches of the result, with the span fitted in. Those that it touches wait for its end."""
         take, moving = (transforms.resample(motion, fps) for motion in (self.take, self.moving))
         span = splicing.frames_between(self.start, self.end, fps, take.frames)
         highest_step = np.delete(splicing.ankle_heights(take), span, 0).max(initial=0)
-        beside = self.beside()
-        liveliness = splicing.liveliness(beside) if beside and self.most_lowered else math.inf
+        beside = self._longer_side(moving)
+        matches = self.is_repair and self.most_lowered > 0 and beside.frames > splicing.CONTEXT_FRAMES
+        liveliness = splicing.liveliness(beside) if matches else math.inf
+        roughest = splicing.roughness(beside) if matches else math.inf
         held: list[Motion] = []
         first = 0
         for stretch in stretches:
@@ -88,7 +93,7 @@ class EditedSpan:
                 window = _with_span(moving[first:end], window, inside)
             if inside.stop > inside.start and not raw:
                 window = splicing.calmed(window, inside, liveliness)
-                window = splicing.mended(window, inside, highest_step, self.most_lowered)
+                window = splicing.mended(window, inside, highest_step, self.most_lowered, roughest)
             if not in_place:
                 travel = moving.root_position[first:end] - take.root_position[first:end]
                 window = _with_span(

@@ -15,6 +15,8 @@ from omnimotion_motion.transforms import GROUND
 
 _EDGE_SECONDS, _INNER_SECONDS = 0.055, 0.01
 """How long a movement is smoothed over, at a span's edges and well inside it."""
+_SOFTER_SECONDS = (_INNER_SECONDS, 0.025, 0.04, 0.055)
+"""More would make feet slide."""
 _EASING_SECONDS = 0.08
 """The one gives way to the other over about this long."""
 _JERK_WEIGHT = 12
@@ -37,7 +39,7 @@ def frames_between(start: float, end: float, fps: float, frames: int) -> slice:
     return slice(first, max(first, stop))
 
 
-def eased(values: ndarray, span: slice, fps: float) -> ndarray:
+def eased(values: ndarray, span: slice, fps: float, inner_seconds: float = _INNER_SECONDS) -> ndarray:
     """(frames, ...) values whose span leaves and joins the frames around it with the least jerk. The rest is kept."""
     first, end = max(span.start - CONTEXT_FRAMES, 0), min(span.stop + CONTEXT_FRAMES, len(values))
     frames = np.arange(first, end)
@@ -48,7 +50,7 @@ def eased(values: ndarray, span: slice, fps: float) -> ndarray:
         frames - span.start if span.start else np.inf, span.stop - 1 - frames if span.stop < len(values) else np.inf
     )
     nearness = np.exp(-((np.broadcast_to(from_edge, len(frames)).clip(0) / (_EASING_SECONDS * fps)) ** 2))
-    reach = fps * (_INNER_SECONDS + (_EDGE_SECONDS - _INNER_SECONDS) * nearness)
+    reach = fps * (inner_seconds + (_EDGE_SECONDS - _INNER_SECONDS) * nearness)
     weights = (1 + _JERK_WEIGHT / reach**2) / reach**4
 
     second, third = (_differences(len(frames), order) for order in (2, 3))
@@ -67,10 +69,18 @@ def _differences(frames: int, order: int) -> "scipy.sparse.dia_array":
     return scipy.sparse.diags_array(list(stencil), offsets=range(order + 1), shape=(frames - order, frames))
 
 
-def eased_rotations(rotations: ndarray, span: slice, fps: float) -> ndarray:
-    result = rotations.copy()
-    result[span] = quat.unit(eased(quat.continuous(rotations), span, fps)[span])
-    return result
+def _with_span_eased(motion: Motion, span: slice, inner_seconds: float) -> Motion:
+    rotations = motion.local_rotations.copy()
+    rotations[span] = quat.unit(eased(quat.continuous(rotations), span, motion.fps, inner_seconds)[span])
+    root = eased(motion.root_position, span, motion.fps, inner_seconds)
+    return replace(motion, local_rotations=rotations, root_position=root)
+
+
+def roughness(motion: Motion) -> float:
+    """The mean third difference of the body's rotations."""
+    if motion.frames <= CONTEXT_FRAMES:
+        return math.inf
+    return float(quat.length(np.diff(quat.continuous(motion.local_rotations[:, :BODY_JOINT_COUNT]), 3, axis=0)).mean())
 
 
 def ankle_heights(motion: Motion) -> ndarray:
@@ -104,20 +114,21 @@ def calmed(motion: Motion, span: slice, liveliness_around: float) -> Motion:
     return replace(motion, local_rotations=rotations, root_position=root)
 
 
-def mended(motion: Motion, span: slice, highest_step: float, most_lowered: float) -> Motion:
+def mended(motion: Motion, span: slice, highest_step: float, most_lowered: float, roughest: float = math.inf) -> Motion:
     """A take whose span joins it smoothly, and whose ankles go no higher than ``highest_step``.
 
-    Feet that would have to come down by more than ``most_lowered`` metres are taken to be that high on purpose.
+    Args:
+        most_lowered: Feet that would have to come down by more metres are taken to be that high on purpose.
+        roughest: The ``roughness`` to smooth the span down to. Keyed animation is smoother than a model's.
     """
-
-    def with_edges_eased(motion: Motion) -> Motion:
-        rotations = eased_rotations(motion.local_rotations, span, motion.fps)
-        return replace(motion, local_rotations=rotations, root_position=eased(motion.root_position, span, motion.fps))
-
-    motion = with_edges_eased(motion)
+    for inner_seconds in _SOFTER_SECONDS:
+        smoothed = _with_span_eased(motion, span, inner_seconds)
+        if not math.inf > roughness(smoothed[span]) > roughest:
+            break
+    motion = smoothed
     drops = _excess_lift(motion, span, highest_step)
     if drops is not None and drops.max() <= most_lowered:
-        motion = with_edges_eased(_with_feet_lowered(motion, span, drops))
+        motion = _with_span_eased(_with_feet_lowered(motion, span, drops), span, inner_seconds)
         # Easing an edge gives a few millimetres back to a foot that is on its way up there.
         motion = _with_feet_lowered(motion, span, np.maximum(ankle_heights(motion[span]) - highest_step, 0))
     contacts = motion.contacts.copy()

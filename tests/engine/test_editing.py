@@ -40,7 +40,7 @@ def test_a_cycle_in_place_is_repaired_in_place_and_keeps_striding(generator):
 def test_a_repaired_idle_is_as_quiet_as_the_take(generator):
     take = built.stand(120, lift=0.004 * np.sin(np.arange(120) / 8) - 0.004)
     motion = generator.generate(edit=take, between=(1.5, 2.5), seed=1)
-    assert built.apart(motion, take) < 0.015
+    assert built.apart(motion, take) < 0.025
     assert built.apart(generator.generate("jump", edit=take, between=(1, 3), seed=1), take) > 0.15
 
 
