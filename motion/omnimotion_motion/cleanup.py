@@ -125,14 +125,16 @@ def planted(
 
 def _root_shift(slides: ndarray, heights: ndarray, pelvis_heights: ndarray, fps: float) -> ndarray:
     """Move the whole body against its supporting foot's slide, and down or up to the floor: (frames, 3)."""
-    support = (1 + (quat.length(slides) * fps / _RESTING_SPEED) ** 2) ** -2 * np.clip(2 - heights / _NEAR_FLOOR, 0, 1)
+    stillness = (1 + (quat.length(slides) * fps / _RESTING_SPEED) ** 2) ** -2
+    support = stillness * np.clip(2 - heights / _NEAR_FLOOR, 0, 1)
     shares = support**2 / np.maximum((support**2).sum(1, keepdims=True), 1e-20)
     trust = support.max(1) + 1e-4
     # The feet of someone who sits or kneels say nothing about where the body is.
     on_feet = np.clip((pelvis_heights - _SEATED_PELVIS) / _RISING_RANGE, 0, 1)
-    drift = signals.smoothest(
-        np.zeros(3), 0.0, -(slides * (shares * on_feet[:, None])[..., None]).sum(1), _DRIFT_WEIGHT * trust
-    )
+    # A foot at rest on a stair or a rung ends the drift, which would otherwise coast on as it does through a jump.
+    perched = stillness.max(1) * (support.max(1) == 0)
+    slide = (slides * (shares * on_feet[:, None])[..., None]).sum(1)
+    drift = signals.smoothest(np.zeros(3), 0.0, -slide, _DRIFT_WEIGHT * (trust + perched))
     shift = np.cumsum(drift, 0) - drift
     gap = np.minimum(heights.min(1), 2 * _NEAR_FLOOR) * (support.max(1) > 0)
     shift[:, 1] = signals.smoothest(np.zeros(1), 0.0, -gap[:, None], _FLOOR_WEIGHT * trust)[:, 0]
