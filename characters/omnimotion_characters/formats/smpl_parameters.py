@@ -209,7 +209,7 @@ def thinned(fields: Mapping[Any, Any], hints: Hints, wanted_fps: float | None) -
     if (stride := frame_stride(len(poses), fps, wanted_fps)) == 1:
         return fields
     check_timing(len(poses), fps)
-    groups = (*_BODY_KEYS, *_OTHER_KEYS, TRANSLATIONS, _EXPRESSIONS, _SHAPES, ("contacts",))
+    groups = (*_BODY_KEYS, *_OTHER_KEYS, TRANSLATIONS, _EXPRESSIONS, _SHAPES, ("contacts", "face"))
     keys = (key for names in groups for key in names if key in fields)
     kept = {key: np.array(fields[key][::stride]) for key in keys if np.shape(fields[key])[:1] == (len(poses),)}
     return ChainMap(kept | {_RATES[0]: fps / stride}, fields)  # type: ignore[arg-type]

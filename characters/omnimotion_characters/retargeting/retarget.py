@@ -105,7 +105,8 @@ def _as_native(animation: Animation) -> Recording | None:
         return None
     if positions[..., 1].min(1).max() * scale < -0.3 or up_axis(positions, quat.Y, trusted=True)[1] < 1:
         return None
-    world = quat.multiply(animation.poses.rotations[:, order], quat.inverse(skeleton.rest.rotations[:, order]))
+    unrest = quat.inverse(skeleton.rest.rotations[:, order]).astype(animation.poses.rotations.dtype)
+    world = quat.multiply(animation.poses.rotations[:, order], unrest)
     motion = Motion.of(kinematics.to_local(world), positions[:, 0] * scale, animation.fps)
     if _floats(motion):
         return on_the_floor(motion, similarity(quat.IDENTITY, scale))
