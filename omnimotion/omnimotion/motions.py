@@ -24,15 +24,19 @@ class Motion(plain.Motion):
         *,
         fps: float | None = None,
         rig: Rig | str | os.PathLike[str] | None = None,
+        mesh: bool = True,
+        size: tuple[int, int] | None = None,
         on_progress: Callable[[float], None] | None = None,
     ) -> None:
-        """Write a ``.glb``, ``.fbx``, ``.bvh``, ``.npz``, ``.mp4`` or ``.png`` file, whole or not at all.
+        """Write a ``.glb``, ``.fbx``, ``.bvh``, ``.vrma``, ``.npz``, ``.mp4`` or ``.png``, whole or not at all.
 
         Args:
             rig: A humanoid to put the motion on: its file, or what ``load_rig`` made of it.
+            mesh: If false, a GLB or an FBX holds the skeleton and the clip alone.
+            size: The width and height of a video or a picture, in pixels.
             on_progress: Is told what share of a video is drawn. If it raises, nothing is written.
         """
-        formats.save(self, path, fps=fps, rig=rig, on_progress=on_progress)
+        formats.save(self, path, fps=fps, rig=rig, mesh=mesh, size=size, on_progress=on_progress)
 
 
 def load(

@@ -23,14 +23,18 @@ class Mesh:
 
     @cached_property
     def normals(self) -> ndarray:
-        summed = np.zeros_like(self.positions)
-        np.add.at(summed, self.triangles, face_normals(self.positions[self.triangles])[:, None])
-        return quat.unit(summed)
+        return vertex_normals(self.positions, self.triangles)
 
     def posed(self, world_rotations: ndarray, joint_positions: ndarray) -> ndarray:
         """The vertices for one frame's (55, 4) rotations and (55, 3) positions."""
         carried = quat.rotate(world_rotations[self.joints], self.positions[:, None] - REST[self.joints])
         return np.einsum("vj,vji->vi", self.weights / np.float32(255), carried + joint_positions[self.joints])
+
+
+def vertex_normals(positions: ndarray, triangles: ndarray) -> ndarray:
+    summed = np.zeros_like(positions)
+    np.add.at(summed, triangles, face_normals(positions[triangles])[:, None])
+    return quat.unit(summed)
 
 
 def face_normals(corners: ndarray) -> ndarray:

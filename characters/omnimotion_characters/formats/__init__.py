@@ -3,6 +3,7 @@
 import importlib
 import os
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path, PurePath
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from omnimotion_characters.body.smplx_body import body_for
 from omnimotion_characters.formats.inputs import Input
 from omnimotion_characters.formats.inputs import blaming as blaming
-from omnimotion_characters.formats.limits import check_timing
+from omnimotion_characters.formats.limits import check_picture_size, check_timing
 from omnimotion_characters.formats.rigs import Rig
 from omnimotion_characters.formats.tracks import own_tracks
 from omnimotion_characters.retargeting.animation import Recording
@@ -36,7 +37,8 @@ _SKELETAL = {
     ".bvh": "formats.bvh_writer",
 }
 """The formats that can hold any skeleton, whose writers take ``Tracks``."""
-WRITERS = {**_SKELETAL, **_FACES, ".npz": "formats.npz", ".mp4": "rendering.video", ".png": "rendering.strip"}
+_PICTURES = {".mp4": "rendering.video", ".png": "rendering.strip"}
+WRITERS = {**_SKELETAL, **_FACES, ".vrma": "formats.vrma", ".npz": "formats.npz", **_PICTURES}
 CLIP_HOLDERS = (".glb", ".vrm", ".fbx")
 _RIGS = {ending: READERS[ending] for ending in (".glb", ".gltf", ".vrm", ".fbx", ".bvh")}
 _LISTED_TAKES = 20
@@ -105,17 +107,30 @@ def parse_rig(file: Input) -> Rig:
         return Rig(file, *reader.read_rig(file))
 
 
-def check_format(path: Path, rig: Rig | None) -> None:
+def check_format(path: Path, rig: Rig | None, *, mesh: bool = True, size: tuple[int, int] | None = None) -> None:
+    """Refuse a kind of file that cannot hold what is asked for."""
     _module_name(WRITERS, str(path), "write")
-    if rig and path.suffix.lower() not in _SKELETAL:
-        raise OmniMotionError(f"cannot write {path} with a rig; use {', '.join(_SKELETAL)}")
-    if path.suffix.lower() == ".vrm" and not (rig and rig.file.name.lower().endswith(".vrm")):
-        raise OmniMotionError(f"cannot write {path}: a .vrm is written only with a VRM as the rig")
+    ending = path.suffix.lower()
+    is_vrm = rig is not None and rig.file.name.lower().endswith(".vrm")
+    if rig and ending in (".npz", *_FACES):
+        raise OmniMotionError(f"cannot write {path} with a rig, since that kind of file holds no skeleton")
+    if (ending == ".vrm" and not is_vrm) or (ending == ".vrma" and rig and not is_vrm):
+        others = ", or with no rig" * (ending == ".vrma")
+        raise OmniMotionError(f"cannot write {path}: a {ending} is written only with a VRM as the rig{others}")
+    if not mesh and ending in (".vrm", *_PICTURES):
+        instead = "; a .vrma holds a VRM's clip alone" * (ending == ".vrm")
+        raise OmniMotionError(f"cannot write {path} with no mesh{instead}")
+    if size is not None:
+        if ending not in _PICTURES:
+            raise OmniMotionError(f"cannot write {path} at a size, which is for {' and '.join(_PICTURES)}")
+        check_picture_size(size, in_pairs=ending == ".mp4")
 
 
-def check_destination(path: Path, rig: Rig | None = None) -> None:
+def check_destination(
+    path: Path, rig: Rig | None = None, *, mesh: bool = True, size: tuple[int, int] | None = None
+) -> None:
     """Refuse, before any work is done, a path that ``save_clips`` would refuse."""
-    check_format(path, rig)
+    check_format(path, rig, mesh=mesh, size=size)
     if rig and path.exists() and Path(rig.file.name).exists() and path.samefile(rig.file.name):
         raise OmniMotionError(f"cannot write {path}: it is the rig itself")
     files.check_writable(path)
@@ -127,10 +142,12 @@ def save(
     *,
     fps: float | None = None,
     rig: Rig | _Path | None = None,
+    mesh: bool = True,
+    size: tuple[int, int] | None = None,
     on_progress: Callable[[float], None] | None = None,
 ) -> None:
     """Write a motion as a clip with its file's name."""
-    save_clips({PurePath(path).stem: motion}, path, fps=fps, rig=rig, on_progress=on_progress)
+    save_clips({PurePath(path).stem: motion}, path, fps=fps, rig=rig, mesh=mesh, size=size, on_progress=on_progress)
 
 
 def save_clips(
@@ -139,12 +156,14 @@ def save_clips(
     *,
     fps: float | None = None,
     rig: Rig | _Path | None = None,
+    mesh: bool = True,
+    size: tuple[int, int] | None = None,
     on_progress: Callable[[float], None] | None = None,
 ) -> None:
     """Write motions as named clips of one GLB, VRM or FBX file, whole or not at all."""
     path = Path(path)
     rig = rig if rig is None or isinstance(rig, Rig) else load_rig(rig)
-    check_destination(path, rig)
+    check_destination(path, rig, mesh=mesh, size=size)
     if not clips or (len(clips) > 1 and path.suffix.lower() not in CLIP_HOLDERS):
         cause = f"only {', '.join(CLIP_HOLDERS)} hold several clips" if clips else "there are no clips"
         raise OmniMotionError(f"cannot write {path}: {cause}")
@@ -157,14 +176,20 @@ def save_clips(
         if fps is not None:
             check_timing(motion.frames * max(fps / motion.fps, 1), fps)
         ready[name] = motion if fps is None else resample(motion, fps)
-    first = next(iter(ready.values()))
+    first_name, first = next(iter(ready.items()))
+    ending = path.suffix.lower()
     with files.replacing(path) as scratch:
-        if path.suffix.lower() == ".mp4":
-            writer.write(first, scratch, on_progress)
-        elif path.suffix.lower() not in _SKELETAL:
+        if ending in _PICTURES:
+            from omnimotion_characters.formats.portraits import figure_of
+
+            writer.write(first, scratch, figure_of(rig, first) if rig else None, size, on_progress)
+        elif ending == ".vrma":
+            writer.write(first, first_name, rig, scratch)
+        elif ending not in _SKELETAL:
             writer.write(first, scratch)
-        elif rig:
-            writer.write([rig.tracks(motion, name) for name, motion in ready.items()], scratch)
         else:
-            body = body_for(first) if path.suffix.lower() == ".glb" else None
-            writer.write([own_tracks(motion, name, body) for name, motion in ready.items()], scratch)
+            body = body_for(first) if ending == ".glb" and not rig else None
+            tracks = [
+                rig.clip(motion, name) if rig else own_tracks(motion, name, body) for name, motion in ready.items()
+            ]
+            writer.write([replace(clip, with_mesh=mesh) for clip in tracks], scratch)

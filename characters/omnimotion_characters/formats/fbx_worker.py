@@ -13,6 +13,7 @@ import numpy as np
 import ufbx
 
 _KEPT: list[object] = []
+_COMPOSING = ("PreRotation", "PostRotation", "RotationOffset", "RotationPivot", "ScalingOffset", "ScalingPivot")
 
 
 class _Held:
@@ -24,7 +25,7 @@ class _Held:
     @classmethod
     def of(cls, value: Any) -> Any:
         _KEPT.append(value)
-        plain = value is None or isinstance(value, int | float | str) or hasattr(type(value), "_fields")
+        plain = value is None or isinstance(value, int | float | str | bytes) or hasattr(type(value), "_fields")
         return value if plain else cls(value)
 
     def __getattr__(self, name: str) -> Any:
@@ -40,11 +41,122 @@ def _flat(transform: Any) -> tuple[float, ...]:
     return (*transform.translation, *transform.rotation, *transform.scale)
 
 
-def sample(content: bytes, most_keys: int) -> dict[str, Any]:
+def _rows(values: _Held, width: int, dtype: type = float) -> np.ndarray:
+    return (np.array(values.raw) if len(values.raw) else np.zeros(0)).astype(dtype).reshape(-1, width)
+
+
+def _property(element: _Held, name: str) -> Any:
+    """From the element, or else from the file's defaults for its kind."""
+    return _Held.of(ufbx.find_prop(element.props.raw, name))
+
+
+def _vector(node: _Held, name: str) -> list[float]:
+    found = _property(node, name)
+    return list(found.value_vec4[:3]) if found else [0, 0, 0]
+
+
+def _bind_pose(scene: _Held) -> dict[int, Any]:
+    """Each bone's world transform when the skin was bound. Bones with no weights are only in the file's poses."""
+    bound = {cluster.bone_node.typed_id: cluster.bind_to_world for cluster in scene.skin_clusters if cluster.bone_node}
+    for pose in (pose for pose in scene.poses if pose.is_bind_pose):
+        bones = [bone for bone in pose.bone_poses if bone.bone_node and bone.bone_node.bone]
+        listed = {bone.bone_node.typed_id: bone.bone_to_world for bone in bones}
+        shared = listed.keys() & bound.keys()
+        if shared and all(np.allclose(listed[node], bound[node], atol=1e-3) for node in shared):
+            bound = listed | bound
+    return bound
+
+
+def _material(material: _Held, arrays: dict[str, Any]) -> dict[str, Any]:
+    """Embedded images go into ``arrays``."""
+    pbr = material.pbr
+    textures = {}
+    for kind, slot in {"colour": pbr.base_color, "normal": pbr.normal_map, "emission": pbr.emission_color}.items():
+        for texture in list(slot.texture.file_textures)[:1] if slot.texture else ():
+            key = f"image{texture.typed_id}"
+            arrays[key] = np.frombuffer(texture.content or b"", np.uint8)
+            textures[kind] = {"content": key, "paths": [texture.relative_filename, texture.absolute_filename]}
+
+    def number(slot: _Held, default: float) -> float:
+        return slot.value_vec4[0] if slot.has_value else default
+
+    return {
+        "name": material.name,
+        "colour": [*(pbr.base_color.value_vec4[:3] if pbr.base_color.has_value else [0.8] * 3), number(pbr.opacity, 1)],
+        "emission": [part * number(pbr.emission_factor, 1) for part in pbr.emission_color.value_vec4[:3]],
+        "metallic": number(pbr.metalness, 0),
+        "roughness": number(pbr.roughness, 0.7),
+        "transparent": bool(pbr.opacity.texture or material.fbx.transparency_color.texture),
+        "textures": textures,
+    }
+
+
+def _mesh(node: _Held, key: str, kept: dict[int, int], arrays: dict[str, Any]) -> dict[str, Any]:
+    """A mesh as the file has it. Its arrays go into ``arrays``, under names that start with the key."""
+    mesh = node.mesh
+    own = {
+        "vertices": _rows(mesh.vertices, 3),
+        "corners": _rows(mesh.vertex_indices, 1, int)[:, 0],
+        "faces": _rows(mesh.faces, 2, int),
+        "face_materials": _rows(mesh.face_material, 1, int)[:, 0],
+    }
+    layers = {"normals": (mesh.vertex_normal, 3), "uvs": (mesh.vertex_uv, 2), "colours": (mesh.vertex_color, 4)}
+    for name, (layer, width) in layers.items():
+        if layer.exists:
+            own[name] = _rows(layer.values, width)[_rows(layer.indices, 1, int)[:, 0]]
+    clusters = [cluster for skin in list(mesh.skin_deformers)[:1] for cluster in skin.clusters]
+    clusters = [cluster for cluster in clusters if cluster.bone_node and cluster.bone_node.typed_id in kept]
+    for number, cluster in enumerate(clusters):
+        own[f"weighted{number}"] = _rows(cluster.vertices, 1, int)[:, 0]
+        own[f"weights{number}"] = _rows(cluster.weights, 1)[:, 0]
+    channels = [channel for blend in mesh.blend_deformers for channel in blend.channels if channel.target_shape]
+    for number, channel in enumerate(channels):
+        own[f"shaped{number}"] = _rows(channel.target_shape.offset_vertices, 1, int)[:, 0]
+        own[f"offsets{number}"] = _rows(channel.target_shape.position_offsets, 3)
+    arrays |= {f"{key}_{name}": values for name, values in own.items()}
+    carrier = node
+    while carrier.typed_id not in kept:
+        carrier = carrier.parent
+    return {
+        "key": key,
+        "name": node.name,
+        "materials": [material.typed_id for material in node.materials],
+        "clusters": [(kept[cluster.bone_node.typed_id], cluster.geometry_to_bone) for cluster in clusters],
+        "carrier": (kept[carrier.typed_id], carrier.node_to_world),
+        "to_world": node.geometry_to_world,
+        "shapes": [(channel.name, channel.weight) for channel in channels],
+    }
+
+
+def _character(scene: _Held, everything: list[_Held], kept: dict[int, int], arrays: dict[str, Any]) -> dict[str, Any]:
+    """What only a rig needs."""
+    shown = [node for node in everything if node.mesh and node.visible and node.mesh.num_triangles]
+    return {
+        "materials": [_material(material, arrays) for material in scene.materials],
+        "meshes": [_mesh(node, f"mesh{number}", kept, arrays) for number, node in enumerate(shown)],
+    }
+
+
+def _compositions(everything: list[_Held], nodes: list[_Held]) -> list[dict[str, Any]]:
+    """For each of the nodes, the properties from which its transform is composed."""
+    made_up = ("is_root", "is_scale_helper", "is_geometry_transform_helper")
+    # Elements are numbered in the order of the file.
+    in_file = sorted(node.element_id for node in everything if not any(getattr(node, flag) for flag in made_up))
+    models = {element: number for number, element in enumerate(in_file)}
+    return [
+        {"model": models.get(node.element_id), "order": int(node.rotation_order), "angles": node.euler_rotation}
+        | {name: _vector(node, name) for name in _COMPOSING}
+        for node in nodes
+    ]
+
+
+def sample(content: bytes, most_keys: int, as_rig: bool) -> dict[str, Any]:
+    """As a rig, a file gives its meshes too, and only its first take."""
     loaded = ufbx.load_memory(
         content,
-        ignore_geometry=True,
-        ignore_embedded=True,
+        ignore_geometry=not as_rig,
+        ignore_embedded=not as_rig,
+        use_blender_pbr_material=True,
         # Maya's joints do not inherit scale. This gives each a transform that composes as any other does.
         inherit_mode_handling=ufbx.InheritModeHandling.COMPENSATE,
     )
@@ -56,17 +168,19 @@ def sample(content: bytes, most_keys: int) -> dict[str, Any]:
     ]
     # Rigid characters are trees of meshes, with no bones at all.
     wanted = wanted if any(node.bone for node in everything) else [True] * len(everything)
+    bound = _bind_pose(scene)
     for index in reversed(range(1, len(everything))):
+        wanted[index] |= index in bound
         wanted[parents[index]] |= wanted[index]
     kept = {index: place for place, index in enumerate(np.flatnonzero(wanted).tolist())}
     nodes = [everything[index] for index in kept]
-    bound = {cluster.bone_node.typed_id: cluster.bind_to_world for cluster in scene.skin_clusters if cluster.bone_node}
-    bound = {kept[index]: matrix for index, matrix in bound.items() if index in kept}
+    bound = {kept[index]: matrix for index, matrix in bound.items()}
     fps = scene.settings.frames_per_second
     ids = {node.element_id: place for place, node in enumerate(nodes)}
     defaults = np.array([_flat(node.local_transform) for node in nodes])
     arrays = {"defaults": defaults}
     takes: list[str] = []
+    descriptions: list[str] = []
     for stack in scene.anim_stacks:
         spans = [
             (ids[prop.element.element_id], curve.min_time, curve.max_time)
@@ -96,22 +210,29 @@ def sample(content: bytes, most_keys: int) -> dict[str, Any]:
             ]
         arrays[f"take{len(takes)}"] = transforms
         takes.append(stack.name)
+        description = _property(stack, "Description")
+        descriptions.append(description.value_str if description else "")
+        if as_rig:
+            break
     facts = {
         "names": [node.name for node in nodes],
         "parents": [kept.get(parents[index], -1) for index in kept],
-        "groups": [place for place, node in enumerate(nodes) if not node.bone],
+        "groups": [place for place, node in enumerate(nodes) if not node.bone and place not in bound],
         "bound": list(bound.items()),
         "up": int(scene.settings.axes.up),
         "metres": scene.settings.unit_meters,
         "fps": fps,
         "takes": takes,
+        "descriptions": descriptions,
+        "compositions": _compositions(everything, nodes),
     }
+    facts |= _character(scene, everything, kept, arrays) if as_rig else {}
     return arrays | {"facts": json.dumps(facts)}
 
 
 if __name__ == "__main__":
     try:
-        result = sample(sys.stdin.buffer.read(), int(sys.argv[1]))
+        result = sample(sys.stdin.buffer.read(), int(sys.argv[1]), as_rig=sys.argv[2] == "rig")
     except Exception as error:
         print(error, file=sys.stderr, flush=True)
         os._exit(1)

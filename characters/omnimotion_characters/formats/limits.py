@@ -6,6 +6,7 @@ MAX_FILE_BYTES = 2**30
 MAX_FRAMES = 500_000
 MAX_JOINTS = 2_000
 MAX_JOINT_FRAMES = 50_000_000
+MIN_PIXELS, MAX_PIXELS = 32, 4096
 MIN_FPS, MAX_FPS = 1, 1_000
 LARGEST_VALUE = 1e9
 """No angle or distance is so large in any unit, and its square still fits single precision."""
@@ -23,6 +24,14 @@ def frame_stride(frames: float, fps: float, wanted_fps: float | None) -> int:
 def check_fps(fps: float) -> None:
     if not MIN_FPS <= fps <= MAX_FPS:
         raise OmniMotionError(f"fps: must be from {MIN_FPS} to {MAX_FPS:,}, not {fps:g}")
+
+
+def check_picture_size(size: tuple[int, int], *, in_pairs: bool) -> None:
+    """H.264 stores colour for ``in_pairs`` of rows and of columns."""
+    if not all(isinstance(side, int) and MIN_PIXELS <= side <= MAX_PIXELS for side in size) or len(size) != 2:
+        raise OmniMotionError(f"size: must be a width and a height from {MIN_PIXELS} to {MAX_PIXELS:,}, not {size}")
+    if in_pairs and any(side % 2 for side in size):
+        raise OmniMotionError(f"size: a video's width and height must be even, not {size[0]} by {size[1]}")
 
 
 def check_timing(frames: float, fps: float, joints: int = 1) -> None:

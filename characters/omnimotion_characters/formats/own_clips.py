@@ -18,7 +18,7 @@ def put_first(document: dict[str, Any], count: int) -> None:
     earlier, new = document["animations"][:-count], document["animations"][-count:]
     for animation in earlier:
         if _extras(animation).get(_KEY) == _VALUE:
-            del animation["extras"][_KEY]
+            animation["extras"].pop(_KEY, None)
     for animation in new:
         animation["extras"] = _extras(animation) | {_KEY: _VALUE}
     document["animations"] = new + earlier

@@ -1,119 +1,204 @@
 """A user's character, and our motion as keys on its own nodes."""
 
 import re
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
+from omnimotion_characters.formats import surfaces
 from omnimotion_characters.formats.inputs import Input
-from omnimotion_characters.formats.scene_graph import (
-    ROTATION,
-    SCALE,
-    TRANSLATION,
-    Graph,
-    local_matrices,
-    world_matrices,
-)
+from omnimotion_characters.formats.rig_keys import Keyer
+from omnimotion_characters.formats.scene_graph import Graph, nearest_orthogonal, world_matrices
+from omnimotion_characters.formats.surfaces import Surface
 from omnimotion_characters.formats.tracks import Tracks, jaw_opening
-from omnimotion_characters.retargeting.animation import Poses
+from omnimotion_characters.retargeting import followers, rig_joints, skin_check
+from omnimotion_characters.retargeting.animation import Poses, Skeleton, leg_length
+from omnimotion_characters.retargeting.bulk import Flesh
+from omnimotion_characters.retargeting.followers import NONE
 from omnimotion_characters.retargeting.onto_rig import Humanoid, Planting
+from omnimotion_characters.retargeting.placing import SAMPLED_FRAMES
+from omnimotion_characters.retargeting.skin import Skin
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion import signals
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.motion import Miss, Motion
-from omnimotion_motion.skeleton import JOINT
+from omnimotion_motion.skeleton import JOINT, REST
 from omnimotion_motion.transforms import headings
 
 _ROOT_BONE = re.compile(r"(^|[^a-z])root(bone|joint)?$", re.IGNORECASE)
+_ROOT_SMOOTHING_SECONDS = 0.15
+_FRAMES_TO_FIND_JOINTS = SAMPLED_FRAMES // 8
 
 
 class Rig:
+    """A character, measured and checked once.
+
+    Args:
+        example: Some motion of its own.
+    """
+
     def __init__(self, file: Input, graph: Graph, example: Poses | None) -> None:
-        self.file, self._graph, self._rest = file, graph, graph.rest_transforms()
-        skeleton = graph.skeleton()
-        self.placed = world_matrices(self._rest[None], graph.parents, {})[0]
-        """(nodes, 4, 4): at rest, in its scene."""
-        self._at_rest = Poses.of_matrices(self.placed[None])
-        self.humanoid = Humanoid(skeleton, self._at_rest, example, graph.up, file.hints)
-        self._ours = {node: joint for joint, node in self.humanoid.found.items()}
-        for node in self._ours:
-            if not np.linalg.cond(self.placed[node, :3, :3]) < 1e9:
+        self.file = file
+        self.graph = graph
+        graph.check_present()
+        self._at_rest = Poses.of_matrices(graph.placed[None])
+        skeleton = Skeleton(tuple(graph.names), tuple(graph.parents), self._at_rest, graph.roles)
+        skin = surfaces.merged([surface for surface in graph.surfaces if surface.skinned], len(graph.names))
+        is_misbound = skin is not None and not skin.lies_on(self._at_rest.positions[0])
+        skin = None if is_misbound else skin
+        choice = choose_joints(file, graph, example, skin)
+        found = choice.found
+        for node in found.values():
+            if not np.linalg.cond(graph.placed[node, :3, :3]) < 1e9:
                 raise OmniMotionError(f'its joint "{graph.names[node][:60]}" is scaled flat, so it cannot be turned')
-        # An FBX file's own root is no node of the character's, and neither are its cameras and lights.
-        above = [node for node in skeleton.ancestry(self.humanoid.found[0]) if graph.names[node]]
-        self._nodes = [above[0], *skeleton.below(above[0])]
-        self._root = next((node for node in above[-2::-1] if _ROOT_BONE.search(graph.names[node])), None)
-        self.size = float(self.humanoid.scale * graph.metres) if graph.metres else 1.0
+        metre = leg_length(self._at_rest.in_our_order(found).positions) / leg_length(REST)
+        # A skeleton that has no mesh has nothing to tear, and only its controls to move.
+        groups = graph.groups if graph.surfaces or graph.unread_surfaces else range(len(graph.names))
+        self.following = followers.follow(skeleton, choice, skin, groups, metre, file.hints.follow)
+        flesh = None if is_misbound else self._flesh()
+        self.humanoid = Humanoid(found, _as_bound(graph), self._at_rest, example, graph.up, file.hints, flesh)
+        self.size = float(metre * graph.metres) if graph.metres else 1.0
         """How many times as long as ours its legs are. A file with no unit is taken to be our size."""
-        self.joints = {graph.names[node]: joint for node, joint in self._ours.items()}
+        self.joints = {graph.names[node]: joint for joint, node in found.items()}
         """Our joints, by its names for them."""
+        self._root = self._root_bone(skeleton, skin)
+        self._keyer = Keyer(graph, found, self.following, self._root, metre)
+        self._nodes = self._written_nodes(skeleton)
+        self._groups = self._group_nodes(skeleton, skin)
+        self._prepared: dict[Any, Any] = {}
+        if skin:
+            (moves,) = self.moves(self.clip(skin_check.trial_motion(), "", "none"), slice(1))
+            told = [node for node, name in enumerate(graph.names) if name in file.hints.follow]
+            staying = {node for top in told for node in (top, *skeleton.below(top))}
+            skin_check.check(skin, moves, found, self._at_rest.positions[0], graph.names, metre, staying)
+
+    def _root_bone(self, skeleton: Skeleton, skin: Skin | None) -> int | None:
+        """The node above the hips that is named as a root, or else one that has skin, which must not stay behind."""
+        above = skeleton.ancestry(self.humanoid.found[0])[-2::-1]
+        free = [node for node in above if self.following.drivers[node] == NONE]
+        named = [node for node in free if _ROOT_BONE.search(skeleton.names[node])]
+        skinned = [
+            node for node in free if skin and skin.skinned[node] and skeleton.names[node] not in self.file.hints.follow
+        ]
+        return min([*named[:1], *skinned], default=None)
+
+    def _written_nodes(self, skeleton: Skeleton) -> list[int]:
+        """Each tree of nodes that moves or has skin, the hips' first. An FBX file's own root is none of them."""
+        skinned = (np.unique(surface.nodes).tolist() for surface in self.graph.surfaces if surface.skinned)
+        needed = set(self._keyer.nodes).union(*skinned)
+        has_own_root = bool(self.graph.fbx_nodes)
+        tops = dict.fromkeys(
+            skeleton.ancestry(node)[has_own_root]
+            for node in (self.humanoid.found[0], *sorted(needed))
+            if node or not has_own_root
+        )
+        return [node for top in tops for node in (top, *skeleton.below(top))]
+
+    def _group_nodes(self, skeleton: Skeleton, skin: Skin | None) -> set[int]:
+        """The nodes that are not bones. A glTF skin may list its armature, which as a bone could not mirror."""
+        groups = set(self.graph.groups)
+        if skin and not self.graph.fbx_nodes:
+            above = skeleton.ancestry(self.humanoid.found[0])
+            groups.update(takewhile(lambda node: not (skin.skinned[node] or node in self._keyer.nodes), above))
+        return groups - {*self.humanoid.found.values()}
+
+    def _flesh(self) -> Flesh | None:
+        skin = surfaces.merged(self.surfaces, len(self.graph.names))
+        if skin is None:
+            return None
+        owners = skin.nodes[:, 0]
+        rigid = np.concatenate([np.full(len(surface.positions), not surface.skinned) for surface in self.surfaces])
+        joints = self.following.drivers[owners]
+        # Hair, skirts and tails are for an engine's physics to move, and a held thing is not the hand.
+        own = (joints != NONE) & ~self.following.dangling[owners] & ~(rigid & ~rigid.all() & (joints != JOINT["head"]))
+        return Flesh(skin.vertices[own], joints[own], skin.areas[own])
+
+    @property
+    def surfaces(self) -> Sequence[Surface]:
+        """Its meshes, without any scenery in its file."""
+        drivers = np.append(self.following.drivers, NONE)
+        return [surface for surface in self.graph.surfaces if (drivers[surface.nodes[:, 0]] != NONE).any()]
 
     @property
     def joints_at_rest(self) -> Poses:
         return self._at_rest.in_our_order(self.humanoid.found)
-
-    @property
-    def drivers(self) -> ndarray:
-        """For each node, the joint of ours that carries it."""
-        drivers = np.zeros(len(self.placed), int)
-        for node, parent in enumerate(self._graph.parents):
-            drivers[node] = self._ours.get(node, drivers[max(parent, 0)])
-        return drivers
 
     def misses(self, motion: Motion) -> tuple[Miss, ...]:
         """The goals that a motion does not meet on this body."""
         return self.humanoid.misses(motion, self.size)
 
     def tracks(self, motion: Motion, name: str, planting: Planting = "whole") -> Tracks:
-        graph, humanoid = self._graph, self.humanoid
-        poses, at_rest = humanoid.pose(motion, planting), self._at_rest
-        turns = {
-            node: quat.multiply(poses.rotations[:, joint], quat.inverse(at_rest.rotations[0, node]))
-            for node, joint in self._ours.items()
-        }
-        places = {node: poses.positions[:, joint] for node, joint in self._ours.items()}
-        if self._root is not None:
-            # Engines take a character's travel from its root bone, and want it smooth and on the ground.
-            track = signals.smooth(poses.positions[:, 0], 0.15 * motion.fps)
-            places[self._root] = (
-                track + ((at_rest.positions[0, self._root] - track) @ humanoid.up)[:, None] * humanoid.up
-            )
-            turns[self._root] = quat.about(humanoid.up, signals.smooth(headings(motion), 0.15 * motion.fps))
+        """With keys for every node."""
+        return self.clip(motion, name, planting).filled()
 
-        keys, local = np.tile(self._rest, (motion.frames, 1, 1)), local_matrices(self._rest)
-        world, moved = {-1: np.eye(4)[None]}, []
-        for node, parent in enumerate(graph.parents):
-            world[node] = world[parent] @ local[node]
-            if node not in turns:
-                continue
-            world[node] = np.broadcast_to(world[node], (motion.frames, 4, 4)).copy()
-            undo = np.linalg.inv(world[parent][:, :3, :3])
-            world[node][:, :3, :3] = quat.to_matrix(turns[node]) @ self.placed[node, :3, :3]
-            keys[:, node, ROTATION] = quat.from_matrix(undo @ world[node][:, :3, :3] / self._rest[node, SCALE])
-            # Only a joint that its parent does not carry to its place gets translation keys: a root, an IK foot.
-            if (
-                node in (self._root, humanoid.found[0])
-                or quat.length(world[node][:, :3, 3] - places[node]).max() > 2e-3 * humanoid.scale
-            ):
-                world[node][:, :3, 3] = places[node]
-                keys[:, node, TRANSLATION] = np.einsum(
-                    "fij,fj->fi", np.broadcast_to(undo, (motion.frames, 3, 3)), places[node] - world[parent][:, :3, 3]
-                )
-                moved.append(node)
+    def clip(self, motion: Motion, name: str, planting: Planting = "whole") -> Tracks:
+        """With keys only for the nodes that move against their parents."""
+        graph = self.graph
+        humanoid = self.humanoid
+        poses = humanoid.pose(motion, planting)
+        turns = quat.multiply(poses.rotations, quat.inverse(self.joints_at_rest.rotations))
+        root_turns, root_places = self._root_track(motion, poses.positions[:, 0])
+        keys, moved = self._keyer.keys(
+            np.concatenate([turns, root_turns[:, None]], 1), np.concatenate([poses.positions, root_places[:, None]], 1)
+        )
         order = {node: place for place, node in enumerate(self._nodes)}
         return Tracks(
             name=name,
             fps=motion.fps,
             names=[graph.names[node] for node in order],
             parents=[order.get(graph.parents[node], -1) for node in order],
-            rest=self._rest[self._nodes],
-            keys=keys[:, self._nodes],
-            moved=[order[node] for node in moved if node in order],
+            rest=graph.rest[self._nodes],
+            keys=keys,
+            keyed=[order[node] for node in self._keyer.nodes],
+            moved=[order[node] for node in moved],
             up=humanoid.up,
             metres=graph.metres or 1 / humanoid.scale,
-            groups=[order[node] for node in graph.groups if node in order and node not in self._ours],
+            groups={order[node] for node in self._groups if node in order},
             rig=self.file,
             places=self._nodes,
+            graph=graph,
             contacts=motion.contacts,
             jaw_open=None if JOINT["jaw"] in humanoid.found else jaw_opening(motion),
+            prepared=self._prepared,
         )
+
+    def moves(self, clip: Tracks, frames: slice) -> ndarray:
+        """(frames, nodes, 4, 4): how each node of the graph goes from rest when a clip's keys are played."""
+        played = world_matrices(clip.filled(frames).keys, clip.parents, {})
+        from_rest = clip.once(lambda _: np.linalg.pinv(world_matrices(clip.rest[None], clip.parents, {})[0]))
+        moves = np.tile(np.eye(4), (len(played), len(self.graph.names), 1, 1))
+        moves[:, clip.places] = played @ from_rest
+        return moves
+
+    def _root_track(self, motion: Motion, hips: ndarray) -> tuple[ndarray, ndarray]:
+        """Engines take a character's travel from its root bone, and want it smooth and on the ground."""
+        if self._root is None:
+            return quat.identity(motion.frames), np.zeros_like(hips)
+        up = self.humanoid.up
+        sigma_frames = _ROOT_SMOOTHING_SECONDS * motion.fps
+        track = signals.smooth(hips, sigma_frames)
+        places = track + ((self._at_rest.positions[0, self._root] - track) @ up)[:, None] * up
+        return quat.about(up, signals.smooth(headings(motion), sigma_frames)), places
+
+
+def choose_joints(file: Input, graph: Graph, example: Poses | None, skin: Skin | None) -> rig_joints.Choice:
+    at_rest = Poses.of_matrices(graph.placed[None])
+    skeleton = Skeleton(tuple(graph.names), tuple(graph.parents), at_rest, graph.roles)
+    positions = at_rest.positions
+    if example is not None:
+        positions = np.concatenate([positions, example.thinned(_FRAMES_TO_FIND_JOINTS).positions])
+    up = graph.up if file.hints.up_axis is None else file.hints.up_axis
+    return rig_joints.choose(skeleton, positions, skin, up, file.hints.joints)
+
+
+def _as_bound(graph: Graph) -> Poses:
+    """The rest pose where its skin was bound, which is upright even if it was saved lying down."""
+    axes = nearest_orthogonal(graph.bind_to_scene[:3, :3])
+    axes[:, 0] *= np.linalg.det(axes)  # The scene's handedness is kept.
+    to_bind = np.eye(4)
+    to_bind[:3, :3] = axes.T
+    to_bind[:3, 3] = -axes.T @ graph.bind_to_scene[:3, 3]
+    return Poses.of_matrices((to_bind @ graph.placed)[None])

@@ -1,15 +1,19 @@
 """An animation as keys on a tree of nodes, which is what GLB, FBX and BVH files are written from."""
 
-from collections.abc import Collection
+import itertools
+import re
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy import ndarray
 
 from omnimotion_characters.formats.inputs import Input
-from omnimotion_characters.formats.scene_graph import ROTATION, TRANSLATION
+from omnimotion_characters.formats.scene_graph import ROTATION, TRANSLATION, Graph
+from omnimotion_characters.formats.surfaces import Surface
 from omnimotion_motion import quaternions as quat
+from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.skeleton import JOINT, JOINT_COUNT, NAMES, PARENTS, REST, offsets
 
@@ -18,6 +22,8 @@ if TYPE_CHECKING:
 
 CONTACTS = ("left_heel", "left_toes", "right_heel", "right_toes")
 _WIDEST_JAW_RADIANS = 0.4
+_Prepared = TypeVar("_Prepared")
+_JAW_OPEN = re.compile(r"jaw[_ ]?open$", re.IGNORECASE)
 
 
 def jaw_opening(motion: Motion) -> ndarray:
@@ -32,11 +38,11 @@ class Tracks:
     names: list[str]
     """A bone's bare end has an empty name."""
     parents: list[int]
-    """There is one root, and each node comes after its parent."""
+    """Each node comes after its parent. The first is the root that the hips hang from; a rig may have others."""
     rest: ndarray
     """(nodes, 10) local transforms."""
     keys: ndarray
-    """(frames, nodes, 10)."""
+    """(frames, keyed nodes, 10)."""
     moved: list[int]
     """The nodes whose translations change."""
     up: ndarray
@@ -46,7 +52,14 @@ class Tracks:
     """The nodes that are not bones."""
     rig: Input | None = None
     places: list[int] = field(default_factory=list)
-    """The rig's file, and each node's place in that file's graph."""
+    graph: Graph | None = None
+    """The rig's file, each node's place in that file's graph, and the graph."""
+    keyed: list[int] | None = None
+    """The nodes that ``keys`` is for, if not all. The others stay at rest."""
+    with_mesh: bool = True
+    """Whether the character is written along with the clip."""
+    prepared: dict[Any, Any] = field(default_factory=dict)
+    """What ``once`` has made."""
     contacts: ndarray | None = None
     """(frames, 4) bool, in the order of ``CONTACTS``."""
     jaw_open: ndarray | None = None
@@ -55,8 +68,39 @@ class Tracks:
     expressions: ndarray | None = None
     """The SMPL-X body that it is for, and that body's (frames, 100) weights."""
 
-    def children(self, node: int) -> list[int]:
-        return [child for child, parent in enumerate(self.parents) if parent == node]
+    @property
+    def columns(self) -> dict[int, int]:
+        """Each keyed node's place in ``keys``."""
+        keyed = range(len(self.names)) if self.keyed is None else self.keyed
+        return {node: column for column, node in enumerate(keyed)}
+
+    def filled(self, frames: slice = slice(None)) -> "Tracks":
+        """With keys for every node, in some frames."""
+        keys = np.tile(self.rest.astype(self.keys.dtype), (len(self.keys[frames]), 1, 1))
+        keys[:, list(self.columns)] = self.keys[frames]
+        return replace(self, keys=keys, keyed=None)
+
+    def once(self, prepare: "Callable[[Tracks], _Prepared]") -> _Prepared:
+        """A part of a file that is the same for every clip on a rig, and so is made only for the first."""
+        if (prepare, self.with_mesh) not in self.prepared:
+            self.prepared[prepare, self.with_mesh] = prepare(self)
+        return self.prepared[prepare, self.with_mesh]
+
+    def surfaces(self) -> Sequence[Surface]:
+        """The rig's meshes, for a format that is not its own."""
+        if not (self.graph and self.with_mesh):
+            return ()
+        if self.graph.unread_surfaces:
+            raise OmniMotionError(
+                f"cannot convert the character: {self.graph.unread_surfaces}; --no-mesh gives the clip alone"
+            )
+        return self.graph.surfaces
+
+    def shape_curves(self, names: Sequence[str]) -> dict[int, ndarray]:
+        """The (frames,) weights of those of a mesh's blend shapes that move, by their places among its names."""
+        if self.jaw_open is None:
+            return {}
+        return {place: self.jaw_open for place, name in enumerate(names) if _JAW_OPEN.search(name)}
 
     def labels(self) -> list[str]:
         """Names for formats in which a bare end needs one."""
@@ -68,6 +112,12 @@ class Tracks:
             return self
         factors = np.where(np.arange(10) < TRANSLATION.stop, 100, 1)
         return replace(self, rest=self.rest * factors, keys=self.keys * factors, metres=0.01)
+
+
+def unused_name(name: str, taken: Collection[object]) -> str:
+    """The name itself, or else the first of NAME-2, NAME-3 and so on that is free."""
+    numbered = (f"{name}-{number}" for number in itertools.count(2))
+    return next(candidate for candidate in itertools.chain([name], numbered) if candidate not in taken)
 
 
 def own_tracks(motion: Motion, name: str, body: "ShapedBody | None" = None) -> Tracks:

@@ -43,6 +43,9 @@ class Poses:
     def __getitem__(self, frames: slice) -> "Poses":
         return Poses(self.rotations[frames], self.positions[frames])
 
+    def thinned(self, most_frames: int) -> "Poses":
+        return self[:: -(-len(self.positions) // most_frames)]
+
     def in_our_order(self, found: dict[int, int]) -> "Poses":
         """``found`` maps our joints to these. The ones that it lacks are left at the origin."""
         frames = len(self.positions)

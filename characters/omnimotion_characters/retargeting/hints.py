@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 from numpy import ndarray
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError, ValidationInfo, field_validator
 
 from omnimotion_motion import files
 from omnimotion_motion import quaternions as quat
@@ -29,6 +29,8 @@ class Hints(BaseModel):
 
     joints: dict[str, str | None] = {}
     """Our joints' names, each with the file's name for it, or ``None`` to leave it out."""
+    follow: dict[str, str | None] = {}
+    """A rig's other bones, each with the joint of ours that carries it, or ``None`` to leave it to its parent."""
     up: Literal["x", "y", "z", "-x", "-y", "-z"] | tuple[FiniteFloat, FiniteFloat, FiniteFloat] | None = None
     """An axis, or for a tilted capture, a direction."""
     fps: float | None = Field(default=None, ge=1, le=1000)
@@ -49,10 +51,10 @@ class Hints(BaseModel):
                 return up
         raise ValueError(f'must be an axis such as "z" or "-y", or a direction of three numbers, not {value!r}')
 
-    @field_validator("joints")
+    @field_validator("joints", "follow")
     @classmethod
-    def _known_joints(cls, joints: dict[str, str | None]) -> dict[str, str | None]:
-        for name in joints:
+    def _known_joints(cls, joints: dict[str, str | None], info: ValidationInfo) -> dict[str, str | None]:
+        for name in joints if info.field_name == "joints" else filter(None, joints.values()):
             if name not in NAMES:
                 raise ValueError(f'there is no joint "{name}"{nearest(name, NAMES)}')
         return joints

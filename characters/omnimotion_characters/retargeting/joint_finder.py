@@ -5,6 +5,7 @@ from the hierarchy and the bones' lengths, because ``LeftShoulder`` is a collar 
 """
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from functools import lru_cache
 
@@ -22,6 +23,7 @@ _SIDE_WORDS = {"left": "left", "l": "left", "lft": "left", "right": "right", "r"
 _JOINED_SIDE = re.compile(r"(left|right|l|r)(?=hand|wrist|foot|ankle|toe|thumb|eye|elbow|knee|radius|tibia)")
 _HELPER = re.compile(
     r"\b(ik|pole|target|ctrl|socket|prop|weapon|twist|roll|steps|nub|end|control|ctl|mch|org|fk|effector|dummy|attach)\b"
+    r"|hair"
 )
 _PATTERNS = {  # A role that is not here is looked for by its own name.
     "wrist": "hand|wrist",
@@ -36,13 +38,36 @@ _PATTERNS = {  # A role that is not here is looked for by its own name.
     "pinky": "pinky|pinkie|little",
 }
 _NEEDED = ("pelvis", "head", "hip", "knee", "ankle", "shoulder", "elbow", "wrist")
+_TRUNK = ("spine1", "spine2", "spine3", "neck")
+_METACARPAL_RATIO = 1.2
 _LIMBS = {"wrist": ("shoulder", "elbow", 1.1), "ankle": ("hip", "knee", 1.0)}
 """By its end: a limb's upper and middle joints, and the usual ratio of their bones."""
 
 
+_CJK_WORDS = {
+    **{"左": "left", "右": "right", "頭": "head", "头": "head", "首": "neck", "颈": "neck", "顎": "jaw", "あご": "jaw"},
+    **{"目": "eye", "眼": "eye", "両目": "eyes", "上半身": "spine", "下半身": "pelvis", "髪": "hair", "头发": "hair"},
+    **{"肩": "collar", "腕": "arm", "ひじ": "elbow", "肘": "elbow", "手首": "wrist", "手腕": "wrist", "手": "hand"},
+    **{"足": "leg", "ひざ": "knee", "膝": "knee", "足首": "ankle", "脚踝": "ankle", "つま先": "toe", "爪先": "toe"},
+    **{"足先": "toe", "親指": "thumb", "拇指": "thumb", "人指": "index", "人差指": "index", "食指": "index"},
+    **{
+        "中指": "middle",
+        "薬指": "ring",
+        "无名指": "ring",
+        "小指": "pinky",
+        "捩": "twist",
+        "先": "end",
+        "ダミー": "dummy",
+    },
+}
+"""As MikuMikuDance's models have them. Its 足 is the thigh, and its 腕 the upper arm."""
+_CJK_WORD = re.compile("|".join(sorted(_CJK_WORDS, key=len, reverse=True)))
+
+
 @lru_cache(maxsize=4096)
-def _parse(name: str) -> tuple[str | None, str]:
+def parse_name(name: str) -> tuple[str | None, str]:
     """A joint's side, and the other words of its name."""
+    name = _CJK_WORD.sub(lambda word: f" {_CJK_WORDS[word[0]]} ", unicodedata.normalize("NFKC", name))
     words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name.rpartition(":")[2])]
     words = [part for word in words for part in (_JOINED_SIDE.split(word, 1) if _JOINED_SIDE.match(word) else [word])]
     side = next((_SIDE_WORDS[word] for word in words if word in _SIDE_WORDS), None)
@@ -50,7 +75,7 @@ def _parse(name: str) -> tuple[str | None, str]:
 
 
 def _named(skeleton: Skeleton, role: str, among: list[int], side: str | None = None) -> list[int]:
-    parsed = ((joint, *_parse(skeleton.names[joint])) for joint in among)
+    parsed = ((joint, *parse_name(skeleton.names[joint])) for joint in among)
     return [
         joint
         for joint, named_side, words in parsed
@@ -66,6 +91,22 @@ def _fork(first: list[int], second: list[int]) -> int:
     return len(set(first) & set(second))
 
 
+def central_named(skeleton: Skeleton, pattern: str) -> list[int]:
+    """The joints on neither side whose names' words match a pattern."""
+    named = _named(skeleton, pattern, list(range(len(skeleton.names))))
+    return [joint for joint in named if not parse_name(skeleton.names[joint])[0]]
+
+
+def given_joints(skeleton: Skeleton, mapped: Mapping[str, str | None]) -> dict[str, int]:
+    """What the file itself and a mapping file say, by our names."""
+    for name, theirs in mapped.items():
+        if theirs is not None and theirs not in skeleton.names:
+            raise OmniMotionError(
+                f'the mapping gives "{theirs}" for {name}, but there is no such joint{nearest(theirs, skeleton.names)}'
+            )
+    return skeleton.roles | {name: skeleton.names.index(theirs) for name, theirs in mapped.items() if theirs}
+
+
 def find_joints(skeleton: Skeleton, positions: ndarray, mapped: Mapping[str, str | None]) -> dict[str, int]:
     """Map our joints' names to the skeleton's joints. Optional ones that it lacks are left out.
 
@@ -73,14 +114,8 @@ def find_joints(skeleton: Skeleton, positions: ndarray, mapped: Mapping[str, str
         positions: (frames, joints, 3), a few frames of its motion.
         mapped: What a mapping file says, which overrules everything else.
     """
-    for name, theirs in mapped.items():
-        if theirs is not None and theirs not in skeleton.names:
-            raise OmniMotionError(
-                f'the mapping gives "{theirs}" for {name}, but there is no such joint{nearest(theirs, skeleton.names)}'
-            )
-    given = skeleton.roles | {name: skeleton.names.index(theirs) for name, theirs in mapped.items() if theirs}
-    trunk = _named(skeleton, "hip|pelvis|spine|body|torso", list(range(len(skeleton.names))))
-    skeleton = reconnected(skeleton, positions, [joint for joint in trunk if not _parse(skeleton.names[joint])[0]])
+    given = given_joints(skeleton, mapped)
+    skeleton = reconnected(skeleton, positions, central_named(skeleton, "hip|pelvis|spine|body|torso"))
     shape = Shape(skeleton, positions)
     found = _landmarks(shape, given)
     lines = {name: skeleton.ancestry(joint) for name, joint in found.items()}
@@ -109,6 +144,8 @@ def find_joints(skeleton: Skeleton, positions: ndarray, mapped: Mapping[str, str
     legs = legs[:-1] if on_spine else legs
     found["pelvis"] = legs[-1]
     found |= _spine(skeleton, lines, _fork(lines["head"], legs))
+    # A bone that is given as one joint must not stay on as another, as the back's would when given one place higher.
+    found = {name: joint for name, joint in found.items() if name not in _TRUNK or joint not in given.values()}
 
     in_head = skeleton.below(found["head"])
     optional = {"jaw": _named(skeleton, "jaw", in_head)}
@@ -124,18 +161,21 @@ def find_joints(skeleton: Skeleton, positions: ndarray, mapped: Mapping[str, str
     return {name: joint for name, joint in found.items() if mapped.get(name, name) is not None}
 
 
-def _landmarks(shape: Shape, given: dict[str, int]) -> dict[str, int]:
-    """The head, wrists and ankles: as given, else by name, else by shape."""
-    skeleton = shape.skeleton
+def named_landmarks(skeleton: Skeleton) -> dict[str, int]:
+    """Those of the head, wrists and ankles that have their usual names."""
     # A rig's controls may be named for feet and hands, but they do not hang at the end of a limb.
     deep = [joint for joint in range(len(skeleton.names)) if len(skeleton.ancestry(joint)) > 2]
     named = {f"{side}_{end}": _named(skeleton, end, deep, side) for side in SIDES for end in _LIMBS}
     named["head"] = _named(skeleton, "head", deep)
-    found = {name: given.get(name, next(iter(candidates), -1)) for name, candidates in named.items()}
-    if min(found.values()) < 0:
-        missing = [name for name, joint in found.items() if joint < 0]
-        return shape_finder.landmarks(shape, missing) | {name: joint for name, joint in found.items() if joint >= 0}
-    return found
+    return {name: candidates[0] for name, candidates in named.items() if candidates}
+
+
+def _landmarks(shape: Shape, given: dict[str, int]) -> dict[str, int]:
+    """The head, wrists and ankles: as given, else by name, else by shape."""
+    wanted = [*(f"{side}_{end}" for side in SIDES for end in _LIMBS), "head"]
+    found = named_landmarks(shape.skeleton) | {name: given[name] for name in wanted if name in given}
+    missing = [name for name in wanted if name not in found]
+    return shape_finder.landmarks(shape, missing) | found if missing else found
 
 
 def _spine(skeleton: Skeleton, lines: dict[str, list[int]], first: int) -> dict[str, int]:
@@ -158,7 +198,7 @@ def _fingers(shape: Shape, wrist: int, side: str) -> dict[str, int]:
     in_hand = skeleton.below(wrist)
     found: dict[str, int] = {}
     # Numbered fingers start from the thumb: at 0 in 3ds Max, at 1 in MakeHuman.
-    first = 1 if any("finger 5" in _parse(skeleton.names[joint])[1] for joint in in_hand) else 0
+    first = 1 if any("finger 5" in parse_name(skeleton.names[joint])[1] for joint in in_hand) else 0
     for number, finger in enumerate(FINGERS, first):
         named = _named(skeleton, finger, in_hand) or _named(skeleton, f"finger {number}", in_hand)
         if not named:
@@ -167,7 +207,7 @@ def _fingers(shape: Shape, wrist: int, side: str) -> dict[str, int]:
         if finger != "thumb" and len(chain) > 3:
             # A fourth joint is a tip, or a metacarpal: a first bone that starts nearer the wrist than it is long.
             from_wrist, bone = shape.distance(wrist, chain[0]), shape.distance(*chain[:2])
-            chain = chain[1:] if from_wrist < bone * 1.2 else chain
+            chain = chain[1:] if from_wrist < bone * _METACARPAL_RATIO else chain
         if len(chain) > 1:
             found |= {f"{side}_{finger}{number}": joint for number, joint in enumerate(chain[:3], 1)}
     return found

@@ -1,14 +1,15 @@
 """Put our motion on another skeleton: retargeting, run backwards."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 from numpy import ndarray
 
 from omnimotion_characters.retargeting import alignment, anatomy, inferred_pose, rest_pose
-from omnimotion_characters.retargeting.animation import Poses, Skeleton, leg_length
+from omnimotion_characters.retargeting.animation import Poses, leg_length
+from omnimotion_characters.retargeting.bulk import Bulk, Flesh
 from omnimotion_characters.retargeting.hints import Hints
-from omnimotion_characters.retargeting.joint_finder import find_joints
 from omnimotion_characters.retargeting.placing import SAMPLED_FRAMES
 from omnimotion_characters.retargeting.up_axis import nearest_axis, up_axis
 from omnimotion_motion import aims, cleanup, kinematics, reaching, signals, transforms
@@ -16,12 +17,18 @@ from omnimotion_motion import quaternions as quat
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.goals import Goals
 from omnimotion_motion.motion import Miss, Motion
-from omnimotion_motion.skeleton import JOINT, JOINT_COUNT, OFFSETS, PARENTS, REST, both, nearest_among, offsets
+from omnimotion_motion.skeleton import JOINT_COUNT, OFFSETS, PARENTS, REST, both, nearest_among, offsets
 from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import GROUND
 
 _HIPS, _ANKLES, _BALLS = both("hip"), both("ankle"), both("foot")
 _IN_PLACE_METRES_A_SECOND = 0.2
+_DRIFT_SMOOTHING_SECONDS = 0.4
+_FRAMES_BEFORE_TARGET = 8
+_LEVEL_HIPS = 0.05
+_LOWEST_ANKLE, _HIGHEST_ANKLE = 0.02, 0.6
+"""In our metres. Beyond these, a rest pose says nothing of where the floor is."""
+_REACHING_ROUNDS = 8
 _FURTHEST = 0.5
 """How far, in our metres, a limb of other proportions is moved to reach a target."""
 Planting = Literal["whole", "legs", "none"]
@@ -32,20 +39,28 @@ class Humanoid:
     """A skeleton, measured once.
 
     Args:
-        placed: One frame of it at rest in its scene, whose axes and units the results have.
+        found: Our joints, each with the skeleton's.
+        bound: One frame of it at rest, upright along some axis.
+        placed: The same in its scene, whose axes and units the results have.
         example: Some motion of its own, which tells its joints' axes if its rest pose does not.
         up: Its scene's up axis, if the format has one.
+        flesh: Its skin, as placed.
     """
 
     def __init__(
-        self, skeleton: Skeleton, placed: Poses, example: Poses | None, up: ndarray | None, hints: Hints
+        self,
+        found: dict[int, int],
+        bound: Poses,
+        placed: Poses,
+        example: Poses | None,
+        up: ndarray | None,
+        hints: Hints,
+        flesh: Flesh | None,
     ) -> None:
-        moving = placed if example is None else example[:: -(-len(example.positions) // SAMPLED_FRAMES)]
-        named = find_joints(skeleton, np.concatenate([placed.positions, moving.positions[::8]]), hints.joints)
-        self.found = {JOINT[name]: joint for name, joint in named.items()}
-        """Our joints, each with the skeleton's."""
-        found, calibration = set(self.found), rest_pose.calibrate(skeleton.rest.in_our_order(self.found))
-        placed, moving = placed.in_our_order(self.found), moving.in_our_order(self.found)
+        self.found = found
+        calibration = rest_pose.calibrate(bound.in_our_order(found))
+        placed = placed.in_our_order(found)
+        moving = placed if example is None else example.thinned(SAMPLED_FRAMES).in_our_order(found)
         anatomy.check_human(moving.positions, stands_at_rest=calibration is not None)
         if hints.up_axis is not None or up is None:
             guess = calibration.up if calibration and calibration.up is not None else quat.Y
@@ -54,18 +69,25 @@ class Humanoid:
             raise OmniMotionError(
                 "it does not stand at rest, and has no motion to tell how it would; export it in a T- or an A-pose"
             )
-        self.up, self.scale = up, leg_length(placed.positions) / leg_length(REST)
-        """``scale`` is how many of its units stand for one of our metres."""
-        stands = calibration is not None and abs(np.subtract(*placed.positions[0, _HIPS]) @ up) < 0.05 * self.scale
-        left = np.subtract(*placed.positions[0, _HIPS]) if stands else quat.rotate(quat.between(quat.Y, up), quat.X)
+        self.up = up
+        self.scale = leg_length(placed.positions) / leg_length(REST)
+        """How many of its units stand for one of our metres."""
+        across_hips = np.subtract(*placed.positions[0, _HIPS])
+        stands = calibration is not None and abs(across_hips @ up) < _LEVEL_HIPS * self.scale
+        left = across_hips if stands else quat.rotate(quat.between(quat.Y, up), quat.X)
         self.to_scene = quat.frame(nearest_axis(left - up * (left @ up)), up)
-        calibration = calibration or inferred_pose.infer(moving, found, up)
+        calibration = calibration or inferred_pose.infer(moving, set(found), up)
 
         rest = calibration.rest * leg_length(REST) / leg_length(calibration.rest)
-        aligned = alignment.to_rest_pose(rest, found)
+        aligned = alignment.to_rest_pose(rest, set(found))
         self._to_joints = quat.inverse(quat.multiply(calibration.axes, aligned))
-        self._drivers = [nearest_among(joint, found) for joint in range(JOINT_COUNT)]
-        self._rest = _in_our_pose(rest, aligned, self._drivers)
+        self._drivers = [nearest_among(joint, set(found)) for joint in range(JOINT_COUNT)]
+        if flesh is not None:
+            to_our_pose = quat.multiply(self._to_joints, quat.inverse(placed.rotations[0]))
+            from_joints = (flesh.vertices - placed.positions[0, flesh.joints]) / self.scale
+            flesh = replace(flesh, vertices=quat.rotate(to_our_pose[flesh.joints], from_joints))
+        self._rest = _in_our_pose(rest, aligned, self._drivers, flesh)
+        self._bulk = None if flesh is None else Bulk(flesh, self._rest)
 
     def pose(self, motion: Motion, planting: Planting = "whole") -> Poses:
         """Its joints in its scene, in our order, with the feet planted and the goals met at its own proportions."""
@@ -93,7 +115,11 @@ class Humanoid:
         """The feet are planted between two rounds of reaching, as in the clean-up of our own body."""
         for planting in (True, False):
             own = reaching.reached(
-                motion.posed(kinematics.to_local(rotations), root), goals, 8, _FURTHEST, offsets(self._rest)
+                motion.posed(kinematics.to_local(rotations), root),
+                goals,
+                _REACHING_ROUNDS,
+                _FURTHEST,
+                offsets(self._rest),
             )
             rotations, root = kinematics.to_world(own.local_rotations), own.root_position
             if planting:
@@ -107,18 +133,25 @@ class Humanoid:
         start = motion.root_position + quat.rotate(rotations[:, 0], to_hips) + taller
         if planting == "none":
             return rotations, start
+        freedom = np.ones(motion.frames, np.float32)
         if motion.aims is not None and len(motion.aims):
-            return self._met(motion, aims.goals_of(motion.aims, 0, motion.frames), rotations, start)
-        if planting == "legs":
+            goals = aims.goals_of(motion.aims, 0, motion.frames)
+            rotations, root = self._met(motion, goals, rotations, start)
+            # A target is met as it was asked for, even inside the body.
+            has_target = ~np.isnan(goals.positions[..., 1]).all(1)
+            freedom -= signals.envelope(has_target.astype(np.float32), _FRAMES_BEFORE_TARGET)
+        elif planting == "legs":
             pins = cleanup.Pins(np.ones(motion.frames, bool), np.zeros((motion.frames, 2), bool))
-            return cleanup.planted(rotations, start, FPS, self._rest, pins)
-        rotations, root = cleanup.planted(rotations, start, FPS, self._rest)
-        # Planting makes a walk that was meant to stay in place travel.
-        drift = signals.smooth((root - start) * GROUND, 0.4 * FPS)
-        return rotations, root - drift * (quat.length(signals.steps(drift)).mean() * FPS > _IN_PLACE_METRES_A_SECOND)
+            rotations, root = cleanup.planted(rotations, start, FPS, self._rest, pins)
+        else:
+            rotations, root = cleanup.planted(rotations, start, FPS, self._rest)
+            # Planting makes a walk that was meant to stay in place travel.
+            drift = signals.smooth((root - start) * GROUND, _DRIFT_SMOOTHING_SECONDS * FPS)
+            root = root - drift * (quat.length(signals.steps(drift)).mean() * FPS > _IN_PLACE_METRES_A_SECOND)
+        return self._bulk.cleared(rotations, root, freedom) if self._bulk else (rotations, root)
 
 
-def _in_our_pose(rest: ndarray, aligned: ndarray, drivers: list[int]) -> ndarray:
+def _in_our_pose(rest: ndarray, aligned: ndarray, drivers: list[int], flesh: Flesh | None) -> ndarray:
     """Its joints when it takes our rest pose and stands on the floor. One that it lacks is at its parent."""
     posed = np.zeros((JOINT_COUNT, 3), np.float32)
     for joint, parent in enumerate(PARENTS[1:], 1):
@@ -130,12 +163,12 @@ def _in_our_pose(rest: ndarray, aligned: ndarray, drivers: list[int]) -> ndarray
             posed[joint] += OFFSETS[joint]
     # A rig is usually modelled standing on the floor, but a BVH's rest pose hangs from the origin.
     ankle_height = float(rest[_ANKLES, 1].mean())
+    if flesh is not None and (in_feet := np.isin(flesh.joints, _ANKLES + _BALLS)).any():
+        sole = (flesh.vertices[in_feet] + posed[flesh.joints[in_feet]])[:, 1].min()
+        ankle_height = float(posed[_ANKLES, 1].mean() - sole)
     over_balls = float((posed[_ANKLES, 1] - posed[_BALLS, 1]).mean())
-    ankle_height = (
-        ankle_height
-        if max(over_balls - 0.02, 0.02) < ankle_height < 0.45
-        else max(over_balls, 0.04) + REST[_BALLS, 1].mean()
-    )
+    if not max(over_balls - _LOWEST_ANKLE, _LOWEST_ANKLE) < ankle_height < _HIGHEST_ANKLE:
+        ankle_height = max(over_balls, 2 * _LOWEST_ANKLE) + REST[_BALLS, 1].mean()
     posed[:, 1] += ankle_height - posed[_ANKLES, 1].mean()
     posed[_BALLS, 1] = np.where([drivers[ball] == ball for ball in _BALLS], posed[_BALLS, 1], REST[_BALLS, 1])
     return posed

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from omnimotion import OmniMotionError, load
 from omnimotion_characters import formats
-from omnimotion_characters.formats import gltf_reader, pickles
+from omnimotion_characters.formats import gltf_document, pickles
 from omnimotion_characters.formats.inputs import Input
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.skeleton import both
@@ -103,10 +103,10 @@ def test_a_gltf_finds_its_buffer_but_not_outside_its_folder(folder):
 
 def test_gltf_keys_are_interpolated_as_the_specification_says():
     clock, times = np.array([0.0, 2.0]), np.array([0.0, 0.5, 2.0, 3.0])
-    assert gltf_reader._sampled(clock, np.array([[0.0], [8.0]]), "STEP", times).ravel().tolist() == [0, 0, 8, 8]
-    assert gltf_reader._sampled(clock, np.array([[0.0], [8.0]]), None, times).ravel().tolist() == [0, 2, 8, 8]
+    assert gltf_document._sampled(clock, np.array([[0.0], [8.0]]), "STEP", times).ravel().tolist() == [0, 0, 8, 8]
+    assert gltf_document._sampled(clock, np.array([[0.0], [8.0]]), None, times).ravel().tolist() == [0, 2, 8, 8]
     cubed = np.array([[0.0], [0], [0], [12], [8], [12]])
-    assert gltf_reader._sampled(clock, cubed, "CUBICSPLINE", times).ravel() == pytest.approx([0, 0.125, 8, 8])
+    assert gltf_document._sampled(clock, cubed, "CUBICSPLINE", times).ravel() == pytest.approx([0, 0.125, 8, 8])
 
 
 @pytest.mark.parametrize("protocol", [0, 2, 4, 5])

@@ -47,7 +47,7 @@ def in_our_space(rig, path):
     humanoid, (names, positions) = rig.humanoid, played(path)
     ours = np.zeros((len(positions), 55, 3))
     for joint, node in humanoid.found.items():
-        name = rig._graph.names[node]
+        name = rig.graph.names[node]
         ours[:, joint] = positions[:, names.index(name if name in names else name.replace(" ", "_"))]
     return quat.rotate(quat.inverse(humanoid.to_scene), ours) / humanoid.scale
 
@@ -137,7 +137,8 @@ def test_a_gltf_character_comes_back_whole_with_one_more_animation(folder, comma
     ("rig", "output", "message"),
     [
         ("chain.bvh", "out.glb", "chain.bvh: not a humanoid skeleton: found no left_wrist, left_ankle"),
-        ("stocky.bvh", "out.mp4", "cannot write out.mp4 with a rig"),
+        ("stocky.bvh", "out.npz", "cannot write out.npz with a rig"),
+        ("stocky.bvh", "out.vrma", "only with a VRM as the rig, or with no rig"),
         ("stocky.bvh", "out.vrm", "only with a VRM as the rig"),
         ("stocky.bvh", "stocky.bvh", "it is the rig itself"),
         ("hero.obj", "out.glb", 'unknown file type ".obj"'),

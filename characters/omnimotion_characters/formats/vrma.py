@@ -1,0 +1,99 @@
+"""Write VRM Animation 1.0: a clip on a bare humanoid in a T-pose, which VRM tools play on any avatar."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy import ndarray
+
+from omnimotion_characters.formats import vrm_bones
+from omnimotion_characters.formats.glb import Channels, playable
+from omnimotion_characters.formats.glb_binary import Glb
+from omnimotion_characters.formats.rigs import Rig
+from omnimotion_characters.formats.tracks import jaw_opening
+from omnimotion_motion import kinematics
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.motion import Motion
+from omnimotion_motion.skeleton import (
+    JOINT_COUNT,
+    LIMB_BONES,
+    NAMES,
+    OFFSETS,
+    PARENTS,
+    PARTS,
+    REST,
+    both,
+    nearest_among,
+)
+
+_EXTENSION = "VRMC_vrm_animation"
+
+
+def write(motion: Motion, name: str, rig: Rig | None, path: Path) -> None:
+    """With a VRM as the rig, the clip has that avatar's proportions, and its feet are planted at them."""
+    rest, turns, hips = _on_avatar(motion, rig) if rig else _on_our_body(motion)
+    joints = sorted(rig.humanoid.found) if rig else list(range(JOINT_COUNT))
+    parents = [-1, *(joints.index(nearest_among(PARENTS[joint], set(joints))) for joint in joints[1:])]
+    rotations = playable(kinematics.to_local(turns[:, joints], tuple(parents)))
+    bone_names = vrm_bones.names_for([NAMES[joint] for joint in joints])
+
+    glb = Glb()
+    channels = Channels(glb, motion.frames, motion.fps)
+    channels.add(0, "translation", hips)
+    bones = {}
+    for node, (joint, parent) in enumerate(zip(joints, parents, strict=True)):
+        offset = rest[joint] - (rest[joints[parent]] if node else 0)
+        bone = bone_names[NAMES[joint]]
+        glb.append("nodes", {"name": bone, "translation": offset.tolist()})
+        if node:
+            glb.document["nodes"][parent].setdefault("children", []).append(node)
+        # The format forbids keys on the eyes, which follow a point of gaze instead.
+        if joint not in both("eye_smplhf"):
+            bones[bone] = {"node": node}
+            channels.add(node, "rotation", rotations[:, node])
+    extension = {"specVersion": "1.0", "humanoid": {"humanBones": bones}}
+    roots = [0]
+    if expressions := _expressions(motion):
+        presets = {}
+        for preset, weights in expressions.items():
+            roots.append(glb.append("nodes", {"name": preset}))
+            presets[preset] = {"node": roots[-1]}
+            channels.add(roots[-1], "translation", weights[:, None] * quat.X)
+        extension["expressions"] = {"preset": presets}
+    glb.append("scenes", {"nodes": roots})
+    glb.append("animations", channels.animation(name))
+    glb.document |= {"extensionsUsed": [_EXTENSION], "extensions": {_EXTENSION: extension}}
+    glb.write(path)
+
+
+def _expressions(motion: Motion) -> dict[str, ndarray]:
+    """The (frames,) weights of those of VRM's preset expressions that move."""
+    opening = jaw_opening(motion)
+    return {"aa": opening} if opening.any() else {}
+
+
+def _on_avatar(motion: Motion, rig: Rig) -> tuple[ndarray, ndarray, ndarray]:
+    """The (55, 3) T-pose facing +Z, the (frames, 55, 4) world rotations from it, and the (frames, 3) hips."""
+    humanoid = rig.humanoid
+    to_ours = quat.inverse(humanoid.to_scene)
+    rest = rig.joints_at_rest
+    poses = humanoid.pose(motion)
+    in_scene = quat.multiply(poses.rotations, quat.inverse(rest.rotations))
+    turns = quat.multiply(quat.multiply(to_ours, in_scene), humanoid.to_scene)
+    return quat.rotate(to_ours, rest.positions[0]), turns, quat.rotate(to_ours, poses.positions[:, 0])
+
+
+def _on_our_body(motion: Motion) -> tuple[ndarray, ndarray, ndarray]:
+    """Our rest pose has slightly bent limbs and drooping fingers, which a VRM's T-pose does not."""
+    straightening = quat.identity(JOINT_COUNT)
+    for joint, name in enumerate(NAMES):
+        outwards = np.sign(REST[joint, 0]) * quat.X
+        if joint in LIMB_BONES:
+            along = outwards if joint in both("shoulder") + both("elbow") else -quat.Y
+            straightening[joint] = quat.between(OFFSETS[LIMB_BONES[joint]], along)
+        elif joint in PARTS["left_hand"] + PARTS["right_hand"] and "thumb" not in name:
+            is_last = name.endswith("3")
+            straightening[joint] = straightening[joint - 1] if is_last else quat.between(OFFSETS[joint + 1], outwards)
+    rest = kinematics.positions(straightening[None], REST[:1])[0]
+    rest[:, 1] += (REST - rest)[both("ankle"), 1].mean()
+    turns = quat.multiply(kinematics.to_world(motion.local_rotations), quat.inverse(straightening))
+    return rest, turns, motion.root_position
