@@ -3,12 +3,11 @@
 import numpy as np
 from numpy import ndarray
 
+from omnimotion_motion import feet, transforms
 from omnimotion_motion import quaternions as quat
-from omnimotion_motion import transforms
 from omnimotion_motion.motion import Motion
-from omnimotion_motion.skeleton import JOINT, both
+from omnimotion_motion.skeleton import FOOT_JOINTS, JOINT, both
 from omnimotion_motion.timing import FPS
-from omnimotion_training.evaluation import physics
 
 _BULK = {
     "pelvis": ((0, 0, -0.01), (0.15, 0.14, 0.1)),
@@ -20,6 +19,8 @@ _BULK = {
 _POP_METRES = 0.16
 """A joint whose step changes by more than this from one frame to the next jumps."""
 _SLIDING = 0.05
+"""Metres a second, of the stiller foot while a foot's joint is lower than the height below."""
+_ON_THE_FLOOR = 0.04
 
 
 def depths(motion: Motion) -> ndarray:
@@ -41,10 +42,13 @@ def report(motion: Motion) -> str:
     left, _, forward = motion.root_position[-1]
     turn = np.degrees(transforms.headings(motion)[-1])
     line = f"{motion.seconds:.1f} s, left {left:.1f} m, forward {forward:.1f} m, turn {turn:.0f}"
-    kinks = quat.length(np.diff(motion.joint_positions(), 2, axis=0)).max(1)
+    joints = motion.joint_positions()
+    kinks = quat.length(np.diff(joints, 2, axis=0)).max(1)
     if kinks.max() > _POP_METRES:
         line += f"; POP of {100 * kinks.max():.0f} cm at {(kinks.argmax() + 1) / FPS:.2f} s"
-    if len(slides := physics.slides(motion)) and slides.mean() > _SLIDING:
+    lowest = joints[:-1, FOOT_JOINTS, 1].min(1)
+    slides = quat.length(feet.foot_steps(joints))[:-1].min((1, 2))[lowest < _ON_THE_FLOOR] * FPS
+    if len(slides) and slides.mean() > _SLIDING:
         line += f"; SLIDES {100 * slides.mean():.0f} cm/s"
     if (inside := np.flatnonzero(depths(motion) > 0)).size > 2:
         line += f"; ARM INSIDE the body for {inside.size} frames from {inside[0] / FPS:.2f} s"
