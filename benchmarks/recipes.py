@@ -3,22 +3,30 @@
 import torch
 
 from omnimotion import models
-from omnimotion_denoiser.denoiser import Denoiser, load_network, read_checkpoint
-from omnimotion_encoders.learned import Encoders
+from omnimotion.loading import OpenedModel
+from omnimotion_denoiser import stages
+from omnimotion_denoiser.config import DenoiserConfig
+from omnimotion_denoiser.denoiser import Denoiser, read_checkpoint
+from omnimotion_denoiser.runtime import GraphRuntime
+from omnimotion_denoiser.torch_runtime import load_network, torch_denoiser
 from omnimotion_encoders.text import TextEncoder
 from omnimotion_engine.pipeline import Pipeline
 
-CPU = torch.device("cpu")
 PLAIN = {"steps": 50, "guided_until": 100}
 
 
-def starter(dtype=None, device=CPU, packed=True, **sampling):
-    checkpoint, config, stored = read_checkpoint(folder := models.find("starter"))
+def starter(runtime="int8", **sampling):
+    folder = models.find("starter")
+    checkpoint, config, stored = read_checkpoint(folder)
     network = load_network(folder, config.network, stored)
-    made = denoiser(checkpoint, network, config.sampling.model_copy(update=sampling), dtype, device, packed)
-    return Pipeline(TextEncoder(checkpoint.text_encoder), Encoders.load(folder, checkpoint, stored), made)
+    made = denoiser(checkpoint, network, config.sampling.model_copy(update=sampling), runtime)
+    return Pipeline(TextEncoder(checkpoint.text_encoder), OpenedModel(folder).encoders(), made)
 
 
-def denoiser(checkpoint, network, sampling, dtype=None, device=CPU, packed=True):
-    """If it is not ``packed``, its layers are torch's own."""
-    return Denoiser(checkpoint, network, sampling, device, dtype, packed)
+def denoiser(checkpoint, network, sampling, runtime="int8"):
+    """``runtime`` is "int8" or "float32" for graphs, or else the device on which torch runs it."""
+    if runtime not in ("int8", "float32"):
+        return torch_denoiser(checkpoint, network, sampling, torch.device(runtime))
+    stored = {name: weight.numpy() for name, weight in network.state_dict().items()}
+    graphs = GraphRuntime(stages.graphs_of(network, runtime == "int8"), stored, models.find("starter"))
+    return Denoiser(checkpoint, DenoiserConfig(network=network.config, sampling=sampling), graphs)

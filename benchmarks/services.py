@@ -14,7 +14,6 @@ from pathlib import Path
 
 import numpy as np
 import recipes
-import torch
 from timing import COMMAND, PROMPTS, milliseconds, system
 
 import omnimotion
@@ -44,12 +43,12 @@ def seconds_for(clients, work):
 
 
 def batching_changes_only_rounding():
-    pipeline = recipes.starter(torch.float32)
+    pipeline = recipes.starter()
     denoiser = pipeline.denoiser
     texts = pipeline.text_encoder.encode(PROMPTS)
     requests = [ClipRequest(150, (seed,), texts[seed % 3]) for seed in range(8)]
     alone, together = (features.decode(denoiser.sample(batch)[0]) for batch in (requests[:1], requests))
-    print(f"a raw float32 clip, alone and in a batch of 8: {millimetres(alone, together):.3f} mm apart")
+    print(f"a raw clip, alone and in a batch of 8: {millimetres(alone, together):.3f} mm apart")
 
 
 def latency(local, remote):

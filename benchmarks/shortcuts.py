@@ -7,7 +7,6 @@ import sys
 
 import numpy as np
 import recipes
-import torch
 
 from omnimotion_backend.stores.datasets import Dataset
 from omnimotion_engine.plan import Plan, Segment
@@ -17,11 +16,10 @@ from omnimotion_training.evaluation.extractors import Extractors
 
 DATASETS = ("cmu", "aistpp", "rocketbox", "mesh2motion")
 ROWS = {
-    "50 guided float32 steps": {"dtype": torch.float32, **recipes.PLAIN},
-    "In bfloat16": {"dtype": torch.bfloat16, **recipes.PLAIN},
-    "Guided only at high noise": {"dtype": torch.float32, "steps": 50},
-    "The default's few steps": {"dtype": torch.float32, "guided_until": 100},
-    "All of them: the default": {},
+    "50 guided float32 steps": {"runtime": "float32", **recipes.PLAIN},
+    "Guided only at high noise": {"runtime": "float32", "steps": 50},
+    "And the default's few steps": {"runtime": "float32"},
+    "And int8: the default": {},
 }
 
 

@@ -35,8 +35,8 @@ def rivals(folder):
     generator = omnimotion.Generator("starter", "cpu")
     works = {
         "ours": lambda turn: generator.generate(PROMPTS[turn % 3], seed=turn),
-        "float32": clips(recipes.starter(torch.float32), 5),
-        "plain": clips(recipes.starter(torch.float32, packed=False, **recipes.PLAIN), 5),
+        "float32": clips(recipes.starter("float32"), 5),
+        "plain": clips(recipes.starter("cpu", **recipes.PLAIN), 5),
     }
     kinds = (torch.float32, torch.bfloat16)
     for stack in (stack for text, networks in RIVALS.values() for stack in filter(None, [text, *networks])):
@@ -55,7 +55,17 @@ def rivals(folder):
     rows = [["The starter", *against(taken["float32"]), *against(taken["ours"]), ""]]
     rows += [["The starter, by the plain recipe", *against(taken["plain"]), "", "", ""]]
     rows += [stand_in(name, *stacks) for name, stacks in RIVALS.items()]
-    table(["A 5-second clip", "float32", "Times ours", "bfloat16", "Times ours", "float32, with no text encoder"], rows)
+    table(
+        [
+            "A 5-second clip",
+            "float32",
+            "Times ours",
+            "int8, or a stand-in's bfloat16",
+            "Times ours",
+            "float32, with no text encoder",
+        ],
+        rows,
+    )
 
 
 def conditions(folder):
@@ -92,22 +102,20 @@ def paper(folder):
     checkpoint = Checkpoint(**record, feature_layout=LAYOUTS[features].widths(columns), statistics=statistics)
     text, reference = (random.standard_normal(shape, np.float32) for shape in ((20, 4096), (150, 1536)))
     request = ClipRequest(150, (0,), text, None, {"reference": reference}, ("text", "reference"))
-    plain = {"dtype": torch.float32, "packed": False}
     rows = {
-        "The plain recipe": (recipes.PLAIN, plain, False),
-        "8 steps, of which 6 are guided": ({}, plain, False),
-        "And packed weights": ({}, {"dtype": torch.float32}, False),
-        "And bfloat16: the default": ({}, {}, False),
-        "And a cached prefix": ({}, {}, True),
-        "A cached prefix in float32": ({}, {"dtype": torch.float32}, True),
+        "The plain recipe": (recipes.PLAIN, "cpu", False),
+        "8 steps, of which 6 are guided": ({}, "cpu", False),
+        "And graphs": ({}, "float32", False),
+        "And int8: the default": ({}, "int8", False),
+        "And a cached prefix": ({}, "int8", True),
     }
     taken = {}
-    for name, (sampling, settings, cached) in rows.items():
+    for name, (sampling, runtime, cached) in rows.items():
         network = build_network(recipe.network.model_copy(update={"cached_prefix": cached}))
         for weight in network.parameters():
             torch.nn.init.normal_(weight, std=0.02)
-        made = recipes.denoiser(checkpoint, network, recipe.sampling.model_copy(update=sampling), **settings)
-        quick = "dtype" not in settings
+        made = recipes.denoiser(checkpoint, network, recipe.sampling.model_copy(update=sampling), runtime)
+        quick = runtime == "int8"
         taken |= milliseconds({name: lambda turn, denoiser=made: denoiser.sample([request])}, 3 if quick else 1, quick)
     rows = ([name, shown(time), f"{taken['The plain recipe'] / time:.1f}"] for name, time in taken.items())
     table(["At the `paper` size, with a reference", "Time", "Times faster"], rows)
@@ -133,7 +141,7 @@ def cuda(folder):
     if not torch.cuda.is_available():
         print("\nThere is no GPU.")
         return
-    pipeline = recipes.starter(device=torch.device("cuda"))
+    pipeline = recipes.starter("cuda")
     taken = milliseconds({count: clips(pipeline, 5, count) for count in (1, 32)}, 12, 3)
     table(
         [f"5-second clips on {torch.cuda.get_device_name()}", "Time"], ([n, shown(time)] for n, time in taken.items())

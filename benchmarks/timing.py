@@ -38,15 +38,15 @@ def table(heads, rows):
 
 
 def hardware():
+    import onnxruntime
     import torch
-
-    from omnimotion_denoiser.devices import fastest_dtype
 
     name = platform.processor()
     with suppress(OSError, TypeError):
         name = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[1]
-    kind = f"{torch.backends.cpu.get_cpu_capability()}, {fastest_dtype(torch.device('cpu'))}"
-    return f"{name}, {usable_cores()} cores, {kind}, {platform.system()}, torch {torch.__version__}"
+    kind = torch.backends.cpu.get_cpu_capability()
+    libraries = f"ONNX Runtime {onnxruntime.__version__}, torch {torch.__version__}"
+    return f"{name}, {usable_cores()} cores, {kind}, {platform.system()}, {libraries}"
 
 
 def output(*words):

@@ -27,7 +27,7 @@ FROM empty AS cuda
 # GKE mounts the node's driver here, and leaves it to the image to look there.
 ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64:/usr/local/nvidia/lib \
     PATH=$PATH:/usr/local/nvidia/bin
-ARG EXTRAS=server
+ARG EXTRAS=server,train
 ARG TEXT_ENCODERS=""
 RUN pip install --no-cache-dir torch==2.13.0
 COPY infra/warm.py /opt/omnimotion/warm.py
@@ -35,7 +35,7 @@ RUN --mount=from=wheel,source=/tmp/wheel,target=/tmp/wheel \
     pip install --no-cache-dir "$(ls /tmp/wheel/*.whl)[$EXTRAS]" && python /opt/omnimotion/warm.py "$TEXT_ENCODERS"
 
 FROM empty AS cpu
-ARG EXTRAS=server
+ARG EXTRAS=server,train
 ARG TEXT_ENCODERS=""
 RUN pip install --no-cache-dir --index-url https://download.pytorch.org/whl/cpu torch==2.13.0
 COPY infra/warm.py /opt/omnimotion/warm.py

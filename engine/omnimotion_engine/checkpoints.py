@@ -20,6 +20,10 @@ from omnimotion_motion.feature_sets import LAYOUTS, FeatureSet, FeatureSpace
 
 FORMAT_VERSION = 3
 RECORD = "model.json"
+GRAPHS = "graphs.zip"
+"""Optional: the network as ONNX graphs, with which it runs without torch."""
+ENCODER_PREFIX = "encoders."
+"""Begins the names of the encoders' weights, which share a checkpoint with the denoiser's."""
 _MAX_RECORD_BYTES = 2**24
 _MAX_WEIGHT_BYTES = 2**35
 Kind = Literal["denoiser", "extractors"]

@@ -29,15 +29,12 @@ class Embedded:
         self._load = cache(partial(self._loaded, device))
 
     def _loaded(self, device: str | None) -> tuple[Pipeline, Pipeline]:
-        from omnimotion.generator import load_pipeline
+        from omnimotion.generator import load_parts
         from omnimotion_denoiser.batching import Background, Batcher
-        from omnimotion_denoiser.devices import choose_device, cores_of, without_a_pool
 
-        with without_a_pool():
-            parts = load_pipeline(self.folder, device)
-        batcher = Batcher(parts.denoiser, cores_of(choose_device(device)))
-        encoders = (parts.text_encoder, parts.encoders)
-        return Pipeline(*encoders, batcher), Pipeline(*encoders, Background(batcher))
+        text_encoder, encoders, denoiser = load_parts(self.folder, device)
+        batcher = Batcher.of(denoiser)
+        return Pipeline(text_encoder, encoders, batcher), Pipeline(text_encoder, encoders, Background(batcher))
 
     def live(self) -> Pipeline:
         with _loading:
@@ -138,6 +135,7 @@ def _warm_music(encoders: Any) -> None:
 
 
 def inner_server(part: str, address: str, model: str | None, device: str | None) -> "Server":
+    from omnimotion.loading import OpenedModel
     from omnimotion_backend.rpc.server import Server
     from omnimotion_backend.rpc.tensors import MOST_BYTES
     from omnimotion_encoders import service
@@ -151,20 +149,12 @@ def inner_server(part: str, address: str, model: str | None, device: str | None)
 
         servicer = service.TextServicer(open_text_encoder(checkpoint.text_encoder))
     elif part == "denoiser":
-        from omnimotion_denoiser import batching, denoiser, devices
+        from omnimotion_denoiser.batching import Batcher
         from omnimotion_denoiser.service import DenoiserServicer
 
-        with devices.without_a_pool():
-            loaded = denoiser.Denoiser.load(folder, chosen := devices.choose_device(device))
-        servicer = DenoiserServicer(batching.Batcher(loaded, devices.cores_of(chosen)))
+        servicer = DenoiserServicer(Batcher.of(OpenedModel(folder).denoiser(device)))
     else:
-        import torch
-
-        from omnimotion_encoders.learned import Encoders
-
-        # The encoders are small, and a pool of spinning threads would only take cores from the denoiser.
-        torch.set_num_threads(1)
-        encoders = Encoders.load(folder, *checkpoints.load(folder, "denoiser"))
+        encoders = OpenedModel(folder).encoders()
         if part == "audio-encoder" and "music" in checkpoint.conditions:
             _warm_music(encoders)
         servicer = service.ConditionServicer(encoders, checkpoint, part)

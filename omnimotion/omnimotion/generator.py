@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from omnimotion import models
 from omnimotion.asking import PathLike
 from omnimotion.interface import MotionMaker, OnProgress, Steerable
+from omnimotion.loading import OpenedModel
+from omnimotion_denoiser.denoiser import Denoiser
 from omnimotion_encoders.text import open_text_encoder
 from omnimotion_engine import checkpoints, planning
 from omnimotion_engine.assets import Assets
+from omnimotion_engine.clips import Encoding, TextEncoding
 from omnimotion_engine.pipeline import Pipeline
 from omnimotion_engine.plan import Plan
 from omnimotion_motion.motion import Motion
@@ -22,17 +26,16 @@ def load_pipeline(model: PathLike | None, device: str | None, plan: Plan | None 
     if plan:
         plan.check(checkpoint)
         plan.check_fits_in_memory()
-    # The text encoder loads, or downloads, while torch is imported.
-    with ThreadPoolExecutor(1) as pool:
-        text_encoder = pool.submit(open_text_encoder, checkpoint.text_encoder)
-        from omnimotion_denoiser.denoiser import Denoiser, load_network, read_checkpoint
-        from omnimotion_denoiser.devices import choose_device
-        from omnimotion_encoders.learned import Encoders
+    return Pipeline(*load_parts(folder, device))
 
-        checkpoint, config, stored = read_checkpoint(folder)
-        network = load_network(folder, config.network, stored)
-        denoiser = Denoiser(checkpoint, network, config.sampling, choose_device(device))
-        return Pipeline(text_encoder.result(), Encoders.load(folder, checkpoint, stored), denoiser)
+
+def load_parts(folder: Path, device: str | None) -> tuple[TextEncoding, Encoding, Denoiser]:
+    # The text encoder loads, or downloads, while the denoiser does.
+    with ThreadPoolExecutor(1) as pool:
+        text_encoder = pool.submit(open_text_encoder, checkpoints.load_record(folder, "denoiser").text_encoder)
+        model = OpenedModel(folder)
+        denoiser = model.denoiser(device)
+        return text_encoder.result(), model.encoders(), denoiser
 
 
 class Generator(MotionMaker):
@@ -40,7 +43,7 @@ class Generator(MotionMaker):
 
     Args:
         model: ``"starter"``, a published name, or a checkpoint's folder. The default is ``OMNIMOTION_MODEL``.
-        device: ``"cpu"``, ``"cuda"`` or the like. The default is CUDA where there is one.
+        device: ``"cpu"``, ``"cuda"`` or the like. The default is CUDA where torch is installed and can use it.
     """
 
     def __init__(self, model: PathLike | None = None, device: str | None = None) -> None:

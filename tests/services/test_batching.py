@@ -3,7 +3,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-import torch
 from servers import eventually
 
 from omnimotion_denoiser.batching import Batcher
@@ -16,17 +15,16 @@ class Gated:
     checkpoint = None
 
     def __init__(self):
-        self.batches, self.cores, self.gate = [], [], threading.Event()
+        self.batches, self.gate = [], threading.Event()
 
     def sample(self, requests):
         self.batches.append([request.frames for request in requests])
-        self.cores.append(torch.get_num_threads())
         self.gate.wait()
         return [np.zeros(request.frames) for request in requests]
 
 
 def test_waiting_requests_are_batched_live_ones_first_and_a_bad_one_fails_alone():
-    batcher, made = Batcher(denoiser := Gated(), 1), {}
+    batcher, made = Batcher(denoiser := Gated(), 1, 16), {}
     with ThreadPoolExecutor(6) as pool:
         for count, (frames, background) in enumerate([(1, True), (2, True), (-3, True), (4, False), (5, False)]):
             made[frames] = pool.submit(batcher.sample, [ClipRequest(frames, (0,))], background)
@@ -38,20 +36,19 @@ def test_waiting_requests_are_batched_live_ones_first_and_a_bad_one_fails_alone(
         made[-3].result()
 
 
-@pytest.mark.parametrize(("clips", "cores", "sizes"), [(1, [3], [1]), (2, [3], [2]), (7, [1, 1, 1], [2, 2, 3])])
-def test_the_cores_share_a_few_clips_and_each_takes_its_own_from_a_crowd(clips, cores, sizes):
-    batcher, requests = Batcher(denoiser := Gated(), 3), [ClipRequest(frames + 1, (0,)) for frames in range(clips)]
+def test_each_worker_takes_a_clip_of_its_own():
+    batcher = Batcher(denoiser := Gated(), workers=3, batch_clips=1)
     with ThreadPoolExecutor(1) as pool:
-        made = pool.submit(batcher.sample, requests)
-        eventually(lambda: len(denoiser.cores) == len(cores))
+        made = pool.submit(batcher.sample, [ClipRequest(frames, (0,)) for frames in range(1, 8)])
+        eventually(lambda: len(denoiser.batches) == 3)
         denoiser.gate.set()
-    assert (denoiser.cores, sorted(map(len, denoiser.batches))) == (cores, sizes)
-    assert [len(clip) for clip in made.result()] == [request.frames for request in requests]
+    assert sorted(denoiser.batches) == [[frames] for frames in range(1, 8)]
+    assert [len(clip) for clip in made.result()] == list(range(1, 8))
 
 
 @pytest.mark.parametrize("cores", [1, 2, 5])
 def test_every_caller_gets_its_own_clips_however_they_come(cores):
-    batcher, counts = Batcher(denoiser := Gated(), cores), np.random.default_rng(cores).integers(1, 9, 300)
+    batcher, counts = Batcher(denoiser := Gated(), cores, 16), np.random.default_rng(cores).integers(1, 9, 300)
     denoiser.gate.set()
 
     def lengths(number):
@@ -61,10 +58,3 @@ def test_every_caller_gets_its_own_clips_however_they_come(cores):
     with ThreadPoolExecutor(6) as pool:
         assert all(pool.map(lengths, range(len(counts))))
     assert sum(map(len, denoiser.batches)) == counts.sum()
-
-
-def test_other_threads_keep_their_number_of_cores():
-    usual = torch.get_num_threads()
-    Batcher(Gated(), usual + 1)
-    with ThreadPoolExecutor(1) as pool:
-        assert (torch.get_num_threads(), pool.submit(torch.get_num_threads).result()) == (usual, usual)

@@ -3,11 +3,12 @@ import pytest
 import torch
 
 from omnimotion import models
-from omnimotion_denoiser import kernels
 from omnimotion_denoiser.conditions import Condition
 from omnimotion_denoiser.config import NetworkConfig
-from omnimotion_denoiser.denoiser import Denoiser, load_network, read_checkpoint
+from omnimotion_denoiser.denoiser import read_checkpoint
+from omnimotion_denoiser.devices import choose_device
 from omnimotion_denoiser.network import Network
+from omnimotion_denoiser.torch_runtime import load_network, torch_denoiser
 from omnimotion_encoders.text import TextEncoder
 from omnimotion_engine.clips import ClipRequest
 
@@ -43,10 +44,15 @@ def test_a_condition_counts_only_when_it_is_given(cached, name, shape):
     assert not torch.allclose(predict(True), predict(None), atol=1e-2)
 
 
-def test_a_clip_does_not_depend_on_its_batch():
+def in_torch(device):
     checkpoint, config, stored = read_checkpoint(models.find("starter"))
     loaded = load_network(models.find("starter"), config.network, stored)
-    denoiser = Denoiser(checkpoint, loaded, config.sampling, torch.device("cpu"), torch.float32)
+    return torch_denoiser(checkpoint, loaded, config.sampling, torch.device(device))
+
+
+def test_in_torch_a_clip_does_not_depend_on_its_batch():
+    denoiser = in_torch("cpu")
+    checkpoint = denoiser.checkpoint
     short, long = TextEncoder(checkpoint.text_encoder).encode(["jump", "a person walks forward and then turns left"])
     (alone,) = denoiser.sample([ClipRequest(60, (1,), short)])
     together = denoiser.sample([ClipRequest(60, (2,), long, alone[-10:]), ClipRequest(60, (1,), short)])
@@ -58,18 +64,21 @@ def test_a_clip_does_not_depend_on_its_batch():
     assert np.abs(mixed[0] - mixed[1]).max() > 0.1
 
 
-def clips(device="cpu", dtype=torch.float32):
-    checkpoint, config, stored = read_checkpoint(models.find("starter"))
-    loaded = load_network(models.find("starter"), config.network, stored)
-    denoiser = Denoiser(checkpoint, loaded, config.sampling, torch.device(device), dtype)
-    texts = TextEncoder(checkpoint.text_encoder).encode(["jump", "kick", "a person walks forward"])
+def clips(device="cpu"):
+    denoiser = in_torch(device)
+    texts = TextEncoder(denoiser.checkpoint.text_encoder).encode(["jump", "kick", "a person walks forward"])
     return np.concatenate([denoiser.sample([ClipRequest(60, (1,), text)]) for text in texts])
 
 
-def test_packed_weights_change_only_rounding(monkeypatch):
-    packed = clips()
-    monkeypatch.setattr(kernels, "pack", lambda *arguments: None)
-    assert np.abs(packed - clips()).max() < 2e-3
+@pytest.mark.skipif(torch.cuda.is_available(), reason="the GPU works")
+def test_a_gpu_that_torch_reports_but_cannot_use_gives_way_to_the_cpu(monkeypatch, capsys):
+    def unusable(*arguments, **options):
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", unusable)
+    assert choose_device().type == "cpu"
+    assert "no kernel image" in capsys.readouterr().err
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")

@@ -102,7 +102,7 @@ def test_two_processes_train_as_one_does(paired, folder):
     )
     # In float32, since bfloat16 rounds each process's sums differently.
     (folder / "exact.py").write_text(
-        "import torch, omnimotion.cli\ntorch.cpu._is_avx512_bf16_supported = lambda: False\nomnimotion.cli.main()"
+        "import torch, omnimotion.cli\ntorch.cpu.get_capabilities = dict\nomnimotion.cli.main()"
     )
     launch = ["-m", "torch.distributed.run", "--nproc-per-node", "2", "--standalone", "--local-addr", "127.0.0.1"]
     for name, launcher in (("one", []), ("two", launch)):

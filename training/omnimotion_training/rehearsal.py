@@ -14,7 +14,7 @@ import torch
 from numpy import ndarray
 
 from omnimotion_denoiser.conditions import Condition
-from omnimotion_denoiser.denoiser import Denoiser
+from omnimotion_denoiser.torch_runtime import torch_denoiser
 from omnimotion_encoders.learned import Encoders
 from omnimotion_engine.checkpoints import Checkpoint
 from omnimotion_engine.clips import ClipRequest
@@ -70,7 +70,7 @@ class Rehearsal:
             )
             for number, (text, heard) in enumerate(zip(self._texts, self._audio, strict=True))
         ]
-        denoiser = Denoiser(checkpoint, copy.deepcopy(teacher), config.sampling, teacher.device)
+        denoiser = torch_denoiser(checkpoint, copy.deepcopy(teacher), config.sampling, teacher.device)
         self._clips = torch.from_numpy(np.stack(denoiser.sample(requests)))
 
     def mixed_into(self, batch: Batch, clips: int, random: np.random.Generator) -> Batch:

@@ -15,8 +15,8 @@ from omnimotion_backend.stores.datasets import Dataset
 from omnimotion_backend.stores.takes import Split
 from omnimotion_characters.rendering import strip
 from omnimotion_denoiser.config import DenoiserConfig
-from omnimotion_denoiser.denoiser import Denoiser
 from omnimotion_denoiser.devices import without_a_pool
+from omnimotion_denoiser.torch_runtime import torch_denoiser
 from omnimotion_encoders.learned import Encoders
 from omnimotion_engine import checkpoints
 from omnimotion_engine.checkpoints import Checkpoint
@@ -86,7 +86,7 @@ class Trainer:
         self._errors = objective.errors
         if config.run.compile:
             self._errors = torch.compile(objective.errors, dynamic=False)
-            torch._dynamo.config.recompile_limit = _MOST_COMPILED_SHAPES
+            torch.compiler.config.recompile_limit = _MOST_COMPILED_SHAPES
 
     def _saved_state(self, resume: bool) -> tuple[RunRecord, dict[str, Tensor]] | None:
         resumable = (self._folder / run_state.FILE).exists()
@@ -209,7 +209,7 @@ class Trainer:
             self._record.validation_losses[step] = round(float(np.mean(losses)), 4)
             board.add_scalar("loss/validation", np.mean(losses), step)
         model = copy.deepcopy(average)
-        denoiser = Denoiser(self._checkpoint(), model, config.sampling, self._device)
+        denoiser = torch_denoiser(self._checkpoint(), model, config.sampling, self._device)
         pipeline = Pipeline(self._texts, Encoders(model.encoders), denoiser)
         plans = [Plan((Segment(text, config.network.clip_frames),), config.seed) for text in config.run.preview_texts]
         for text, motion in zip(config.run.preview_texts, pipeline.run(plans), strict=True):

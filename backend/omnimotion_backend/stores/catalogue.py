@@ -107,6 +107,8 @@ class Catalogue:
             objects.put(
                 self.objects, f"models/{checkpoint.id}/{checkpoint.weights_file}", folder / checkpoint.weights_file
             )
+            if (graphs := folder / checkpoints.GRAPHS).is_file():
+                objects.put(self.objects, f"models/{checkpoint.id}/{graphs.name}", graphs)
             objects.put(self.objects, record, folder / checkpoints.RECORD)
 
     def publish(self, folder: Path, name: str) -> str:

@@ -8,9 +8,6 @@ from torch import nn
 
 from omnimotion_engine import checkpoints
 
-ENCODERS = "encoders."
-"""Begins the names of the encoders' weights, which share a checkpoint with the denoiser's."""
-
 
 def stored(module: nn.Module) -> dict[str, ndarray]:
     """Half precision: the rounding is far below what training leaves uncertain, and the file is half the size."""

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from functools import reduce
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,8 @@ def read_rig(file: Input) -> tuple[Graph, Poses | None]:
 
 def _open(file: Input, purpose: str = "takes") -> tuple[Graph, list[tuple[str, float, ndarray]], set[str]]:
     """The graph, its takes, and the names of those that we wrote last."""
+    if not find_spec("ufbx"):
+        raise OmniMotionError("reading FBX needs ufbx, which on Windows has wheels only up to Python 3.13")
     command = [sys.executable, "-P", str(Path(__file__).with_name("fbx_worker.py")), str(MAX_JOINT_FRAMES), purpose]
     try:
         done = subprocess.run(command, input=file.content, capture_output=True, timeout=_MOST_SECONDS)

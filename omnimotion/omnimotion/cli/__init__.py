@@ -8,10 +8,9 @@ from typing import Annotated
 import typer
 
 from omnimotion.cli import datasets, evaluation, jobs, lips, motions, published, serving, stores, studio, training
-from omnimotion_motion import files
+from omnimotion_motion import extras, files
 from omnimotion_motion.errors import OmniMotionError
 
-_SERVER_MODULES = ("celery", "grpc_health", "grpc_reflection", "kombu", "minio", "prometheus_client", "psycopg")
 _UNGUARDED = ("serve", "worker", "up", "studio", "train")
 """Servers write no file of the user's, and a training run rewrites the checkpoint that it resumes from."""
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -59,9 +58,9 @@ def run(arguments: list[str]) -> int:
     except OmniMotionError as error:
         message, status = str(error), 1
     except ModuleNotFoundError as error:
-        if (error.name or "").partition(".")[0] not in _SERVER_MODULES:
+        if (module := (error.name or "").partition(".")[0]) not in extras.EXTRA_OF:
             raise
-        message, status = f"this needs {error.name}: install OmniMotion with its extra server", 1
+        message, status = str(extras.missing(module)), 1
     except OSError as error:
         message, status = f"{error.filename}: {error.strerror}" if error.filename else str(error), 1
     print("error:", *message.splitlines(), file=sys.stderr)
@@ -71,7 +70,7 @@ def run(arguments: list[str]) -> int:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A file's name may not fit the console's encoding.
-    # Importing torch makes a million objects that never die, and looking through them is a sixth of a short command.
+    # Imports make many objects that never die, and looking through them is a large part of a short command.
     if sys.argv[1:2] == ["generate"]:
         gc.set_threshold(100_000)
     status = run(sys.argv[1:])

@@ -3,13 +3,13 @@
 import json
 from typing import Annotated
 
-from typer import Argument, Typer
+from typer import Argument, Option, Typer
 
 from omnimotion.cli import display
 from omnimotion.cli.options import Json
 from omnimotion_motion.errors import OmniMotionError
 
-app = Typer(help="Publish models, and list them.", rich_markup_mode=None)
+app = Typer(help="Export, publish and list models.", rich_markup_mode=None)
 
 
 @app.command()
@@ -21,6 +21,20 @@ def publish(folder: Annotated[str, Argument(metavar="DIR")], name: Annotated[str
     if name in models.built_in_models():
         raise OmniMotionError(f'"{name}" is a built-in model; choose another name')
     print(f"{name}: published as {Catalogue().publish(models.find(folder), name)}")
+
+
+@app.command()
+def export(
+    model: Annotated[str, Argument(metavar="DIR")],
+    float32: Annotated[bool, Option("--float32", help="Multiply exactly, and at half the speed.")] = False,
+) -> None:
+    """Write a checkpoint's graphs.zip, with which it generates fast and without torch."""
+    from omnimotion import models
+    from omnimotion_training import exporting
+
+    folder = models.find(model)
+    exporting.export(folder, int8=not float32)
+    print(f"{folder}: exported; it now generates without torch")
 
 
 @app.command("list")

@@ -66,6 +66,7 @@ def train(
     model = models.find(start) if start else None
     recipe = recipes.load(config, steps, checkpoints.load_record(model, "denoiser") if model else None)
     from omnimotion_denoiser.devices import choose_device
+    from omnimotion_training import exporting
     from omnimotion_training.processes import joined
     from omnimotion_training.trainer import Trainer
 
@@ -76,6 +77,8 @@ def train(
     ):
         trainer = Trainer(recipe, weights, output, own_device, model=model, resume=resume, processes=processes)
         trainer.run(partial(_show, status))
+        if processes.leads:
+            exporting.export(output)
     if processes.leads:
         print(f"{output}: trained; generate with --model {output}")
 

@@ -1,23 +1,22 @@
 """Share one denoiser among threads: what waits while a batch is made becomes the next batch."""
 
-import math
 import threading
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from functools import partial
 
 from numpy import ndarray
 
 from omnimotion_backend.rpc import calls
-from omnimotion_denoiser import devices
+from omnimotion_denoiser.denoiser import Denoiser
 from omnimotion_engine.clips import ClipRequest, Denoising
 from omnimotion_motion.errors import AbandonedError, OverLimitError
 
 _MOST_WAITING = 256
-_MOST_APART = 4
-"""More cores than this always work together. Apart, they would wait for Python's lock instead."""
+_LIVE_BATCH = 16
+_BACKGROUND_BATCH = 4
+"""Smaller, since a live request may have to wait for one to end."""
 
 
 @dataclass(frozen=True)
@@ -28,24 +27,20 @@ class _Waiting:
 
 
 class Batcher:
-    """A few clips are made by all the cores together. Once there is one for each core, each makes a batch of its own:
-    cores that work together wait for each other after every layer, and in a busy server one is often elsewhere.
+    """Each of its ``workers`` takes up to ``batch_clips`` of the waiting clips at a time, the live ones first."""
 
-    Background batches are smaller, since a live request may have to wait for one to end.
-    """
-
-    def __init__(self, denoiser: Denoising, cores: int, live_batch: int = 16, background_batch: int = 4) -> None:
+    def __init__(self, denoiser: Denoising, workers: int, batch_clips: int) -> None:
         self._denoiser = denoiser
         self.checkpoint = denoiser.checkpoint
-        self._sizes = (live_batch, background_batch)
+        self._sizes = (min(batch_clips, _LIVE_BATCH), min(batch_clips, _BACKGROUND_BATCH))
         self._queues: tuple[deque[_Waiting], deque[_Waiting]] = (deque(), deque())
-        self._cores = cores
-        self._idle_cores = cores
-        self._making = 0
         self._changed = threading.Condition()
-        self._apart = 1 < cores <= _MOST_APART
-        for thread_cores in [cores] + [1] * cores * self._apart:
-            devices.start_thread(partial(self._work, thread_cores), thread_cores)
+        for _ in range(workers):
+            threading.Thread(target=self._work, name="denoiser", daemon=True).start()
+
+    @classmethod
+    def of(cls, denoiser: Denoiser) -> "Batcher":
+        return cls(denoiser, denoiser.runtime.workers, denoiser.runtime.batch_clips)
 
     def sample(self, requests: Sequence[ClipRequest], background: bool = False) -> list[ndarray]:
         waiting = [_Waiting(request, calls.current()) for request in requests]
@@ -57,29 +52,17 @@ class Batcher:
             self._changed.notify_all()
         return [entry.clip.result() for entry in waiting]
 
-    def _has_work_for(self, cores: int) -> bool:
-        waiting = sum(map(len, self._queues))
-        wanted = 1 if self._apart and waiting + self._making >= self._cores else self._cores
-        return waiting > 0 and wanted == cores <= self._idle_cores
-
-    def _work(self, cores: int) -> None:
+    def _work(self) -> None:
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._has_work_for(cores))
-                queue, size = next(pair for pair in zip(self._queues, self._sizes, strict=True) if pair[0])
-                share = math.ceil(len(queue) * cores / self._idle_cores)
-                taken = [queue.popleft() for _ in range(min(size, share))]
-                self._idle_cores = self._idle_cores - cores
-                self._making = self._making + len(taken)
+                self._changed.wait_for(lambda: any(self._queues))
+                priority = 0 if self._queues[0] else 1
+                queue = self._queues[priority]
+                taken = [queue.popleft() for _ in range(min(self._sizes[priority], len(queue)))]
             for entry in taken:
                 if not entry.call.wanted:
                     entry.clip.set_exception(AbandonedError("the call was cancelled"))
             self._make([entry for entry in taken if not entry.clip.done()])
-            with self._changed:
-                self._idle_cores = self._idle_cores + cores
-                self._making = self._making - len(taken)
-                if any(self._queues):
-                    self._changed.notify_all()
 
     def _make(self, batch: list[_Waiting]) -> None:
         try:

@@ -36,7 +36,7 @@ def rotary(frames: Tensor, head_width: int) -> Tensor:
 
 
 def normalised(hidden: Tensor) -> Tensor:
-    return functional.layer_norm(hidden, hidden.shape[-1:])
+    return functional.layer_norm(hidden, [int(hidden.shape[-1])])
 
 
 def _modulated(hidden: Tensor, shift: Tensor, scale: Tensor) -> Tensor:

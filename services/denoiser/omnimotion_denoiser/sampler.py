@@ -1,106 +1,142 @@
-"""Deterministic sampling with classifier-free guidance, steered towards a clip's goals."""
+"""Deterministic sampling with classifier-free guidance, corrected towards a clip's goals.
+
+There is one sampler, in NumPy, whichever runtime runs the network.
+"""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
+from numpy import ndarray
 
-from omnimotion_denoiser.conditions import Condition
-from omnimotion_denoiser.config import SamplingConfig
-from omnimotion_denoiser.network import Context, Network
+from omnimotion_denoiser.config import DenoiserConfig
+from omnimotion_denoiser.runtime import Runtime
 
 _TURNING_FRAMES = 20
 """After its history, a clip has so long to go over to a new prompt."""
 
 
-def _passes(
-    conditions: Mapping[str, Condition], guided: Mapping[str, Tensor], new_prompt: Tensor
-) -> dict[str, Condition]:
-    """Every clip with and without what is guided, and the same with no history for those with a new prompt."""
-    passes = {}
-    for name, condition in conditions.items():
-        given = torch.cat([condition.given, condition.given & ~guided[name][:, None]])
-        features = condition.features.repeat(2, 1, 1)
-        again = new_prompt.repeat(2)
-        passes[name] = Condition(
-            torch.cat([features, features[again]]), torch.cat([given, given[again] & (name != "history")])
+@dataclass(frozen=True)
+class BatchCondition:
+    features: ndarray
+    """(clips, rows, width)."""
+    given: ndarray
+    """(clips, rows) bool."""
+    guided: ndarray
+    """(clips,) bool: whether guidance strengthens it."""
+
+
+class _Predictor:
+    """Predicts the clean clips at a step. A pass is one run of the network on one clip.
+
+    The passes come in this order: every clip with all its conditions; every clip without those that are guided; and
+    both again, without their history, for the clips that begin a new prompt. Later steps need only the first ones.
+    """
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        config: DenoiserConfig,
+        noise: ndarray,
+        levels: ndarray,
+        conditions: Mapping[str, BatchCondition],
+        new_prompt: ndarray,
+    ) -> None:
+        self._runtime = runtime
+        self._sampling = config.sampling
+        self._levels = levels
+        self._clips = len(noise)
+        self._repeated = np.flatnonzero(np.tile(new_prompt, 2))
+        self._clip_of_pass = np.concatenate([np.arange(2 * self._clips), self._repeated]) % self._clips
+        inputs = []
+        for name, condition in conditions.items():
+            given = np.concatenate([condition.given, condition.given & ~condition.guided[:, None]])
+            given = np.concatenate([given, given[self._repeated] & (name != "history")])
+            inputs += [condition.features[self._clip_of_pass], given]
+        self._prepared = runtime.prepare(noise, levels, inputs)
+
+        guidance = config.sampling.guidance
+        styled = conditions["reference"].guided if "reference" in conditions else np.zeros(self._clips, bool)
+        scales = np.where(styled, min(config.sampling.reference_guidance, guidance), guidance)
+        self._scales = scales.astype(np.float32)[:, None, None]
+        token_times = np.arange(noise.shape[1], dtype=np.float32) * config.network.frames_per_token
+        self._turned = ((token_times - config.network.history_frames) / _TURNING_FRAMES).clip(0, 1)[:, None]
+
+    def is_guided(self, step: int) -> bool:
+        return bool(self._levels[step] <= self._sampling.guided_until)
+
+    def clean(self, noisy: ndarray, step: int) -> ndarray:
+        clips = self._clips
+        jaw_offset = self._prepared.jaw_offset
+        if not self.is_guided(step) or self._sampling.guidance == 1:
+            return self._runtime.decode(self._hidden(noisy, step, clips), jaw_offset[:clips])
+        if self._levels[step] < self._sampling.history_from:
+            # While the action is being settled, a history would carry the old one on, so only the seam sees it.
+            hidden = self._hidden(noisy, step, len(self._clip_of_pass))
+            hidden[self._repeated] += self._turned * (hidden[2 * clips :] - hidden[self._repeated])
+        else:
+            hidden = self._hidden(noisy, step, 2 * clips)
+        return self._runtime.decode(self._guided(hidden), self._guided(jaw_offset))
+
+    def _hidden(self, noisy: ndarray, step: int, passes: int) -> ndarray:
+        prepared = self._prepared
+        return self._runtime.transform(
+            noisy[self._clip_of_pass[:passes]],
+            np.full(passes, self._levels[step]),
+            prepared.conditioning[step, :passes],
+            prepared.prefix[:passes],
+            prepared.token_bias[:passes],
+            prepared.mask[:passes],
+            prepared.rotations,
         )
-    return passes
+
+    def _guided(self, by_pass: ndarray) -> ndarray:
+        conditional = by_pass[: self._clips]
+        unconditional = by_pass[self._clips : 2 * self._clips]
+        return unconditional + self._scales * (conditional - unconditional)
 
 
-def _first(context: Context, clips: int) -> Context:
-    return Context(*(tensor[:clips] for tensor in context))._replace(rotations=context.rotations)
-
-
-@torch.inference_mode()
 def sample(
-    network: Network,
-    transform: Callable[..., Tensor],
-    noise: Tensor,
-    conditions: Mapping[str, Condition],
-    guided: Mapping[str, Tensor],
-    config: SamplingConfig,
-    new_prompt: Tensor,
-    corrections: Callable[[Tensor], Tensor] | None = None,
-) -> Tensor:
+    runtime: Runtime,
+    config: DenoiserConfig,
+    noise: ndarray,
+    conditions: Mapping[str, BatchCondition],
+    new_prompt: ndarray,
+    corrections: Callable[[ndarray], ndarray] | None = None,
+) -> ndarray:
     """Turn (clips, tokens, components) noise into (clips, frames, columns), by DPM-Solver++ of second order.
 
     Args:
-        transform: The network's, or a faster way to call it.
-        guided: For each condition, (clips,) bool: whether guidance strengthens it.
-        new_prompt: (clips,) bool: while the action is being settled, only these clips' first frames see
-            their history, which would carry the old action on.
+        conditions: Every one of the network's, in the order of its config.
+        new_prompt: (clips,) bool: those whose history was made for another prompt.
         corrections: What a prediction lacks to meet its goals. The next step starts from there, and the network makes
             natural motion of it. The result is always the network's own.
     """
-    clips = len(noise)
-    frames = noise.shape[1] * network.config.frames_per_token
-    whole = network.context(_passes(conditions, guided, new_prompt), frames)
-    single = _first(whole, clips)
-    doubled = _first(whole, 2 * clips)
-    again = new_prompt.repeat(2).nonzero()[:, 0]
-    times = torch.arange(0, frames, network.config.frames_per_token, device=noise.device)
-    turned = ((times - network.config.history_frames) / _TURNING_FRAMES).clamp(0, 1)[:, None]
-    levels = np.linspace(config.first_level, config.last_level, config.steps)
-    signals = 1 / (1 + np.exp(-levels))
-    styled = guided.get("reference", torch.zeros(clips, dtype=torch.bool, device=noise.device))
-    scales = torch.where(styled, min(config.reference_guidance, config.guidance), config.guidance)[:, None, None]
+    sampling = config.sampling
+    levels = np.linspace(sampling.first_level, sampling.last_level, sampling.steps)
+    signals = (1 / (1 + np.exp(-levels))).tolist()
+    predictor = _Predictor(runtime, config, noise, levels.astype(np.float32), conditions, new_prompt)
+    last_step = sampling.steps - 1
+
     noisy = noise
     previous = None
-
-    def predict(level: float) -> Tensor:
-        if level > config.guided_until or config.guidance == 1:
-            return network.decode(transformed(noisy, level, single), single.jaw_offset)
-        if len(again) and level < config.history_from:
-            rows = torch.cat([noisy, noisy, noisy[new_prompt], noisy[new_prompt]])
-            both, without_history = transformed(rows, level, whole).tensor_split([2 * clips])
-            both = both.index_copy(0, again, torch.lerp(both[again], without_history, turned))
-        else:
-            both = transformed(noisy.repeat(2, 1, 1), level, doubled)
-        return network.decode(guide(both), guide(doubled.jaw_offset.float()))
-
-    def transformed(rows: Tensor, level: float, context: Context) -> Tensor:
-        levels = rows.new_full((len(rows),), level)
-        return transform(rows, levels, network.conditioning(levels, context.summary), *context[:4])
-
-    def guide(both: Tensor) -> Tensor:
-        return torch.lerp(both[clips:], both[:clips], scales)
-
-    for step, level in enumerate(levels[:-1].tolist()):
-        clean = predict(level)
-        is_guided = level <= config.guided_until
-        components = network.encode(clean)
+    for step in range(last_step):
+        clean = predictor.clean(noisy, step)
+        components = runtime.encode(clean)
         # Where guidance ends the prediction jumps, and the jump is no trend to carry on.
-        estimate = components if previous is None or previous[1] != is_guided else 1.5 * components - 0.5 * previous[0]
-        if corrections and level > config.steered_from:
-            estimate = estimate + network.encode(corrections(clean))
-        kept = float((1 - signals[step + 1]) / (1 - signals[step]))
-        noisy = kept * noisy + float(signals[step + 1] - kept * signals[step]) * estimate
-        previous = components, is_guided
-    clean = predict(float(levels[-1]))
-    for _ in range(config.steering_steps if corrections else 0):
-        assert corrections
-        noisy = noisy + float(signals[-1] * config.steering_gain) * network.encode(corrections(clean))
-        clean = predict(float(levels[-1]))
+        if previous is not None and predictor.is_guided(step) == predictor.is_guided(step - 1):
+            estimate = components + (components - previous) / 2
+        else:
+            estimate = components
+        if corrections and levels[step] > sampling.steered_from:
+            estimate = estimate + runtime.encode(corrections(clean))
+        noise_kept = (1 - signals[step + 1]) / (1 - signals[step])
+        noisy = noise_kept * noisy + (signals[step + 1] - noise_kept * signals[step]) * estimate
+        previous = components
+
+    clean = predictor.clean(noisy, last_step)
+    if corrections:
+        for _ in range(sampling.steering_steps):
+            noisy = noisy + signals[-1] * sampling.steering_gain * runtime.encode(corrections(clean))
+            clean = predictor.clean(noisy, last_step)
     return clean

@@ -1,15 +1,12 @@
 """The encoders' layers, which are trained with a denoiser and stored in its checkpoint."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 import torch
 from numpy import ndarray
 from torch import Tensor, nn
 
-from omnimotion_backend.stores import weights
 from omnimotion_encoders.conditions import encoders_for
-from omnimotion_engine import checkpoints
 from omnimotion_engine.conditions import ConditionConfig
 from omnimotion_motion.feature_sets import FeatureSpace
 from omnimotion_motion.goals import Goals
@@ -32,21 +29,10 @@ class LearnedEncoders(nn.ModuleDict):
 
 
 class Encoders:
-    """A checkpoint's encoders of motion and audio, ready for use. They are small, and run on the CPU."""
+    """Encoders that are being trained, as a pipeline uses them. They are small, and run on the CPU."""
 
     def __init__(self, learned: LearnedEncoders) -> None:
         self._learned = learned.cpu().eval().requires_grad_(False)
-
-    @classmethod
-    def load(cls, folder: Path, checkpoint: checkpoints.Checkpoint, stored: Mapping[str, ndarray]) -> "Encoders":
-        learned = LearnedEncoders(checkpoint.condition_configs, checkpoint.space, checkpoint.lengths.clip_frames)
-        own = {
-            name.removeprefix(weights.ENCODERS): array
-            for name, array in stored.items()
-            if name.startswith(weights.ENCODERS)
-        }
-        weights.restore(learned, own, folder)
-        return cls(learned)
 
     @torch.inference_mode()
     def encode(self, condition: str, value: ndarray | Goals) -> ndarray:

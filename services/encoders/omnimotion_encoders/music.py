@@ -5,6 +5,7 @@ from numpy import ndarray
 from scipy.ndimage import uniform_filter1d
 
 from omnimotion_encoders.beats import HOPS, RATE, WINDOW, analysed, found, spectra
+from omnimotion_motion import extras
 from omnimotion_motion.audio import MUSIC_SAMPLES, loudness, playing
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.timing import FPS
@@ -47,6 +48,7 @@ def _frame_strengths(onsets: ndarray) -> ndarray:
 
 
 def _usual(framed: ndarray) -> ndarray:
+    extras.require(f"a model of {USUAL_WIDTH} music features", "librosa")
     import librosa
 
     bands, onsets = analysed(framed)

@@ -30,10 +30,11 @@ class FilterEncoder(nn.Module):
 
     def forward(self, waveform: Tensor) -> Tensor:
         hop = SPEECH_SAMPLES // _HOPS
-        windows = functional.pad(waveform.flatten(1), (hop // 2, hop - hop // 2)).unfold(1, 2 * hop, hop)
+        hops = functional.pad(waveform.flatten(1), (hop // 2, hop - hop // 2)).reshape(waveform.shape[0], -1, hop)
+        windows = torch.cat([hops[:, :-1], hops[:, 1:]], 2)
         energies = (windows @ self.filters.T).float().square().unflatten(-1, (2, _BANDS)).sum(2)
-        heard = self.near((torch.log1p(energies / 0.3) / 3).reshape(*waveform.shape[:2], -1).mT)
-        return (heard + self.far(functional.silu(heard))).mT
+        heard = self.near((torch.log1p(energies / 0.3) / 3).reshape(*waveform.shape[:2], -1).transpose(1, 2))
+        return (heard + self.far(functional.silu(heard))).transpose(1, 2)
 
 
 class _Residual(nn.Module):
@@ -55,7 +56,7 @@ class _ChannelNorm(nn.LayerNorm):
     """Unlike a batch norm, it makes a clip's features depend neither on its batch nor on the number of processes."""
 
     def forward(self, signal: Tensor) -> Tensor:
-        return super().forward(signal.mT).mT
+        return super().forward(signal.transpose(1, 2)).transpose(1, 2)
 
 
 class ResidualEncoder(nn.Module):
@@ -67,4 +68,4 @@ class ResidualEncoder(nn.Module):
         self.layers = nn.Sequential(*map(_Residual, channels, channels[1:], (5, 6, 1, 6, 1, 3)))
 
     def forward(self, waveform: Tensor) -> Tensor:
-        return self.layers(waveform.flatten(1)[:, None]).mT
+        return self.layers(waveform.flatten(1)[:, None]).transpose(1, 2)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import torch
 from numpy import ndarray
+from transformers import AutoTokenizer, T5EncoderModel
 
 from omnimotion_motion.errors import OmniMotionError
 
@@ -14,10 +15,6 @@ class T5Encoder:
     """``name`` is a Hugging Face repository or a folder, with safetensors weights."""
 
     def __init__(self, name: str, most_tokens: int) -> None:
-        try:
-            from transformers import AutoTokenizer, T5EncoderModel
-        except ImportError as error:
-            raise OmniMotionError(f"the text encoder {name} needs transformers: install the extra t5") from error
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
         self._most_tokens = most_tokens
         try:

@@ -9,9 +9,10 @@ from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, t
 from numpy import ndarray
 from tokenizers import Tokenizer
 
+from omnimotion_backend.graphs import sessions
 from omnimotion_engine.clips import TextEncoding
+from omnimotion_motion import extras
 from omnimotion_motion.errors import OmniMotionError
-from omnimotion_motion.hardware import usable_cores
 from omnimotion_motion.settings import Settings
 
 _MAX_TOKENS = 512
@@ -24,6 +25,7 @@ _REVISIONS = {"Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230aba
 
 def open_text_encoder(name: str) -> TextEncoding:
     if name.startswith(_T5):
+        extras.require(f"the text encoder {name}", "transformers", "torch")
         from omnimotion_encoders.t5 import T5Encoder
 
         return T5Encoder(name.removeprefix(_T5), _MAX_TOKENS)
@@ -36,11 +38,7 @@ class TextEncoder:
     def __init__(self, name: str) -> None:
         tokenizer = _fetch(name, "tokenizer.json")
         model = _fetch(name, "onnx/model.onnx")
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = min(usable_cores(), 8)
-        options.log_severity_level = 4
-        # Threads that spin after a run would take the cores from the denoiser, which runs next.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options = sessions.options(sessions.thread_count())
         try:
             self._tokenizer = Tokenizer.from_file(str(tokenizer))
             self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])

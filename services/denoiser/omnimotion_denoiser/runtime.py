@@ -1,0 +1,74 @@
+"""What the sampler asks of a network, and ONNX Runtime's way of doing it."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from numpy import ndarray
+
+from omnimotion_backend.graphs.archive import Graph
+from omnimotion_backend.graphs.sessions import Session, thread_count
+from omnimotion_motion.hardware import usable_cores
+
+_MOST_WORKERS = 4
+"""More clips than this at once would only wait for Python's lock."""
+
+
+class Prepared(NamedTuple):
+    """What stays the same through the steps, for a batch of passes. The arrays may be on a runtime's own device."""
+
+    conditioning: Any
+    """(steps, passes, rows, width)."""
+    prefix: Any
+    token_bias: Any
+    mask: Any
+    rotations: Any
+    jaw_offset: ndarray
+    """The network's ``Context`` describes these."""
+
+
+class Runtime(Protocol):
+    """The network's stages, as ``stages.py`` defines them."""
+
+    batch_clips: int
+    """How many clips it makes at once."""
+    workers: int
+    """How many threads can usefully call it."""
+
+    def prepare(self, noise: ndarray, levels: ndarray, conditions: Sequence[ndarray]) -> Prepared: ...
+
+    def transform(self, noisy: ndarray, levels: ndarray, *prepared: Any) -> ndarray: ...
+
+    def decode(self, hidden: ndarray, jaw_offset: ndarray) -> ndarray: ...
+
+    def encode(self, frames: ndarray) -> ndarray: ...
+
+
+class GraphRuntime:
+    """On the CPU, without torch.
+
+    It makes each clip alone. An int8 product scales its whole input by the largest value in it, so in a batch a clip
+    would depend on its neighbours.
+    """
+
+    batch_clips = 1
+
+    def __init__(self, graphs: Mapping[str, Graph], stored: Mapping[str, ndarray], folder: Path) -> None:
+        self.workers = min(usable_cores(), _MOST_WORKERS)
+        threads = thread_count()
+        self._prepare = Session(graphs["prepare"], stored, folder, threads)
+        self._transform = Session(graphs["transform"], stored, folder, threads)
+        self._decode = Session(graphs["decode"], stored, folder, threads)
+        self._encode = Session(graphs["encode"], stored, folder)
+
+    def prepare(self, noise: ndarray, levels: ndarray, conditions: Sequence[ndarray]) -> Prepared:
+        return Prepared(*self._prepare(noise, levels, *conditions))
+
+    def transform(self, noisy: ndarray, levels: ndarray, *prepared: Any) -> ndarray:
+        return self._transform(noisy, levels, *prepared)[0]
+
+    def decode(self, hidden: ndarray, jaw_offset: ndarray) -> ndarray:
+        return self._decode(hidden, jaw_offset)[0]
+
+    def encode(self, frames: ndarray) -> ndarray:
+        return self._encode(frames)[0]
