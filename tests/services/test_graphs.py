@@ -112,7 +112,7 @@ def test_a_plain_install_generates_and_converts_and_names_the_extra_for_the_rest
         "convert b.fbx -o b.bvh": "ufbx",
         "generate walk --device cuda -o c.glb": "extra train",
         f"generate walk --model {VERSION_1} -o c.glb": "extra train",
-        "evaluate --task actions": "extra train",
+        "model export starter": "extra train",
     }
     done = subprocess.run([sys.executable, "-c", WITHOUT_EXTRAS, *commands], capture_output=True, text=True)
     statuses = [line for line in done.stdout.splitlines() if line in "01"]

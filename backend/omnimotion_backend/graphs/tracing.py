@@ -91,8 +91,8 @@ def _declare_weights(graph: onnx.GraphProto, shapes: dict[str, tuple[int, ...]])
     """Turn the weights from inputs into constants whose values come later, so that the runtime lays them out once."""
     for entry in [entry for entry in graph.input if entry.name.startswith(_OWNER)]:
         graph.input.remove(entry)
-    for node in graph.node:
-        node.name = ""
+    for number, node in enumerate(graph.node):
+        node.name = f"node{number}"
         node.input[:] = [name.removeprefix(_OWNER) for name in node.input]
     used = {name for node in graph.node for name in node.input}
     weights = []
