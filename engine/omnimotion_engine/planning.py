@@ -58,6 +58,7 @@ def plan(request: GenerateRequest, assets: Assets | None = None) -> Plan:
     output = request.output
     _check_form(request)
     texts = _prompts(request)
+    edit = assets.edit(request)
     edited = assets.motion(request.edit.motion, "edit.motion") if request.HasField("edit") else None
     fps = output.fps if output.HasField("fps") else edited.fps if edited else FPS
     check_fps(fps)
@@ -82,7 +83,9 @@ def plan(request: GenerateRequest, assets: Assets | None = None) -> Plan:
     span = None
     if edited:
         has_aims = len(constraints.aims) > 0
-        span = EditedSpan.of(edited, request.edit.start, request.edit.end, timeline[0].text, has_aims=has_aims)
+        span = EditedSpan.of(
+            edited, request.edit.start, (edit or request.edit).end, timeline[0].text, has_aims=has_aims
+        )
         constraints = replace(constraints, kept=tuple(replace(kept, source=span.moving) for kept in constraints.kept))
         timeline = spatial.around_edit(constraints, timeline[0])
     elif not (texts or _shows_the_action(request)):

@@ -106,7 +106,7 @@ def calmed(motion: Motion, span: slice, liveliness_around: float) -> Motion:
     ):
         return motion
     shares = np.linspace(0, 1, span.stop - span.start + 2)[1:-1, None]
-    between = quat.slerp(*edges.local_rotations[:, None], shares)
+    between = quat.slerp(edges.local_rotations[:1], edges.local_rotations[1:], shares)
     track = edges.root_position[0] + shares * (edges.root_position[1] - edges.root_position[0])
     rotations, root = motion.local_rotations.copy(), motion.root_position.copy()
     rotations[span] = quat.slerp(between, rotations[span], share)

@@ -110,7 +110,7 @@ class MotionMaker(ABC):
         output: dict[str, Any] = {"loop": loop, "fps": fps, "in_place": in_place, "raw": raw}
         assets = Assets()
         asked = make_request(assets, text, request, seconds=seconds, seed=seed, between=between, **conditions, **output)
-        return Motion.adopt(self._whole(asked, assets, on_progress))
+        return Motion.adopt(self._whole(asked, assets, on_progress), assets.edit(asked))
 
     def stream(self, text: Text = None, *, request: Request = None, **arguments: Any) -> Iterator[Motion]:
         """The motion that ``generate`` makes of the same arguments, in pieces of up to about 5 seconds.

@@ -2,21 +2,27 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Self
 
 from omnimotion_characters import formats
+from omnimotion_characters.editing.takes import Edit
 from omnimotion_characters.formats.rigs import Rig
 from omnimotion_motion import motion as plain
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Motion(plain.Motion):
     """An animation of SMPL-X's joints: metres, Y up, right-handed, ground at y = 0."""
 
+    edit: Edit | None = None
+    """The span of a file that it was made for, and into which ``save`` puts it back."""
+
     @classmethod
-    def adopt(cls, motion: plain.Motion) -> Self:
+    def adopt(cls, motion: plain.Motion, edit: Edit | None = None) -> Self:
         """The same motion, sharing its arrays."""
-        return cls(**{field.name: getattr(motion, field.name) for field in fields(motion)})
+        return cls(**{field.name: getattr(motion, field.name) for field in fields(plain.Motion)}, edit=edit)
 
     def save(
         self,
@@ -36,7 +42,10 @@ class Motion(plain.Motion):
             size: The width and height of a video or a picture, in pixels.
             on_progress: Is told what share of a video is drawn. If it raises, nothing is written.
         """
-        formats.save(self, path, fps=fps, rig=rig, mesh=mesh, size=size, on_progress=on_progress)
+        if self.edit and rig is None and size is None and fps in (None, self.fps) and self.edit.takes_back(self, path):
+            self.edit.save(self, Path(path), mesh=mesh)
+        else:
+            formats.save(self, path, fps=fps, rig=rig, mesh=mesh, size=size, on_progress=on_progress)
 
 
 def load(

@@ -83,6 +83,17 @@ def test_the_server_writes_onto_a_rig_and_the_command_needs_no_torch(client, fol
     assert max(it.motion.frames for it in formats.read("a.glb")) == 150
 
 
+def test_the_server_gives_an_edited_take_back_in_its_own_file(client, command, folder):
+    built.walk().save("take.bvh")
+    old = (folder / "take.bvh").read_text().replace("left_", "l_")
+    (folder / "take.bvh").write_text(old)
+    command("generate", "--edit", "take.bvh", "--between", "1:2", "-o", "command.bvh")
+    client.generate(edit="take.bvh", between=(1, 2)).save("python.bvh")
+    for name in ("command.bvh", "python.bvh"):
+        pairs = zip(old.splitlines(), (folder / name).read_text().splitlines(), strict=True)
+        assert sum(first != second for first, second in pairs) == 30
+
+
 def test_a_stream_and_a_steered_motion_on_a_rig_are_its_local_transforms(client, folder):
     rig = foreign.rig(built.stand(2), "xsens", "a")
     rig.offsets[both("hip")] *= [2, 1, 1]

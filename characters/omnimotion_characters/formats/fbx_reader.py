@@ -27,18 +27,20 @@ _MOST_SECONDS = 600
 
 
 def read(file: Input) -> list[Recording]:
-    graph, takes, ours = _open(file)
+    graph, takes, ours, _ = read_takes(file)
     return [replace(recording, ours=recording.take in ours) for recording in graph.recordings(takes, file.hints)]
 
 
 def read_rig(file: Input) -> tuple[Graph, Poses | None]:
     """The character, and its first take."""
-    graph, takes, _ = _open(file, "rig")
+    graph, takes, _, _ = read_takes(file, "rig")
     return graph, graph.world(takes[0][2], {}) if takes else None
 
 
-def _open(file: Input, purpose: str = "takes") -> tuple[Graph, list[tuple[str, float, ndarray]], set[str]]:
-    """The graph, its takes, and the names of those that we wrote last."""
+def read_takes(
+    file: Input, purpose: str = "takes"
+) -> tuple[Graph, list[tuple[str, float, ndarray]], set[str], list[float]]:
+    """The graph, its takes, the names of those that we wrote last, and the second at which each starts."""
     if not find_spec("ufbx"):
         raise OmniMotionError("reading FBX needs ufbx, which on Windows has wheels only up to Python 3.13")
     command = [sys.executable, "-P", str(Path(__file__).with_name("fbx_worker.py")), str(MAX_JOINT_FRAMES), purpose]
@@ -74,7 +76,7 @@ def _open(file: Input, purpose: str = "takes") -> tuple[Graph, list[tuple[str, f
     marks = dict(zip(names, facts["descriptions"], strict=True))
     our_marks = [mark for mark in marks.values() if mark.startswith(OUR_MARK)]
     latest = max(our_marks, key=lambda mark: (len(mark), mark), default=None)
-    return graph, takes, {name for name, mark in marks.items() if mark == latest}
+    return graph, takes, {name for name, mark in marks.items() if mark == latest}, facts["starts"]
 
 
 def _fbx_node(properties: dict[str, Any], default: ndarray) -> FbxNode:

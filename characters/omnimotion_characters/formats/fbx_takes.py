@@ -13,12 +13,12 @@ from omnimotion_characters.formats.tracks import CONTACTS, Tracks
 from omnimotion_motion import euler
 from omnimotion_motion import quaternions as quat
 
-_TICKS_A_SECOND = 46_186_158_000
+TICKS_A_SECOND = 46_186_158_000
 _TIME_MODES: dict[float, int] = {120: 1, 100: 2, 60: 3, 50: 4, 48: 5, 30: 6, 25: 10, 24: 11}
 _CUSTOM_TIME_MODE = 14
-_LINEAR = 0x4
+LINEAR = 0x4
 _KEY_VERSION = Record("KeyVer", encoded(4008))
-_KEY_FLAGS = Record("KeyAttrFlags", encoded(np.array([_LINEAR], np.int32)))
+_KEY_FLAGS = Record("KeyAttrFlags", encoded(np.array([LINEAR], np.int32)))
 _KEY_TANGENTS = Record("KeyAttrDataFloat", encoded(np.zeros(4, np.float32)))
 _SAME_PLACE = 1e-4
 
@@ -119,7 +119,7 @@ def _time(name: str, ticks: int) -> tuple[object, ...]:
 
 
 def _ticks(tracks: Tracks) -> ndarray:
-    return np.rint(np.arange(len(tracks.keys)) * (_TICKS_A_SECOND / tracks.fps)).astype(np.int64)
+    return np.rint(np.arange(len(tracks.keys)) * (TICKS_A_SECOND / tracks.fps)).astype(np.int64)
 
 
 class _Layer:

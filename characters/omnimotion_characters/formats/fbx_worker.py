@@ -180,6 +180,7 @@ def sample(content: bytes, most_keys: int, as_rig: bool) -> dict[str, Any]:
     defaults = np.array([_flat(node.local_transform) for node in nodes])
     arrays = {"defaults": defaults}
     takes: list[str] = []
+    starts: list[float] = []
     descriptions: list[str] = []
     for stack in scene.anim_stacks:
         spans = [
@@ -210,6 +211,7 @@ def sample(content: bytes, most_keys: int, as_rig: bool) -> dict[str, Any]:
             ]
         arrays[f"take{len(takes)}"] = transforms
         takes.append(stack.name)
+        starts.append(start)
         description = _property(stack, "Description")
         descriptions.append(description.value_str if description else "")
         if as_rig:
@@ -223,6 +225,7 @@ def sample(content: bytes, most_keys: int, as_rig: bool) -> dict[str, Any]:
         "metres": scene.settings.unit_meters,
         "fps": fps,
         "takes": takes,
+        "starts": starts,
         "descriptions": descriptions,
         "compositions": _compositions(everything, nodes),
     }

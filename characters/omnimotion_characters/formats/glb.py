@@ -47,7 +47,7 @@ def _is_gltf(rig: Input | None) -> bool:
 def _without_clips(tracks: Tracks) -> tuple[Glb, list[int]]:
     """The file that the clips are added to, and its node for each of theirs."""
     if tracks.rig and _is_gltf(tracks.rig) and tracks.with_mesh:
-        return _character(tracks.rig, tracks.places)
+        return whole_file(tracks.rig, tracks.places)
     to_gltf = quat.between(tracks.up.astype(float), quat.Y)
     glb = _skeleton(tracks, to_gltf)
     if tracks.graph and (surfaces := tracks.surfaces()):
@@ -57,7 +57,7 @@ def _without_clips(tracks: Tracks) -> tuple[Glb, list[int]]:
     return glb, list(range(len(tracks.names)))
 
 
-def _character(file: Input, places: list[int]) -> tuple[Glb, list[int]]:
+def whole_file(file: Input, places: list[int]) -> tuple[Glb, list[int]]:
     """The user's file as it is, with its buffers and images brought inside, and the nodes at places of its graph."""
     source = Document(file)
     order = list(source.skeleton_nodes())

@@ -196,14 +196,18 @@ class Document:
             bound = {node: to_largest @ matrix for node, matrix in own.items()} | bound
         return bound
 
-    def takes(self, order: dict[int, int], defaults: ndarray) -> Iterator[tuple[str, float, ndarray]]:
-        keys = 0
+    def tracks(self, order: dict[int, int]) -> Iterator[list[tuple[int, str, dict[str, Any]]]]:
+        """For each animation, the place, path and sampler of each channel that moves one of these nodes."""
         for animation in self.json.get("animations", []):
-            tracks = [
+            yield [
                 (order[target["node"]], target["path"], animation["samplers"][channel["sampler"]])
                 for channel in animation["channels"]
                 if (target := channel["target"]).get("node") in order and target["path"] in PATHS
             ]
+
+    def takes(self, order: dict[int, int], defaults: ndarray) -> Iterator[tuple[str, float, ndarray]]:
+        keys = 0
+        for animation, tracks in zip(self.json.get("animations", []), self.tracks(order), strict=True):
             if not tracks:
                 continue
             clocks = [self.accessor(sampler["input"])[:, 0] for _, _, sampler in tracks]
@@ -217,7 +221,7 @@ class Document:
             transforms = np.tile(defaults, (frames, 1, 1))
             for (node, path, sampler), clock in zip(tracks, clocks, strict=True):
                 values = self.accessor(sampler["output"])
-                transforms[:, node, PATHS[path]] = _sampled(clock, values, sampler.get("interpolation"), times)
+                transforms[:, node, PATHS[path]] = sampled(clock, values, sampler.get("interpolation"), times)
             yield re.sub(r".*\|", "", str(animation.get("name", ""))), fps, transforms
 
 
@@ -232,12 +236,14 @@ def _rate(clock: ndarray) -> float:
     gaps = np.diff(clock)
     if not len(gaps) or not 1 / 1000 <= (gap := float(np.percentile(gaps, 25, method="lower"))) < 1 / 19:
         return FPS
+    # An edit can leave keys that were set by hand between those that it baked.
+    gaps = gaps[np.abs(gaps / gap - np.rint(gaps / gap)) < 0.1]
     # Times are single precision, so one gap alone is too coarse a measure.
     rate = float(np.rint(gaps / gap).sum() / gaps.sum())
     return round(rate) if abs(rate - round(rate)) < 0.01 else round(rate, 3)
 
 
-def _sampled(clock: ndarray, values: ndarray, interpolation: str | None, times: ndarray) -> ndarray:
+def sampled(clock: ndarray, values: ndarray, interpolation: str | None, times: ndarray) -> ndarray:
     before = (np.searchsorted(clock, times + 1e-5 * (interpolation == "STEP"), "right") - 1).clip(0)
     after = np.minimum(before + 1, len(clock) - 1)
     gap = np.maximum(clock[after] - clock[before], 1e-9)[:, None]

@@ -112,6 +112,8 @@ class Recording:
     """The (4, 4) transform from the file's space to the motion's, which places a partner or an object beside it."""
     take: str = ""
     person: str = ""
+    first_frame: int = 0
+    """The frame of the file's take at which the motion begins, after any T-pose."""
     ours: bool = False
     """OmniMotion wrote it, perhaps among a character's own clips."""
 

@@ -57,7 +57,7 @@ def retarget(animation: Animation, hints: Hints) -> Recording:
         # Rotations that were solved from positions alone can twist any way, so only the positions are believed.
         known = hints.model_copy(update={"up": tuple(up.tolist()), "fps": animation.fps})
         fitted = fitting.fit(Points(poses.positions, set(found)), known)
-        return replace(fitted, from_file=fitted.from_file * [*flip, 1])
+        return replace(fitted, from_file=fitted.from_file * [*flip, 1], first_frame=added)
     hips = quat.rotate(upright, poses.positions[:, both("hip")].mean(1))
     root = hips * scale - quat.rotate(world[:, 0], OFFSETS[both("hip")].mean(0))
     motion = Motion.of(quat.unit(kinematics.to_local(world)), root, animation.fps)
@@ -65,7 +65,7 @@ def retarget(animation: Animation, hints: Hints) -> Recording:
     if is_centred(poses.positions) and not np.ptp(poses.positions[:, 0], axis=0).any():
         # A skeleton whose root has no channels of position is often a game's cycle, so it stays in place.
         motion = support.resting(motion)
-    return on_the_floor(motion, similarity(upright, scale) * [*flip, 1])
+    return replace(on_the_floor(motion, similarity(upright, scale) * [*flip, 1]), first_frame=added)
 
 
 def driving_joints(animation: Animation, hints: Hints) -> dict[int, int]:

@@ -22,6 +22,7 @@ _EASY_LEAN = np.radians(2.5)
 """That line leans forward by this much in captures of standing and walking."""
 _MOSTLY = 0.8
 _LEVEL_COSINE = np.cos(np.radians(1))
+_HALF_TURN_ABOUT_X = np.array([1, 0, 0, 0], np.float32)
 _STRIDE = 0.5
 """In leg lengths. Footprints that spread less say little about the floor's slope."""
 
@@ -76,7 +77,7 @@ def _cannot_be_level(positions: ndarray, soles: ndarray | None, standing: ndarra
 
 def upright(up: ndarray) -> ndarray:
     """The rotation that makes a direction Y. Someone who faced a camera then faces +Z."""
-    turn = quat.about(quat.X, np.float32(np.pi)) if up @ CAMERA_UP > _STEEPEST_COSINE else quat.IDENTITY
+    turn = _HALF_TURN_ABOUT_X if up @ CAMERA_UP > _STEEPEST_COSINE else quat.IDENTITY
     return quat.multiply(quat.between(quat.rotate(turn, up), quat.Y), turn)
 
 

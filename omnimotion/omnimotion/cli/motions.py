@@ -40,6 +40,7 @@ def generate(
     reference: Annotated[Path | None, Option(metavar="F", help="A motion whose style to take.")] = None,
     edit: Annotated[Path | None, Option(metavar="F", help="A motion to give back with one span made anew.")] = None,
     between: Annotated[str | None, Option(metavar="START:END", help="That span, in seconds.")] = None,
+    take: Annotated[str | None, Option(metavar="NAME|N", help="The take to edit; by default the longest.")] = None,
     rig: _Rig = None,
     rig_mapping: _RigMapping = None,
     fps: Fps = None,
@@ -66,6 +67,8 @@ def generate(
     asked = make_request(
         Assets(), text, request, seconds=seconds, seed=seed, between=span, **conditions, **form, rig=rig
     )
+    if take is not None and not asked.HasField("edit"):
+        raise OmniMotionError("--take chooses among the takes of the file that --edit names")
     if not 1 <= variations <= _MAX_VARIATIONS:
         raise OmniMotionError(f"variations: must be from 1 to {_MAX_VARIATIONS:,}, not {variations}")
     output = output or requests.file_name(asked)
@@ -78,11 +81,11 @@ def generate(
         formats.check_destination(path, character)
     _check_inputs_are_kept(paths, [Path(getattr(*field)) for field in requests.file_fields(asked)])
     if server := server or (None if model or device else Settings().server):
-        if model or device or rig_mapping:
-            raise OmniMotionError("--model, --device and --rig-map cannot be used with --server")
+        if model or device or rig_mapping or take:
+            raise OmniMotionError("--model, --device, --rig-map and --take cannot be used with --server")
         made = _from_server(server, asked, paths)
     else:
-        made = _embedded(model, device, asked, paths, character)
+        made = _embedded(model, device, asked, paths, take, character)
     for path, (facts, misses) in zip(paths, made, strict=True):
         listed = {"misses": [asdict(miss) for miss in misses]} if misses else {}
         line = f"{path}: {facts['seconds']:g} s, seed {facts['seed']}"
@@ -105,20 +108,26 @@ def _facts(result: "Motion | Summary") -> dict[str, Any]:
 
 
 def _embedded(
-    model: str | None, device: str | None, asked: "GenerateRequest", paths: list[Path], rig: "Rig | None"
+    model: str | None,
+    device: str | None,
+    asked: "GenerateRequest",
+    paths: list[Path],
+    take: str | None,
+    rig: "Rig | None",
 ) -> "_Made":
+    from omnimotion import motions
     from omnimotion.generator import load_pipeline
-    from omnimotion_characters import formats
     from omnimotion_engine import misses, planning
     from omnimotion_engine.assets import Assets
 
     assets = Assets()
     assets.rigs |= {asked.output.rig: rig} if rig else {}
+    edit = assets.edit(asked, take)
     plan = planning.plan(asked, assets)
     pipeline = load_pipeline(model, device, plan)
     for number, path in enumerate(paths):
         (motion,) = pipeline.run([replace(plan, seed=(plan.seed + number) % 2**64)])
-        formats.save(motion, path, rig=rig)
+        motions.Motion.adopt(motion, edit).save(path, rig=rig)
         yield _facts(motion), misses.of_result(motion, rig)
 
 

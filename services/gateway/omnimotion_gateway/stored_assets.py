@@ -6,6 +6,7 @@ from pathlib import Path
 
 from omnimotion_backend.stores.catalogue import Catalogue
 from omnimotion_characters import formats
+from omnimotion_characters.editing.takes import Edit
 from omnimotion_characters.formats.inputs import Input
 from omnimotion_characters.formats.rigs import Rig
 from omnimotion_engine.assets import Assets
@@ -45,11 +46,14 @@ def ending_of(output: Output) -> str:
     return output.format.lower().lstrip(".") or "glb"
 
 
-def written(motion: Motion, name: str, rig: Rig | None, check_wanted: Callable[[], None]) -> bytes:
+def written(motion: Motion, name: str, rig: Rig | None, edit: Edit | None, check_wanted: Callable[[], None]) -> bytes:
     """The file of this name that holds a motion. ``check_wanted`` raises to stop a video between frames."""
     with tempfile.TemporaryDirectory() as folder:
         try:
-            formats.save(motion, Path(folder, name), rig=rig, on_progress=lambda _: check_wanted())
+            if edit and not rig and edit.takes_back(motion, name):
+                edit.save(motion, Path(folder, name))
+            else:
+                formats.save(motion, Path(folder, name), rig=rig, on_progress=lambda _: check_wanted())
         except OmniMotionError as error:
             raise type(error)(str(error).replace(str(Path(folder, name)), name)) from error
         return Path(folder, name).read_bytes()

@@ -103,10 +103,10 @@ def test_a_gltf_finds_its_buffer_but_not_outside_its_folder(folder):
 
 def test_gltf_keys_are_interpolated_as_the_specification_says():
     clock, times = np.array([0.0, 2.0]), np.array([0.0, 0.5, 2.0, 3.0])
-    assert gltf_document._sampled(clock, np.array([[0.0], [8.0]]), "STEP", times).ravel().tolist() == [0, 0, 8, 8]
-    assert gltf_document._sampled(clock, np.array([[0.0], [8.0]]), None, times).ravel().tolist() == [0, 2, 8, 8]
+    assert gltf_document.sampled(clock, np.array([[0.0], [8.0]]), "STEP", times).ravel().tolist() == [0, 0, 8, 8]
+    assert gltf_document.sampled(clock, np.array([[0.0], [8.0]]), None, times).ravel().tolist() == [0, 2, 8, 8]
     cubed = np.array([[0.0], [0], [0], [12], [8], [12]])
-    assert gltf_document._sampled(clock, cubed, "CUBICSPLINE", times).ravel() == pytest.approx([0, 0.125, 8, 8])
+    assert gltf_document.sampled(clock, cubed, "CUBICSPLINE", times).ravel() == pytest.approx([0, 0.125, 8, 8])
 
 
 @pytest.mark.parametrize("protocol", [0, 2, 4, 5])
