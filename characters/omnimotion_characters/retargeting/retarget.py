@@ -14,14 +14,17 @@ from omnimotion_characters.retargeting.missing_joints import fill_in
 from omnimotion_characters.retargeting.placing import SAMPLED_FRAMES, is_centred, on_the_floor, sampled
 from omnimotion_characters.retargeting.rest_pose import Calibration
 from omnimotion_characters.retargeting.up_axis import up_axis
-from omnimotion_motion import feet, kinematics
+from omnimotion_motion import feet, kinematics, signals
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.skeleton import BODY_JOINT_COUNT, JOINT, JOINT_COUNT, LIMB_BONES, NAMES, OFFSETS, REST, both
+from omnimotion_motion.timing import FPS
 
 _STARTS, _ENDS = list(LIMB_BONES), list(LIMB_BONES.values())
 _SQUARE_ENOUGH = 0.8
 _UNTURNED_COSINE = np.cos(np.radians(0.5) / 2)
+_STRETCHY = 0.05
+"""Markers make a leg's length wander by less than this share."""
 _FLOATING_METRES = 0.08
 _LONGEST_LEAP_SECONDS = 1
 
@@ -60,12 +63,23 @@ def retarget(animation: Animation, hints: Hints) -> Recording:
         return replace(fitted, from_file=fitted.from_file * [*flip, 1], first_frame=added)
     hips = quat.rotate(upright, poses.positions[:, both("hip")].mean(1))
     root = hips * scale - quat.rotate(world[:, 0], OFFSETS[both("hip")].mean(0))
+    root -= _rise_from_stretch(poses.positions, world, root, scale * up, animation.fps)
     motion = Motion.of(quat.unit(kinematics.to_local(world)), root, animation.fps)
     motion = replace(motion, captured=np.isin(np.arange(JOINT_COUNT), list(found)))
     if is_centred(poses.positions) and not np.ptp(poses.positions[:, 0], axis=0).any():
         # A skeleton whose root has no channels of position is often a game's cycle, so it stays in place.
         motion = support.resting(motion)
     return replace(on_the_floor(motion, similarity(upright, scale) * [*flip, 1]), first_frame=added)
+
+
+def _rise_from_stretch(positions: ndarray, world: ndarray, root: ndarray, height_axis: ndarray, fps: float) -> ndarray:
+    """(frames, 3): how far our lower foot is above that of a source whose legs stretch, as ours cannot."""
+    legs = quat.length(np.diff(positions[:, [both("hip"), both("knee"), both("ankle")]], axis=1)).sum(1)
+    if np.ptp(np.percentile(legs, [5, 95], axis=0), axis=0).max() < _STRETCHY * np.median(legs):
+        return np.zeros_like(root)
+    ours = kinematics.positions(world[:, :BODY_JOINT_COUNT], root)[:, both("ankle"), 1]
+    rise = ours.min(1) - (positions[:, both("ankle")] @ height_axis).min(1)
+    return signals.smooth(rise, fps / FPS)[:, None].astype(root.dtype) * quat.Y
 
 
 def driving_joints(animation: Animation, hints: Hints) -> dict[int, int]:

@@ -87,6 +87,8 @@ def test_feet_under_controls_are_joined_to_shins_that_stretch(shared):
     strides = motion.joint_positions()[:, both("ankle"), 2]
     assert (motion.frames, np.ptp(motion.root_position[:, 2]) < 0.1) == (30, True)
     assert np.ptp(strides, axis=0).min() > 0.3
+    # In the file, the lower foot goes from 4 to 24 cm up.
+    assert np.ptp(motion.joint_positions()[:, both("ankle"), 1].min(1)) == pytest.approx(0.2, abs=0.02)
     assert np.corrcoef(strides.T)[0, 1] < -0.8
 
 
