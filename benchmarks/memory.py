@@ -36,12 +36,12 @@ def requests(folder):
     write_hour(folder / "hour.flac")
     hours = [{"audio": str(shutil.copy(folder / "hour.flac", folder / f"{number}.flac"))} for number in range(12)]
     prompts = [{"text": f"{LONG_PROMPT} {number}", "seconds": 0.5} for number in range(1000)]
-    fastest = {"text": "walk", "seconds": 216, "output": {"fps": 1000}}
+    fastest = {"text": "walk", "seconds": 108, "output": {"fps": 1000}}
     return {
         "2 s, with twelve hour-long FLACs": ({"music": hours, "seconds": 2}, "glb"),
         "100 long prompts": ({"timeline": prompts[:100]}, "glb"),
         "1,000 long prompts": ({"timeline": prompts}, "glb"),
-        **{f"216 s at 1,000 fps, as {kind}": (fastest, kind) for kind in ("glb", "fbx", "bvh", "npz")},
+        **{f"108 s at 1,000 fps, as {kind}": (fastest, kind) for kind in ("glb", "fbx", "bvh", "npz")},
         "An hour of music and of speech": ({"music": hours[:1], "speech": hours[1:2]}, "glb"),
     }
 

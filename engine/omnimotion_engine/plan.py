@@ -18,8 +18,8 @@ from omnimotion_motion.skeleton import PARTS
 from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import ORIGIN, Placement
 
-MAX_WHOLE_FRAMES = 216_000
-"""An hour at 60 fps. Held whole and written to a file, a frame takes about 5 KB."""
+MAX_WHOLE_FRAMES = 108_000
+"""An hour at 30 fps. Held whole and written to a file, a frame takes up to 10 KB."""
 _NOTICE_FRAMES = 30
 """A body needs about this long to get ready for a goal."""
 _PART_JOINTS = {"hands": {*PARTS["left_hand"], *PARTS["right_hand"]}, "jaw": {*PARTS["face"]}}

@@ -9,6 +9,8 @@ from omnimotion_motion import quaternions as quat
 
 _TOLERATED_DEGREES = 25
 """How much further than the joint itself turns an angle may move in a frame."""
+_KEYS_AT_ONCE = 200_000
+"""Frames times joints. Working out their angles takes some tens of megabytes."""
 
 
 def angles(rotations: ndarray, order: str) -> ndarray:
@@ -22,14 +24,29 @@ def angles(rotations: ndarray, order: str) -> ndarray:
     undone = np.cos(first) * rows[j] + sign * np.sin(first) * rows[k]
     last = np.arctan2(sign * undone[i], undone[j])
     # Every rotation has a second set of angles. Changing sets turns both the first and the last by half a turn.
-    changes = sum(np.cos(np.diff(angles, axis=0, prepend=angles[:1])) for angles in (first, last)) < 0
+    changes = sum(np.cos(np.diff(outer, axis=0, prepend=outer[:1])) for outer in (first, last)) < 0
     other = np.cumsum(changes, 0) % 2
     chosen = np.stack([first + np.pi * other, np.where(other, np.pi - middle, middle), last + np.pi * other], -1)
     return np.degrees(np.unwrap(chosen, axis=0))
 
 
+def joint_groups(frames: int, joints: int) -> list[slice]:
+    """Few enough joints at a time that a long motion does not take gigabytes."""
+    size = max(_KEYS_AT_ONCE // frames, 1)
+    return [slice(first, first + size) for first in range(0, joints, size)]
+
+
 def curves(rotations: ndarray, usual: str) -> tuple[list[str], ndarray]:
     """Each joint's order and (frames, joints, 3) degrees. One that passes near gimbal lock gets another order."""
+    orders: list[str] = []
+    degrees = np.empty((*rotations.shape[:2], 3))
+    for joints in joint_groups(*rotations.shape[:2]):
+        group_orders, degrees[:, joints] = _group_curves(rotations[:, joints], usual)
+        orders += group_orders
+    return orders, degrees
+
+
+def _group_curves(rotations: ndarray, usual: str) -> tuple[list[str], ndarray]:
     degrees = angles(rotations, usual)
     orders = [usual] * rotations.shape[1]
     turned = np.degrees(2 * np.arccos(np.abs(quat.dot(rotations[1:], rotations[:-1])).clip(0, 1)))

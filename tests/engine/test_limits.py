@@ -33,7 +33,7 @@ def test_too_much_audio_is_refused_but_one_file_may_play_many_times(songs, monke
 
 
 def test_a_motion_with_too_many_frames_to_hold_is_refused_but_can_be_streamed(generator):
-    with pytest.raises(OmniMotionError, match="499,000 frames is over the limit of 216,000"):
+    with pytest.raises(OmniMotionError, match="499,000 frames is over the limit of 108,000"):
         generator.generate("walk", seconds=499, fps=1000)
     assert next(generator.stream("walk", seconds=499, fps=1000)).fps == 1000
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from omnimotion_motion import features, kinematics, transforms
+from omnimotion_motion import euler, features, kinematics, transforms
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.skeleton import JOINT, JOINT_COUNT, REST
@@ -86,3 +86,11 @@ def test_resampling_keeps_duration_and_poses(fps):
 
 def test_a_walk_in_place_goes_nowhere():
     assert np.ptp(transforms.in_place(built.walk()).root_position[:, 2]) < 0.02
+
+
+def test_euler_curves_do_not_depend_on_how_many_joints_are_taken_at_once(monkeypatch):
+    rotations = built.lively(20).local_rotations
+    orders, degrees = euler.curves(rotations, "zxy")
+    monkeypatch.setattr(euler, "_KEYS_AT_ONCE", 7 * len(rotations))
+    assert euler.curves(rotations, "zxy")[0] == orders
+    assert np.allclose(euler.curves(rotations, "zxy")[1], degrees)

@@ -14,6 +14,7 @@ from omnimotion_motion import euler
 from omnimotion_motion import quaternions as quat
 
 _USUAL_ORDER = "zxy"
+_ROWS_AT_ONCE = 1000
 _KEYS_AT_ONCE = 200_000
 """Nodes times frames. Their matrices take some tens of megabytes."""
 
@@ -64,7 +65,9 @@ def write(clips: Sequence[Tracks], path: Path) -> None:
     row = " ".join(row_format) + "\n"
     with path.open("w", encoding="utf-8", newline="\n") as file:
         file.write("\n".join(lines))
-        file.writelines(row % tuple(values.tolist()) for values in np.concatenate(columns, 1))
+        for first in range(0, len(angles), _ROWS_AT_ONCE):
+            table = np.concatenate([column[first : first + _ROWS_AT_ONCE] for column in columns], 1)
+            file.writelines(row % tuple(values.tolist()) for values in table)
 
 
 def _local_keys(tracks: Tracks, rest: Poses, nodes: list[int], parents: list[int]) -> tuple[ndarray, ndarray]:
@@ -72,7 +75,8 @@ def _local_keys(tracks: Tracks, rest: Poses, nodes: list[int], parents: list[int
 
     BVH joints have neither axes nor scales of their own, so everything is taken from world space.
     """
-    rotations, translations = [], []
+    rotations = np.empty((len(tracks.keys), len(nodes), 4), np.float32)
+    translations = np.empty((len(tracks.keys), len(nodes), 3), np.float32)
     step = max(_KEYS_AT_ONCE // len(tracks.names), 1)
     for first in range(0, len(tracks.keys), step):
         matrices = world_matrices(tracks.filled(slice(first, first + step)).keys, tracks.parents, {})
@@ -81,9 +85,9 @@ def _local_keys(tracks: Tracks, rest: Poses, nodes: list[int], parents: list[int
         undo = quat.multiply(rest.rotations[:, parents], quat.inverse(above.rotations))
         undo[:, 0] = quat.IDENTITY
         above.positions[:, 0] = 0
-        rotations.append(quat.multiply(undo, turns))
-        translations.append(quat.rotate(undo, own.positions - above.positions))
-    return np.concatenate(rotations), np.concatenate(translations)
+        rotations[first : first + step] = quat.multiply(undo, turns)
+        translations[first : first + step] = quat.rotate(undo, own.positions - above.positions)
+    return rotations, translations
 
 
 def _offset(vector: ndarray) -> str:

@@ -78,11 +78,13 @@ def keyed_rotations(rotations: ndarray, compositions: Sequence[FbxNode]) -> ndar
 
 def keyed_angles(rotations: ndarray, compositions: Sequence[FbxNode]) -> ndarray:
     """(frames, nodes, 4) whole rotations as the (frames, nodes, 3) degrees about X, Y and Z that give them."""
-    rotations = keyed_rotations(rotations, compositions)
     degrees = np.empty((*rotations.shape[:2], 3))
-    for order in {node.order for node in compositions}:
-        nodes = [place for place, node in enumerate(compositions) if node.order == order]
-        degrees[:, nodes] = euler.angles(rotations[:, nodes], order)[..., [order.index(axis) for axis in "xyz"]]
+    for group in euler.joint_groups(*rotations.shape[:2]):
+        keyed = keyed_rotations(rotations[:, group], compositions[group])
+        for order in {node.order for node in compositions[group]}:
+            nodes = [place for place, node in enumerate(compositions[group]) if node.order == order]
+            by_axis = [order.index(axis) for axis in "xyz"]
+            degrees[:, group][:, nodes] = euler.angles(keyed[:, nodes], order)[..., by_axis]
     return degrees
 
 

@@ -110,7 +110,7 @@ class Tracks:
         """Our own skeleton in the unit that FBX and BVH are expected in. A rig keeps its own."""
         if self.rig:
             return self
-        factors = np.where(np.arange(10) < TRANSLATION.stop, 100, 1)
+        factors = np.where(np.arange(10) < TRANSLATION.stop, 100, 1).astype(self.keys.dtype)
         return replace(self, rest=self.rest * factors, keys=self.keys * factors, metres=0.01)
 
 
