@@ -1,6 +1,8 @@
 """Skinned characters, the things that riggers do to them, and a player of GLB files that shares no code with ours."""
 
+import base64
 import copy
+import io
 import json
 import struct
 from dataclasses import dataclass, field
@@ -8,6 +10,7 @@ from pathlib import Path
 
 import foreign
 import numpy as np
+from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from omnimotion_characters.body import mesh
@@ -417,3 +420,41 @@ class Played:
             matrices = (dense @ moves[:, :, :3].reshape(len(moves), -1, 12)).reshape(len(moves), -1, 3, 4)
             parts.append(np.einsum("fvij,vj->fvi", matrices, points))
         return np.concatenate(parts, 1)
+
+
+def save_vrm(character, path, back=("spine", "chest", "upperChest")):
+    """As VRM 1.0. ``back`` names its three bones there, and one that it names ``None`` is left out of the map."""
+    words = "hips neck head Shoulder UpperArm LowerArm Hand UpperLeg LowerLeg Foot Toes".split()  # noqa: SIM905
+    theirs = dict(
+        zip([*_WORDS, "spine1", "spine2", "spine3", "jaw", "eye"], [*words, *back, "jaw", "Eye"], strict=True)
+    )
+    sides_and_words = [key.rpartition("_")[::2] for key in character.parents]
+    bones = {
+        side + theirs[word]: {"node": node} for node, (side, word) in enumerate(sides_and_words) if theirs.get(word)
+    }
+    meta = {"name": "hero", "authors": ["tests"], "licenseUrl": "https://vrm.dev/licenses/1.0/"}
+    vrm = {"specVersion": "1.0", "meta": meta, "humanoid": {"humanBones": bones}}
+    return character.save(path, extensionsUsed=["VRMC_vrm"], extensions={"VRMC_vrm": vrm})
+
+
+def save_dressed(path):
+    """The mannequin with a texture that is red above its waist and blue below, and a shape that opens its jaw."""
+    character = mannequin()
+    document, binary = foreign.split_glb(Path(character.save(path)).read_bytes())
+    primitive = document["meshes"][0]["primitives"][0]
+    heights = character.vertices[:, 1:2]
+    uvs = np.hstack([0 * heights + 0.5, 1 - heights / 1.9]).astype("<f4")
+    primitive["attributes"]["TEXCOORD_0"] = append_accessor(document, binary, uvs, "VEC2")
+    binary += uvs.tobytes()
+    chin = ((np.abs(heights - 1.53) < 0.03) * [0, -0.03, 0]).astype("<f4")
+    primitive |= {"targets": [{"POSITION": append_accessor(document, binary, chin, "VEC3")}], "material": 0}
+    binary += chin.tobytes()
+    document["meshes"][0]["extras"] = {"targetNames": ["jawOpen"]}
+    image = Image.new("RGB", (8, 8), (220, 20, 20))
+    image.paste((20, 20, 220), (0, 4, 8, 8))
+    image.save(png := io.BytesIO(), "PNG")
+    document["images"] = [{"uri": "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()}]
+    document["textures"] = [{"source": 0}]
+    document["materials"] = [{"name": "suit", "pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}}]
+    write_glb(path, document, binary)
+    return path

@@ -13,9 +13,10 @@ from typing import Any
 from google.protobuf import json_format, message_factory
 from google.protobuf.descriptor import FieldDescriptor
 
+from omnimotion_characters.formats.limits import picture_size
 from omnimotion_motion import files
 from omnimotion_motion.errors import OmniMotionError
-from omnimotion_proto.v1.request_pb2 import GenerateRequest
+from omnimotion_proto.v1.request_pb2 import GenerateRequest, Output
 
 _MAX_FILE_BYTES = 2**25
 _KINDS = {
@@ -143,6 +144,11 @@ def overridden(request: GenerateRequest, changes: GenerateRequest) -> GenerateRe
 
 def is_file_name(name: str) -> bool:
     return bool(re.fullmatch(r"\w[\w .,()+-]{0,99}", name))
+
+
+def appearance(output: Output) -> dict[str, Any]:
+    """What ``formats.save`` takes of a request's output, besides its rig."""
+    return {"mesh": not output.no_mesh, "size": picture_size(output.size)}
 
 
 def file_name(request: GenerateRequest) -> Path | None:

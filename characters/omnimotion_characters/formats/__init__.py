@@ -13,8 +13,9 @@ from omnimotion_characters.formats.inputs import Input
 from omnimotion_characters.formats.inputs import blaming as blaming
 from omnimotion_characters.formats.limits import check_picture_size, check_timing
 from omnimotion_characters.formats.rigs import Rig
+from omnimotion_characters.formats.scene_graph import Graph
 from omnimotion_characters.formats.tracks import own_tracks
-from omnimotion_characters.retargeting.animation import Recording
+from omnimotion_characters.retargeting.animation import Poses, Recording
 from omnimotion_characters.retargeting.hints import Hints
 from omnimotion_motion import files
 from omnimotion_motion.errors import OmniMotionError
@@ -40,7 +41,7 @@ _SKELETAL = {
 _PICTURES = {".mp4": "rendering.video", ".png": "rendering.strip"}
 WRITERS = {**_SKELETAL, **_FACES, ".vrma": "formats.vrma", ".npz": "formats.npz", **_PICTURES}
 CLIP_HOLDERS = (".glb", ".vrm", ".fbx")
-_RIGS = {ending: READERS[ending] for ending in (".glb", ".gltf", ".vrm", ".fbx", ".bvh")}
+RIGS = {ending: READERS[ending] for ending in (".glb", ".gltf", ".vrm", ".fbx", ".bvh")}
 _LISTED_TAKES = 20
 _Path = str | os.PathLike[str]
 
@@ -96,15 +97,24 @@ def load(path: _Path, *, take: str | int | None = None, mapping: _Path | None = 
 
 def load_rig(path: _Path, *, mapping: _Path | None = None) -> Rig:
     """Read a character's skeleton, to save many motions onto it without reading it again."""
-    _module_name(_RIGS, str(path), "use as a rig")
+    _module_name(RIGS, str(path), "use as a rig")
     return parse_rig(Input.read(Path(path), Hints() if mapping is None else Hints.read(Path(mapping))))
 
 
-def parse_rig(file: Input) -> Rig:
-    reader = importlib.import_module(_module_name(_RIGS, file.name, "use as a rig"))
+def parse_character(file: Input) -> tuple[Graph, Poses | None]:
+    """A file's nodes and meshes, and some motion of its own if it has any."""
+    reader = importlib.import_module(_module_name(RIGS, file.name, "use as a rig"))
     with blaming(file.name):
         file.check_present()
-        return Rig(file, *reader.read_rig(file))
+        return reader.read_rig(file)
+
+
+def parse_rig(file: Input) -> Rig:
+    graph, example = parse_character(file)
+    with blaming(file.name):
+        rig = Rig(file, graph, example)
+        rig.check_skin()
+    return rig
 
 
 def check_format(path: Path, rig: Rig | None, *, mesh: bool = True, size: tuple[int, int] | None = None) -> None:

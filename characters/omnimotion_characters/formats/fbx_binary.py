@@ -125,7 +125,7 @@ class _Encoder:
         self.headers.append(start)
         end = start + self.header.size + len(name) + len(content)
         out += self.header.pack(end, count, len(content), len(name)) + name.encode("latin-1") + content
-        if children or is_list or not count or name in _ALWAYS_LISTS:
+        if children or is_list or not values or name in _ALWAYS_LISTS:
             for child in children:
                 self.append(child)
             out += bytes(self.header.size)

@@ -40,13 +40,18 @@ def add_meshes(
             bind_pose[model] = np.eye(4)
             _add_skin(scene, surface, geometry, models, placed, armature)
         shapes.append(_add_shapes(scene, own, geometry))
+    add_bind_pose(scene, bind_pose)
+    return shapes
+
+
+def add_bind_pose(scene: Scene, bind_pose: Mapping[int, ndarray]) -> None:
+    """From the models' ids and their (4, 4) world transforms."""
     posed = [
         Record("PoseNode", (), [leaf("Node", np.int64(model)), leaf("Matrix", _doubles(matrix.T))])
         for model, matrix in bind_pose.items()
     ]
     heading = [leaf("Type", "BindPose"), leaf("Version", 100), leaf("NbPoseNodes", len(posed))]
     scene.add("Pose", "Pose", "BindPose", "BindPose", [*heading, *posed], None)
-    return shapes
 
 
 def add_model(scene: Scene, name: str, variety: str, rows: list[tuple[object, ...]], parent: int) -> int:

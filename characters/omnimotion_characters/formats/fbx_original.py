@@ -10,6 +10,7 @@ import numpy as np
 
 from omnimotion_characters.formats import fbx_binary, fbx_takes
 from omnimotion_characters.formats.fbx_binary import File, Record, leaf
+from omnimotion_characters.formats.fbx_meshes import add_bind_pose
 from omnimotion_characters.formats.fbx_scene import SCENE_ROOT, Scene, definitions
 from omnimotion_characters.formats.fbx_surfaces import image_beside
 from omnimotion_characters.formats.inputs import Input
@@ -17,6 +18,7 @@ from omnimotion_characters.formats.tracks import Tracks, unused_name
 
 _FIRST_VERSION_WITH_IDS = 7000
 _ANIMATION = ("AnimationStack", "AnimationLayer", "AnimationCurveNode", "AnimationCurve")
+_SKELETON = ("Model", "NodeAttribute")
 _FIRST_NEW_ID = 1000
 _ROOM_FOR_NEW_IDS = 10**9
 
@@ -51,7 +53,7 @@ class Original:
         if tracks.with_mesh:
             objects = {number: _with_image(record, tracks.rig) for number, record in objects.items()}
         else:
-            kept = {number: record for number, record in objects.items() if record.name in ("Model", "NodeAttribute")}
+            kept = {number: record for number, record in objects.items() if record.name in _SKELETON}
             objects = {number: _emptied(record) for number, record in kept.items()}
             present = {SCENE_ROOT, *objects}
             links = [(link, number, owner) for link, number, owner in links if {number, owner} <= present]
@@ -59,7 +61,13 @@ class Original:
             models, compositions, tracks.graph.defaults[tracks.places], _shapes(objects, links)
         )
         self._taken = {_name(record) for record in objects.values() if record.name == "AnimationStack"}
-        self._counts = Counter(["GlobalSettings", *(record.name for record in objects.values())])
+        bind_pose = Scene(self._first_id)
+        if not tracks.with_mesh:  # With the skin goes the only sure record of how the character stands at rest.
+            add_bind_pose(
+                bind_pose, {model: tracks.graph.placed[tracks.places[node]] for node, model in models.items()}
+            )
+        self._first_id = bind_pose.next_id
+        self._counts = Counter(["GlobalSettings", *(record.name for record in objects.values())]) + bind_pose.counts()
         self._links = fbx_binary.packed((link for link, _, _ in links), file.version)
         takes = sections["Takes"].children if tracks.with_mesh and "Takes" in sections else ()
         self._takes = [take for take in takes if take.name == "Take"]
@@ -68,6 +76,7 @@ class Original:
         still = [record for record in objects.values() if record.name not in _ANIMATION]
         self._first_bone = objects[models[fbx_takes.first_bone(tracks)]]
         place = next(place for place, record in enumerate(still) if record is self._first_bone)
+        still += bind_pose.objects
         self._before = fbx_binary.packed(still[:place], file.version)
         self._after = fbx_binary.packed(still[place + 1 :], file.version)
         animation = (record for record in objects.values() if record.name in _ANIMATION)

@@ -62,7 +62,10 @@ def _bind_pose(scene: _Held) -> dict[int, Any]:
         bones = [bone for bone in pose.bone_poses if bone.bone_node and bone.bone_node.bone]
         listed = {bone.bone_node.typed_id: bone.bone_to_world for bone in bones}
         shared = listed.keys() & bound.keys()
-        if shared and all(np.allclose(listed[node], bound[node], atol=1e-3) for node in shared):
+        is_for_most = 2 * len(listed) > len(scene.bones.raw)
+        if (shared or (is_for_most and not bound)) and all(
+            np.allclose(listed[node], bound[node], atol=1e-3) for node in shared
+        ):
             bound = listed | bound
     return bound
 

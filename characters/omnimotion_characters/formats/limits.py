@@ -1,5 +1,7 @@
 """How large a motion file may be."""
 
+import re
+
 from omnimotion_motion.errors import OmniMotionError
 
 MAX_FILE_BYTES = 2**30
@@ -24,6 +26,15 @@ def frame_stride(frames: float, fps: float, wanted_fps: float | None) -> int:
 def check_fps(fps: float) -> None:
     if not MIN_FPS <= fps <= MAX_FPS:
         raise OmniMotionError(f"fps: must be from {MIN_FPS} to {MAX_FPS:,}, not {fps:g}")
+
+
+def picture_size(text: str | None) -> tuple[int, int] | None:
+    """From a width and a height as in ``1280x720``; nothing from no text."""
+    if not text:
+        return None
+    if not (sides := re.fullmatch(r"\s*(\d{1,9})\s*[x\u00d7]\s*(\d{1,9})\s*", text, re.IGNORECASE)):
+        raise OmniMotionError(f"size: must be a width and a height in pixels, as in 1280x720, not {text[:40]!r}")
+    return int(sides[1]), int(sides[2])
 
 
 def check_picture_size(size: tuple[int, int], *, in_pairs: bool) -> None:

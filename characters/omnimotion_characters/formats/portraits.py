@@ -14,6 +14,7 @@ from omnimotion_characters.formats.surfaces import Material, Surface
 from omnimotion_characters.formats.tracks import Tracks
 from omnimotion_characters.rendering.figure import MANNEQUIN_COLOUR, Figure, Paint
 from omnimotion_characters.retargeting.animation import similarity
+from omnimotion_characters.retargeting.onto_rig import Planting
 from omnimotion_characters.retargeting.skin import transformed
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.motion import Motion
@@ -48,11 +49,11 @@ def shown_surfaces(rig: Rig) -> Sequence[Surface]:
     return [Surface("bones", vertices, triangles, [_BONE_MATERIAL], materials, nodes, np.ones(nodes.shape), True)]
 
 
-def figure_of(rig: Rig, motion: Motion) -> Figure:
+def figure_of(rig: Rig, motion: Motion, planting: Planting = "whole") -> Figure:
     shown = shown_surfaces(rig)
     skin = surfaces.merged(shown, len(rig.graph.names))
     assert skin is not None
-    clip = rig.clip(motion, "")
+    clip = rig.clip(motion, "", planting)
     to_ours = similarity(quat.inverse(rig.humanoid.to_scene), 1 / rig.humanoid.scale)
     rows = np.arange(len(skin.vertices)).repeat(skin.nodes.shape[1])
     weights = scipy.sparse.csr_array(

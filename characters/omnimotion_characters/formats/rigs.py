@@ -18,8 +18,10 @@ from omnimotion_characters.retargeting import followers, rig_joints, skin_check
 from omnimotion_characters.retargeting.animation import Poses, Skeleton, leg_length
 from omnimotion_characters.retargeting.bulk import Flesh
 from omnimotion_characters.retargeting.followers import NONE
+from omnimotion_characters.retargeting.hints import Hints
 from omnimotion_characters.retargeting.onto_rig import Humanoid, Planting
 from omnimotion_characters.retargeting.placing import SAMPLED_FRAMES
+from omnimotion_characters.retargeting.rig_tree import nearest_ancestors
 from omnimotion_characters.retargeting.skin import Skin
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion import signals
@@ -34,7 +36,7 @@ _FRAMES_TO_FIND_JOINTS = SAMPLED_FRAMES // 8
 
 
 class Rig:
-    """A character, measured and checked once.
+    """A character, measured once.
 
     Args:
         example: Some motion of its own.
@@ -49,7 +51,7 @@ class Rig:
         skin = surfaces.merged([surface for surface in graph.surfaces if surface.skinned], len(graph.names))
         is_misbound = skin is not None and not skin.lies_on(self._at_rest.positions[0])
         skin = None if is_misbound else skin
-        choice = choose_joints(file, graph, example, skin)
+        choice = _choose_joints(skeleton, example, skin, graph.up, file.hints)
         found = choice.found
         for node in found.values():
             if not np.linalg.cond(graph.placed[node, :3, :3]) < 1e9:
@@ -69,11 +71,25 @@ class Rig:
         self._nodes = self._written_nodes(skeleton)
         self._groups = self._group_nodes(skeleton, skin)
         self._prepared: dict[Any, Any] = {}
-        if skin:
-            (moves,) = self.moves(self.clip(skin_check.trial_motion(), "", "none"), slice(1))
-            told = [node for node, name in enumerate(graph.names) if name in file.hints.follow]
-            staying = {node for top in told for node in (top, *skeleton.below(top))}
-            skin_check.check(skin, moves, found, self._at_rest.positions[0], graph.names, metre, staying)
+        self.skin = skin
+        """Its skinned meshes as one, if they can be read."""
+
+    def check_skin(self) -> None:
+        """Refuse a character whose skin would be torn or left behind."""
+        if self.skin is None:
+            return
+        names = self.graph.names
+        (moves,) = self.moves(self.clip(skin_check.trial_motion(), "", "none"), slice(1))
+        left_alone = {node for node, name in enumerate(names) if self.file.hints.follow.get(name, "") is None}
+        below = np.flatnonzero(np.array(nearest_ancestors(self.graph.parents, left_alone)) >= 0)
+        staying = left_alone | set(below.tolist())
+        skin_check.check(
+            self.skin, moves, self.humanoid.found, self._at_rest.positions[0], names, self.humanoid.scale, staying
+        )
+
+    @property
+    def keyed_nodes(self) -> list[int]:
+        return self._keyer.nodes
 
     def _root_bone(self, skeleton: Skeleton, skin: Skin | None) -> int | None:
         """The node above the hips that is named as a root, or else one that has skin, which must not stay behind."""
@@ -184,14 +200,13 @@ class Rig:
         return quat.about(up, signals.smooth(headings(motion), sigma_frames)), places
 
 
-def choose_joints(file: Input, graph: Graph, example: Poses | None, skin: Skin | None) -> rig_joints.Choice:
-    at_rest = Poses.of_matrices(graph.placed[None])
-    skeleton = Skeleton(tuple(graph.names), tuple(graph.parents), at_rest, graph.roles)
-    positions = at_rest.positions
+def _choose_joints(
+    skeleton: Skeleton, example: Poses | None, skin: Skin | None, up: ndarray | None, hints: Hints
+) -> rig_joints.Choice:
+    positions = skeleton.rest.positions
     if example is not None:
         positions = np.concatenate([positions, example.thinned(_FRAMES_TO_FIND_JOINTS).positions])
-    up = graph.up if file.hints.up_axis is None else file.hints.up_axis
-    return rig_joints.choose(skeleton, positions, skin, up, file.hints.joints)
+    return rig_joints.choose(skeleton, positions, skin, up if hints.up_axis is None else hints.up_axis, hints.joints)
 
 
 def _as_bound(graph: Graph) -> Poses:

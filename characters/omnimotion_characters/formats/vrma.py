@@ -31,7 +31,11 @@ _EXTENSION = "VRMC_vrm_animation"
 def write(motion: Motion, name: str, rig: Rig | None, path: Path) -> None:
     """With a VRM as the rig, the clip has that avatar's proportions, and its feet are planted at them."""
     rest, turns, hips = _on_avatar(motion, rig) if rig else _on_our_body(motion)
-    joints = sorted(rig.humanoid.found) if rig else list(range(JOINT_COUNT))
+    joints = list(range(JOINT_COUNT))
+    if rig:
+        # Players drive only the bones that the avatar's own map lists.
+        listed = set(rig.graph.roles.values()) or set(rig.humanoid.found.values())
+        joints = sorted(joint for joint, node in rig.humanoid.found.items() if node in listed or not joint)
     parents = [-1, *(joints.index(nearest_among(PARENTS[joint], set(joints))) for joint in joints[1:])]
     rotations = playable(kinematics.to_local(turns[:, joints], tuple(parents)))
     bone_names = vrm_bones.names_for([NAMES[joint] for joint in joints])
@@ -75,7 +79,8 @@ def _on_avatar(motion: Motion, rig: Rig) -> tuple[ndarray, ndarray, ndarray]:
     """The (55, 3) T-pose facing +Z, the (frames, 55, 4) world rotations from it, and the (frames, 3) hips."""
     humanoid = rig.humanoid
     to_ours = quat.inverse(humanoid.to_scene)
-    rest = rig.joints_at_rest
+    # A VRM's T-pose is that of its nodes, which need not be quite the pose that its skin was bound in.
+    rest = rig.graph.world(rig.graph.defaults[None], {}).in_our_order(humanoid.found)
     poses = humanoid.pose(motion)
     in_scene = quat.multiply(poses.rotations, quat.inverse(rest.rotations))
     turns = quat.multiply(quat.multiply(to_ours, in_scene), humanoid.to_scene)

@@ -16,7 +16,13 @@ _LABEL_COLOUR = 90, 96, 110
 
 
 def draw(
-    motion: Motion, poses: int = _POSES, height: int = _HEIGHT, figure: Figure | None = None, width: int | None = None
+    motion: Motion,
+    poses: int = _POSES,
+    height: int = _HEIGHT,
+    figure: Figure | None = None,
+    width: int | None = None,
+    *,
+    times: bool = True,
 ) -> Image.Image:
     """The figure is by default the mannequin, and the width is by default what the poses need."""
     frames = np.unique(np.linspace(0, motion.frames - 1, poses).round().astype(int))
@@ -28,7 +34,8 @@ def draw(
     for place, frame in enumerate(frames):
         left = edges[place]
         strip.paste(scene.draw(frame if figure else place, edges[place + 1] - left, height), (left, 0))
-        pen.text((left + 6, 4), f"{frame / motion.fps:.1f} s", _LABEL_COLOUR, font_size=max(height // 24, 10))
+        if times:
+            pen.text((left + 6, 4), f"{frame / motion.fps:.1f} s", _LABEL_COLOUR, font_size=max(height // 24, 10))
     return strip
 
 

@@ -12,12 +12,15 @@ from numpy import ndarray
 
 from omnimotion_motion import kinematics, signals
 from omnimotion_motion import quaternions as quat
-from omnimotion_motion.skeleton import BODY_JOINT_COUNT, JOINT, PARENTS, both, joints, nearest_among, offsets
+from omnimotion_motion.skeleton import BODY_JOINT_COUNT, PARENTS, PARTS, both, joints, nearest_among, offsets
 
 _SHOULDERS, _ELBOWS, _WRISTS = both("shoulder"), both("elbow"), both("wrist")
 _HIPS, _KNEES, _ANKLES, _BALLS = both("hip"), both("knee"), both("ankle"), both("foot")
 _NECK, _HEAD = joints("neck", "head")
 _TRUNK = joints("pelvis", "spine1", "spine2", "spine3")
+_FROM_THE_NECK = [_NECK, _HEAD, *PARTS["face"]]
+_BENDING_FROM_THE_FLOOR = (_FROM_THE_NECK, _TRUNK[1:] + both("collar") + _FROM_THE_NECK)
+_MOST_BEND_RADIANS = 0.4
 _DIRECTIONS = quat.unit(np.array([way for way in product((-1, -0.5, 0, 0.5, 1), repeat=3) if max(map(abs, way)) == 1]))
 """A part's outline is its furthest vertex in each of these."""
 _LEAST_VERTICES = 4
@@ -28,6 +31,7 @@ _TOUCHING = 0.015
 _IN_THE_FLOOR = 0.008
 _EASING_FRAMES = 4
 _PUSHES = 3
+_FINGERS_BEYOND_PALM = 0.6
 _HEAD_SHARES = np.linspace(0, 1, 6)
 _LOWEST_TRUNK = 0.25
 """Skin of the trunk that hangs further below the hips at rest is a skirt or a coat, and holds nothing up."""
@@ -48,11 +52,12 @@ class Bulk:
     Args:
         flesh: With each vertex measured from its joint, as they are in our rest pose.
         rest: (55, 3), the body's joints in that pose.
+        drivers: For each joint, itself, or the one that it turns with if the body lacks it.
     """
 
-    def __init__(self, flesh: Flesh, rest: ndarray) -> None:
+    def __init__(self, flesh: Flesh, rest: ndarray, drivers: list[int]) -> None:
+        self._drivers = drivers
         self._offsets = offsets(rest)[:BODY_JOINT_COUNT]
-        self._rest = rest
         body = set(range(BODY_JOINT_COUNT))
         owners = np.array([nearest_among(joint, body) for joint in range(len(rest))])[flesh.joints]
         places = flesh.vertices + rest[flesh.joints]
@@ -84,6 +89,8 @@ class Bulk:
             freedom: (frames,) from 0 to 1: how much of its correction each frame may take.
         """
         self._raise_head(rotations, self._positions(rotations, root), freedom)
+        for chain in _BENDING_FROM_THE_FLOOR:
+            self._bend_up(rotations, root, chain, freedom)
         root = self._off_the_floor(rotations, root, freedom)
         self._free_arms(rotations, root, freedom)
         return rotations, root
@@ -130,17 +137,34 @@ class Bulk:
                 break
         shares = signals.envelope(shares, 2 * _EASING_FRAMES) * freedom
         eased = quat.slerp(rotations[:, [_NECK, _HEAD]], chest, shares[:, None])
-        face = slice(JOINT["jaw"], JOINT["right_eye_smplhf"] + 1)
+        face = PARTS["face"]
         rotations[:, face] = quat.multiply(
             quat.multiply(eased[:, 1:], quat.inverse(rotations[:, [_HEAD]])), rotations[:, face]
         )
         rotations[:, [_NECK, _HEAD]] = eased
+        rotations[:] = rotations[:, self._drivers]
 
     def _depths(self, rotations: ndarray, positions: ndarray, parts: list[int]) -> ndarray:
         """(frames, parts): how far each is under the floor, or less than zero."""
         up = quat.rotate(quat.inverse(rotations[:, parts]), quat.Y)
         lowest = (up.swapaxes(0, 1) @ self._outlines[parts].mT).min(-1).T
         return -(positions[:, parts, 1] + lowest) - _IN_THE_FLOOR
+
+    def _bend_up(self, rotations: ndarray, root: ndarray, chain: list[int], freedom: ndarray) -> None:
+        """Turn a chain up to the head about its first joint, so that a lying body need not hang from its head."""
+        positions = self._positions(rotations, root)
+        depths = np.maximum(self._depths(rotations, positions, [_HEAD])[:, 0], 0)
+        if _HEAD not in self._solids or not depths.any():
+            return
+        to_head = positions[:, _HEAD] + quat.rotate(rotations[:, _HEAD], self._centres[-1]) - positions[:, chain[0]]
+        hinges = quat.cross(to_head, quat.Y)
+        levers = quat.length(hinges)
+        # Someone who stands on their head is not helped by bending.
+        lying = np.clip(4 * levers / quat.length(to_head) - 2, 0, 1)
+        radians = np.minimum(depths / np.maximum(levers, 1e-3), _MOST_BEND_RADIANS) * lying
+        turns = quat.about(quat.unit(hinges), signals.envelope(radians, _EASING_FRAMES) * freedom)
+        rotations[:, chain] = quat.multiply(turns[:, None], rotations[:, chain])
+        rotations[:] = rotations[:, self._drivers]
 
     def _off_the_floor(self, rotations: ndarray, root: ndarray, freedom: ndarray) -> ndarray:
         """Raise the body by what the floor holds up, and leave the feet where they are unless they are in it too."""
@@ -172,13 +196,14 @@ class Bulk:
         for _ in range(_PUSHES):
             positions = self._positions(rotations, root)
             hands = positions[:, _WRISTS] + quat.rotate(rotations[:, _WRISTS], self._hand_centres)
-            points = np.concatenate([positions[:, _ELBOWS], positions[:, _WRISTS], hands], 1)
-            ways = self._escapes(points, rotations, positions, margin, everything).reshape(-1, 3, 2, 3)
+            fingertips = hands + _FINGERS_BEYOND_PALM * (hands - positions[:, _WRISTS])
+            points = np.concatenate([positions[:, _ELBOWS], positions[:, _WRISTS], hands, fingertips], 1)
+            ways = self._escapes(points, rotations, positions, margin, everything).reshape(-1, 4, 2, 3)
             sunk = self._depths(rotations, positions, _ELBOWS + _WRISTS).reshape(-1, 2, 2)[:, 1]
             if max(quat.length(ways).max(), sunk.max()) < 1e-3:
                 return
-            wrist_is_deeper = quat.length(ways[:, 1]) > quat.length(ways[:, 2])
-            hand_ways = np.where(wrist_is_deeper[..., None], ways[:, 1], ways[:, 2])
+            deepest = quat.length(ways[:, 1:]).argmax(1)
+            hand_ways = np.take_along_axis(ways[:, 1:], deepest[:, None, :, None], 1)[:, 0]
             hand_ways[..., 1] = np.where(sunk > 0, np.maximum(hand_ways[..., 1], sunk), hand_ways[..., 1])
             targets = positions[:, _WRISTS] + _eased(hand_ways) * freedom[:, None, None]
 

@@ -148,9 +148,7 @@ def follow(
     # A copy of a limb that carries only some of its skin is no twist bone.
     starts_a_limb = is_copy & (drivers != drivers[list(skeleton.parents)])
     twists = _twists(choice.found, positions, drivers, on_line & ~starts_a_limb[:, None], joints, skin) if skin else {}
-    return Following(
-        drivers, {node: share for node, share in twists.items() if node not in given}, snapped.keys(), dangles
-    )
+    return Following(drivers, twists, snapped.keys(), dangles)
 
 
 def _given(skeleton: Skeleton, found: dict[int, int], told: Mapping[str, str | None]) -> dict[int, int]:

@@ -87,7 +87,7 @@ class Humanoid:
             from_joints = (flesh.vertices - placed.positions[0, flesh.joints]) / self.scale
             flesh = replace(flesh, vertices=quat.rotate(to_our_pose[flesh.joints], from_joints))
         self._rest = _in_our_pose(rest, aligned, self._drivers, flesh)
-        self._bulk = None if flesh is None else Bulk(flesh, self._rest)
+        self._bulk = None if flesh is None else Bulk(flesh, self._rest, self._drivers)
 
     def pose(self, motion: Motion, planting: Planting = "whole") -> Poses:
         """Its joints in its scene, in our order, with the feet planted and the goals met at its own proportions."""

@@ -28,15 +28,15 @@ _WORST_DISTORTION = 1.35
 _EDIT = "omnimotion inspect writes a mapping file to edit"
 
 
-def trial_motion() -> Motion:
-    """One frame, far from the origin, with every limb bent well away from a T-pose and from an A-pose."""
+def trial_motion(metres: float = _TRAVEL) -> Motion:
+    """One frame, away from the origin, with every limb bent well away from a T-pose and from an A-pose."""
     rotations = quat.identity(1, JOINT_COUNT)
     outwards = np.array([1, -1])
     rotations[0, both("shoulder")] = quat.about(quat.Y, -0.9 * outwards)
     rotations[0, both("elbow")] = quat.about(quat.Y, -0.9 * outwards)
     rotations[0, both("hip")] = quat.about(quat.X, -0.8)
     rotations[0, both("knee")] = quat.about(quat.X, 1.4)
-    return Motion.of(rotations, REST[:1] + _TRAVEL * quat.Z)
+    return Motion.of(rotations, REST[:1] + metres * quat.Z)
 
 
 def check(

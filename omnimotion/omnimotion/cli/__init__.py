@@ -7,7 +7,19 @@ from typing import Annotated
 
 import typer
 
-from omnimotion.cli import datasets, evaluation, jobs, lips, motions, published, serving, stores, studio, training
+from omnimotion.cli import (
+    datasets,
+    evaluation,
+    inspection,
+    jobs,
+    lips,
+    motions,
+    published,
+    serving,
+    stores,
+    studio,
+    training,
+)
 from omnimotion_motion import extras, files
 from omnimotion_motion.errors import OmniMotionError
 
@@ -17,6 +29,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 app.command()(motions.generate)
 app.command()(motions.convert)
 app.command()(motions.pack)
+app.command()(inspection.inspect)
 app.command()(studio.studio)
 app.add_typer(datasets.app, name="dataset")
 app.command()(training.train)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, Typer
 
 from omnimotion.cli import display, motions
-from omnimotion.cli.options import Json, Mapping, Model, Server
+from omnimotion.cli.options import Json, Mapping, Model, NoMesh, Server
 from omnimotion_motion.errors import OmniMotionError
 
 if TYPE_CHECKING:
@@ -260,6 +260,7 @@ def fetch(
     job: _Id,
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="A folder, or a .glb, .vrm or .fbx for all.")],
     rig: Annotated[Path | None, Option(metavar="F", help="For one file: the character to put its clips on.")] = None,
+    no_mesh: NoMesh = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace other files of the same names in DIR.")] = False,
     server: Server = None,
 ) -> None:
@@ -268,8 +269,9 @@ def fetch(
     from omnimotion_characters import formats
 
     packed = output.suffix.lower() in formats.CLIP_HOLDERS and not output.is_dir()
-    if rig and not packed:
-        raise OmniMotionError("--rig is for one file of clips; for a file each, give output.rig in the requests")
+    if (rig or no_mesh) and not packed:
+        flag, field = ("--rig", "rig") if rig else ("--no-mesh", "no_mesh")
+        raise OmniMotionError(f"{flag} is for one file of clips; for a file each, give output.{field} in the requests")
     with _connect(server) as connection, display.Status() as progress, TemporaryDirectory() as scratch:
         client = connection.client
         found = client.job(job)
@@ -280,7 +282,7 @@ def fetch(
         folder = Path(scratch) if packed else output
         paths = results.download(client, done, folder, overwrite, partial(progress.count, "file"))
         if packed:
-            motions.pack(paths, output, rig)
+            motions.pack(paths, output, rig, no_mesh=no_mesh)
             return
     print(f"{output}: {len(done):,} files")
     _check_done(found)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from omnimotion.cli.options import Device, Fps, Json, Mapping, Model, Server
+from omnimotion.cli.options import Device, Fps, Json, Mapping, Model, NoMesh, Server, Take
 from omnimotion_motion import files
 from omnimotion_motion.errors import OmniMotionError
 
@@ -23,9 +23,10 @@ if TYPE_CHECKING:
 
 _MAX_VARIATIONS = 1000
 _SHOWN_MISSES = 5
-_Output = Option("--output", "-o", metavar="FILE", help="A .glb, .fbx, .bvh, .npz, .mp4 or .png file.")
+_Output = Option("--output", "-o", metavar="FILE", help="A .glb, .fbx, .bvh, .vrma, .npz, .mp4 or .png file.")
 _Rig = Annotated[Path | None, Option(metavar="F", help="Your character: a GLB, glTF, VRM, FBX or BVH humanoid.")]
 _RigMapping = Annotated[Path | None, Option("--rig-map", metavar="F.json", help="A mapping file for the rig's joints.")]
+_Size = Annotated[str | None, Option(metavar="WxH", help="Of a video or a picture, in pixels.")]
 
 
 def generate(
@@ -43,6 +44,8 @@ def generate(
     take: Annotated[str | None, Option(metavar="NAME|N", help="The take to edit; by default the longest.")] = None,
     rig: _Rig = None,
     rig_mapping: _RigMapping = None,
+    no_mesh: NoMesh = False,
+    size: _Size = None,
     fps: Fps = None,
     loop: Annotated[bool, Option("--loop", help="Make the last frame lead into the first.")] = False,
     in_place: Annotated[bool, Option("--in-place", help="Take out the travel.")] = False,
@@ -63,6 +66,7 @@ def generate(
     text = texts[0] if texts and len(texts) == 1 else texts or None
     conditions: dict[str, Any] = {"music": music, "speech": speech, "reference": reference, "edit": edit}
     form: dict[str, Any] = {"loop": loop or None, "fps": fps, "in_place": in_place or None, "raw": raw or None}
+    form |= {"no_mesh": no_mesh or None, "size": size}
     span = _span(between)
     asked = make_request(
         Assets(), text, request, seconds=seconds, seed=seed, between=span, **conditions, **form, rig=rig
@@ -78,7 +82,7 @@ def generate(
     paths = numbered if variations > 1 else [output]
     character = formats.load_rig(asked.output.rig, mapping=rig_mapping) if asked.output.rig else None
     for path in [output, *paths]:
-        formats.check_destination(path, character)
+        formats.check_destination(path, character, **requests.appearance(asked.output))
     _check_inputs_are_kept(paths, [Path(getattr(*field)) for field in requests.file_fields(asked)])
     if server := server or (None if model or device else Settings().server):
         if model or device or rig_mapping or take:
@@ -117,7 +121,7 @@ def _embedded(
 ) -> "_Made":
     from omnimotion import motions
     from omnimotion.generator import load_pipeline
-    from omnimotion_engine import misses, planning
+    from omnimotion_engine import misses, planning, requests
     from omnimotion_engine.assets import Assets
 
     assets = Assets()
@@ -127,7 +131,7 @@ def _embedded(
     pipeline = load_pipeline(model, device, plan)
     for number, path in enumerate(paths):
         (motion,) = pipeline.run([replace(plan, seed=(plan.seed + number) % 2**64)])
-        motions.Motion.adopt(motion, edit).save(path, rig=rig)
+        motions.Motion.adopt(motion, edit).save(path, rig=rig, **requests.appearance(asked.output))
         yield _facts(motion), misses.of_result(motion, rig)
 
 
@@ -159,20 +163,22 @@ def convert(
     rig: _Rig = None,
     rig_mapping: _RigMapping = None,
     fps: Fps = None,
-    take: Annotated[
-        str | None, Option(metavar="NAME|N", help="Of several in the file; by default the longest.")
-    ] = None,
+    no_mesh: NoMesh = False,
+    size: _Size = None,
+    take: Take = None,
     mapping: Mapping = None,
 ) -> None:
     """Convert a motion to another format, or to a preview."""
     from omnimotion_characters import formats
+    from omnimotion_characters.formats.limits import picture_size
 
     character = formats.load_rig(rig, mapping=rig_mapping) if rig else None
-    formats.check_destination(output, character)
+    pixels = picture_size(size)
+    formats.check_destination(output, character, mesh=not no_mesh, size=pixels)
     _check_inputs_are_kept([output], [source])
     recordings = formats.read(source, mapping)
     chosen = formats.choose(recordings, take)
-    formats.save(chosen.motion, output, fps=fps, rig=character)
+    formats.save(chosen.motion, output, fps=fps, rig=character, mesh=not no_mesh, size=pixels)
     others = f', take "{chosen.name}" (--take chooses among {formats.take_names(recordings)})'
     print(f"{output}: {chosen.motion.seconds:.2f} s{others if len(recordings) > 1 and take is None else ''}")
 
@@ -183,12 +189,13 @@ def pack(
     rig: _Rig = None,
     rig_mapping: _RigMapping = None,
     fps: Fps = None,
+    no_mesh: NoMesh = False,
 ) -> None:
     """Write several motions as named clips of one file."""
     from omnimotion_characters import formats
 
     character = formats.load_rig(rig, mapping=rig_mapping) if rig else None
-    formats.check_destination(output, character)
+    formats.check_destination(output, character, mesh=not no_mesh)
     _check_inputs_are_kept([output], sources)
     clips: dict[str, Motion] = {}
     notes = []
@@ -200,5 +207,5 @@ def pack(
         clips[source.stem] = chosen.motion
         if others := [recording for recording in recordings if recording is not chosen]:
             notes.append(f'{source}: packed "{chosen.name}", and left out {formats.take_names(others)}')
-    formats.save_clips(clips, output, fps=fps, rig=character)
+    formats.save_clips(clips, output, fps=fps, rig=character, mesh=not no_mesh)
     print(*notes, f"{output}: {len(clips):,} clips", sep="\n")

@@ -129,15 +129,19 @@ class TimelineEntry(_message.Message):
     def __init__(self, text: _Optional[str] = ..., seconds: _Optional[float] = ...) -> None: ...
 
 class Output(_message.Message):
-    __slots__ = ("format", "fps", "in_place", "raw", "rig")
+    __slots__ = ("format", "fps", "in_place", "raw", "rig", "no_mesh", "size")
     FORMAT_FIELD_NUMBER: _ClassVar[int]
     FPS_FIELD_NUMBER: _ClassVar[int]
     IN_PLACE_FIELD_NUMBER: _ClassVar[int]
     RAW_FIELD_NUMBER: _ClassVar[int]
     RIG_FIELD_NUMBER: _ClassVar[int]
+    NO_MESH_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
     format: str
     fps: float
     in_place: bool
     raw: bool
     rig: str
-    def __init__(self, format: _Optional[str] = ..., fps: _Optional[float] = ..., in_place: _Optional[bool] = ..., raw: _Optional[bool] = ..., rig: _Optional[str] = ...) -> None: ...
+    no_mesh: bool
+    size: str
+    def __init__(self, format: _Optional[str] = ..., fps: _Optional[float] = ..., in_place: _Optional[bool] = ..., raw: _Optional[bool] = ..., rig: _Optional[str] = ..., no_mesh: _Optional[bool] = ..., size: _Optional[str] = ...) -> None: ...

@@ -65,6 +65,6 @@ def run(pipeline_for: Callable[[str], Pipeline], attempt: Attempt) -> tuple[byte
         # The services are being given a new checkpoint, one by one.
         raise UnavailableError(str(error)) from error
     rig = assets.rig_for(request.output)
-    content = written(motion, attempt.lease.name, rig, assets.edit(request), attempt.check)
+    content = written(motion, attempt.lease.name, rig, assets.edit(request), request.output, attempt.check)
     worst = misses.worst(misses.of_result(motion, rig), 1)
     return content, motions.summary(motion.frames, motion.fps, plan.seed, worst)

@@ -58,7 +58,7 @@ class MotionServicer:
             request.output.format = ending_of(request.output)
             name = str(requests.file_name(request))
             (motion,) = self._pipeline().run([plan])
-            content = written(motion, name, rig, assets.edit(request), calls.current().check)
+            content = written(motion, name, rig, assets.edit(request), request.output, calls.current().check)
             for first in range(0, len(content), CHUNK_BYTES):
                 yield wire.GenerateResponse(chunk=content[first : first + CHUNK_BYTES])
             missed = misses.of_result(motion, rig)

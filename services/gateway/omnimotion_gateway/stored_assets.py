@@ -9,6 +9,7 @@ from omnimotion_characters import formats
 from omnimotion_characters.editing.takes import Edit
 from omnimotion_characters.formats.inputs import Input
 from omnimotion_characters.formats.rigs import Rig
+from omnimotion_engine import requests
 from omnimotion_engine.assets import Assets
 from omnimotion_motion.audio import Sound
 from omnimotion_motion.errors import OmniMotionError
@@ -38,7 +39,7 @@ class StoredAssets(Assets):
     def rig_for(self, output: Output) -> Rig | None:
         """Also refuses a format that cannot hold the result."""
         rig = self.rig(output.rig) if output.rig else None
-        formats.check_format(Path(f"motion.{ending_of(output)}"), rig)
+        formats.check_format(Path(f"motion.{ending_of(output)}"), rig, **requests.appearance(output))
         return rig
 
 
@@ -46,14 +47,22 @@ def ending_of(output: Output) -> str:
     return output.format.lower().lstrip(".") or "glb"
 
 
-def written(motion: Motion, name: str, rig: Rig | None, edit: Edit | None, check_wanted: Callable[[], None]) -> bytes:
+def written(
+    motion: Motion, name: str, rig: Rig | None, edit: Edit | None, output: Output, check_wanted: Callable[[], None]
+) -> bytes:
     """The file of this name that holds a motion. ``check_wanted`` raises to stop a video between frames."""
     with tempfile.TemporaryDirectory() as folder:
         try:
             if edit and not rig and edit.takes_back(motion, name):
-                edit.save(motion, Path(folder, name))
+                edit.save(motion, Path(folder, name), mesh=not output.no_mesh)
             else:
-                formats.save(motion, Path(folder, name), rig=rig, on_progress=lambda _: check_wanted())
+                formats.save(
+                    motion,
+                    Path(folder, name),
+                    rig=rig,
+                    on_progress=lambda _: check_wanted(),
+                    **requests.appearance(output),
+                )
         except OmniMotionError as error:
             raise type(error)(str(error).replace(str(Path(folder, name)), name)) from error
         return Path(folder, name).read_bytes()
