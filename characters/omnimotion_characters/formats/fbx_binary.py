@@ -22,6 +22,8 @@ _FOOTER_ID = bytes.fromhex("fabcab09d0c8d466b176fb831cf7267e")
 _FOOTER_END = bytes.fromhex("f85a8c6adef5d97eece90ce3758f290b")
 _ARRAY_CODES = {np.dtype("f4"): b"f", np.dtype("f8"): b"d", np.dtype("i4"): b"i", np.dtype("i8"): b"l"}
 _SCALARS = {"Y": "<h", "C": "?", "I": "<i", "F": "<f", "D": "<d", "L": "<q"}
+_MARKER = bytes.fromhex("5ac3179e4bd23f")
+"""Bytes that make a finite number of any type, and that no name or count holds."""
 _ALWAYS_LISTS = ("AnimationStack", "AnimationLayer")
 
 
@@ -118,7 +120,8 @@ class _Encoder:
         out = self.out
         start = len(out)
         if isinstance(record, Packed):
-            out += _moved(record, start, self.header.size // 3)
+            out += record.content
+            _shift_ends(np.frombuffer(out, np.uint8)[start:], record.headers, start, self.header)
             return
         name, values, children, is_list = record
         count, content = values if isinstance(values, Encoded) else encoded(*values)
@@ -132,13 +135,12 @@ class _Encoder:
             self.header.pack_into(out, start, len(out), count, len(content), len(name))
 
 
-def _moved(records: Packed, start: int, number_size: int) -> bytes:
-    content = np.frombuffer(records.content, np.uint8).copy()
-    places = records.headers[:, None] + np.arange(number_size)
-    ends = content[places].view(f"<u{number_size}")
-    ends += start
-    content[places] = ends.view(np.uint8)
-    return content.tobytes()
+def _shift_ends(content: np.ndarray, headers: np.ndarray, shifts: np.ndarray | int, header: struct.Struct) -> None:
+    """Add, in place, to the first number of each header in some bytes."""
+    size = header.size // 3
+    if len(headers):
+        at_every_byte = np.ndarray(len(content) - size + 1, f"<u{size}", content, strides=(1,))
+        at_every_byte[headers] += np.asarray(shifts, at_every_byte.dtype)
 
 
 def packed(records: Iterable[Record], version: int = VERSION) -> Packed:
@@ -146,6 +148,33 @@ def packed(records: Iterable[Record], version: int = VERSION) -> Packed:
     for record in records:
         encoder.append(record)
     return Packed(bytes(encoder.out), np.array(encoder.headers, int))
+
+
+class Stamp:
+    """Many records of one layout, encoded once and then filled in as arrays, which is many times as fast."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._fields: list[tuple[bytes, np.ndarray]] = []
+
+    def field(self, values: np.ndarray) -> Any:
+        """What stands in the layout for a number, or for an array, that differs from record to record."""
+        rows = np.ascontiguousarray(values).reshape(self.count, -1).view(np.uint8)
+        marker = (bytes([len(self._fields)]) + _MARKER)[: rows.shape[1]]
+        self._fields.append((marker, rows))
+        stand_in = np.frombuffer(marker.ljust(rows.shape[1], b"\0"), values.dtype)
+        return stand_in if values.ndim > 1 else stand_in[0]
+
+    def packed(self, layout: Record, version: int) -> Packed:
+        one = packed([layout], version)
+        content = np.tile(np.frombuffer(one.content, np.uint8), (self.count, 1))
+        for marker, rows in self._fields:
+            start = one.content.rindex(marker)
+            content[:, start : start + rows.shape[1]] = rows
+        starts = len(one.content) * np.arange(self.count)
+        headers = (starts[:, None] + one.headers).ravel()
+        _shift_ends(content.reshape(-1), headers, starts.repeat(len(one.headers)), _header(version))
+        return Packed(content.tobytes(), headers)
 
 
 def encode(file: File) -> bytearray:

@@ -84,7 +84,7 @@ class Original:
 
     def with_clips(self, clips: Sequence[Tracks]) -> File:
         """The new takes come first, since that is the one that viewers play."""
-        scene = Scene(self._first_id)
+        scene = Scene(self._first_id, self._file.version)
         named: list[Tracks] = []
         for clip in clips:
             named.append(replace(clip, name=unused_name(clip.name, self._taken | {other.name for other in named})))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_characters.formats.fbx_binary import OUR_MARK, Encoded, Record, encoded, leaf, properties
+from omnimotion_characters.formats.fbx_binary import OUR_MARK, Record, Stamp, encoded, leaf, properties
 from omnimotion_characters.formats.fbx_scene import Scene
 from omnimotion_characters.formats.scene_graph import ROTATION, TRANSLATION, FbxNode
 from omnimotion_characters.formats.tracks import CONTACTS, Tracks
@@ -114,6 +114,7 @@ def add_clip(scene: Scene, clip: Tracks, targets: Targets, earlier_takes: int = 
     for channels in targets.shapes:
         for place, weights in clip.shape_curves([name for name, _ in channels]).items():
             layer.animate(channels[place][1], "DeformPercent", 100 * weights[:, None])
+    layer.close()
 
 
 def _time(name: str, ticks: int) -> tuple[object, ...]:
@@ -125,34 +126,54 @@ def _ticks(tracks: Tracks) -> ndarray:
 
 
 class _Layer:
+    """Gathers a clip's curves, and adds all those of one kind at once."""
+
     def __init__(self, scene: Scene, number: int, ticks: ndarray) -> None:
         self._scene = scene
         self._number = number
-        self._ends = [0, -1][: len(ticks)]
-        self._every_frame = self._timing(ticks)
-        self._ends_only = self._timing(ticks[self._ends])
-
-    @staticmethod
-    def _timing(ticks: ndarray) -> tuple[Record, Record]:
-        """The records that all curves with keys at these times have in common."""
-        count: Encoded = encoded(np.array([len(ticks)], np.int32))
-        return Record("KeyTime", encoded(ticks)), Record("KeyAttrRefCount", count)
+        self._ticks = ticks
+        self._gathered: dict[tuple[str, int], list[tuple[int, ndarray]]] = {}
 
     def animate(self, owner: int, slot: str, values: ndarray) -> None:
         """``values`` are (frames, 3) for a transform, or (frames, 1) for a number. One row stands for every frame."""
-        is_transform = values.shape[1] == 3
-        channels = ["d|X", "d|Y", "d|Z"] if is_transform else [f"d|{slot}"]
-        name = slot.removeprefix("Lcl ")[0] if is_transform else slot
-        curves = np.ascontiguousarray(values.T, np.float32)
-        firsts = curves[:, 0].tolist()
-        changing = (curves.max(1) - curves.min(1) > 1e-6).tolist()
-        defaults = properties(
-            (channel, "Number", "", "A", first) for channel, first in zip(channels, firsts, strict=True)
-        )
-        node = self._scene.add("AnimationCurveNode", "AnimCurveNode", name, "", [defaults], self._number)
-        self._scene.link(node, owner, slot)
-        for channel, curve, first, changes in zip(channels, curves, firsts, changing, strict=True):
-            times, count = self._every_frame if changes else self._ends_only
-            keys = leaf("KeyValueFloat", curve if changes else curve[self._ends])
-            parts = [leaf("Default", first), _KEY_VERSION, times, keys, _KEY_FLAGS, _KEY_TANGENTS, count]
-            self._scene.add("AnimationCurve", "AnimCurve", "", "", parts, node, channel)
+        self._gathered.setdefault((slot, len(values)), []).append((owner, values))
+
+    def close(self) -> None:
+        for (slot, _), gathered in self._gathered.items():
+            owners = np.array([owner for owner, _ in gathered], np.int64)
+            curves = np.stack([values.T for _, values in gathered], 1, dtype=np.float32, casting="unsafe")
+            is_transform = len(curves) == 3
+            channels = ["d|X", "d|Y", "d|Z"] if is_transform else [f"d|{slot}"]
+            stamp = Stamp(len(owners))
+            firsts = [stamp.field(values[:, 0].astype(float)) for values in curves]
+            defaults = properties(
+                (channel, "Number", "", "A", first) for channel, first in zip(channels, firsts, strict=True)
+            )
+            name = slot.removeprefix("Lcl ")[0] if is_transform else slot
+            nodes = self._scene.add_many(stamp, "AnimationCurveNode", "AnimCurveNode", name, [defaults])
+            self._scene.link_many(nodes, np.full_like(nodes, self._number))
+            self._scene.link_many(nodes, owners, slot)
+            numbers = self._add_curves(curves.reshape(-1, curves.shape[2])).reshape(len(channels), -1)
+            for channel, own in zip(channels, numbers, strict=True):
+                self._scene.link_many(own, nodes, channel)
+
+    def _add_curves(self, curves: ndarray) -> ndarray:
+        """From (curves, frames) values to their ids. One that does not change gets keys only at the clip's ends."""
+        numbers = np.empty(len(curves), np.int64)
+        changing = np.ptp(curves, axis=1) > 1e-6
+        for chosen, frames in ((changing, slice(None)), (~changing, [0, -1][: len(self._ticks)])):
+            if not chosen.any():
+                continue
+            keys = curves[chosen][:, frames]
+            stamp = Stamp(len(keys))
+            parts = [
+                leaf("Default", stamp.field(keys[:, 0].astype(float))),
+                _KEY_VERSION,
+                leaf("KeyTime", self._ticks[frames]),
+                leaf("KeyValueFloat", stamp.field(keys)),
+                _KEY_FLAGS,
+                _KEY_TANGENTS,
+                leaf("KeyAttrRefCount", np.array([keys.shape[1]], np.int32)),
+            ]
+            numbers[chosen] = self._scene.add_many(stamp, "AnimationCurve", "AnimCurve", "", parts)
+        return numbers

@@ -79,6 +79,7 @@ class Bulk:
         nothing = np.zeros(3), np.zeros(3)
         self._hand_centres = np.array([boxes.get(wrist, nothing)[0] for wrist in _WRISTS], np.float32)
         self._hand_radius = float(np.mean([boxes.get(wrist, nothing)[1].min() for wrist in _WRISTS]))
+        self._under_head = np.unique(self._outlines[_HEAD, _DIRECTIONS[:, 1] <= -0.5], axis=0)
         standing = quat.identity(1, BODY_JOINT_COUNT), rest[None, :BODY_JOINT_COUNT]
         self._head_depth_at_rest = float(self._head_depths(*standing)[0])
 
@@ -116,8 +117,7 @@ class Bulk:
     def _head_depths(self, rotations: ndarray, positions: ndarray) -> ndarray:
         if _HEAD not in self._solids:
             return np.zeros(len(rotations))
-        outline = np.unique(self._outlines[_HEAD, _DIRECTIONS[:, 1] <= 0], axis=0)
-        points = positions[:, _HEAD, None] + outline @ quat.to_matrix(rotations[:, _HEAD]).mT
+        points = positions[:, _HEAD, None] + self._under_head @ quat.to_matrix(rotations[:, _HEAD]).mT
         return quat.length(self._escapes(points, rotations, positions, -_TOUCHING, slice(-3, -1))).max(1)
 
     def _raise_head(self, rotations: ndarray, positions: ndarray, freedom: ndarray) -> None:
