@@ -14,6 +14,8 @@ from omnimotion_motion.hardware import usable_cores
 
 _MOST_THREADS = 4
 """A clip's products are too small to keep more cores busy."""
+_ROWS_AT_ONCE = 128
+"""So few stay in the processor's cache while they are quantised."""
 _LARGEST_INT8 = 64
 """Without VNNI, x86 adds pairs of products in 16 bits. Larger weights would overflow there."""
 
@@ -36,14 +38,26 @@ def options(threads: int) -> onnxruntime.SessionOptions:
 def _initialisers(weight: Weight, stored: Mapping[str, ndarray], folder: Path) -> tuple[ndarray, ...]:
     if weight.name not in stored or stored[weight.name].shape != weight.shape:
         raise checkpoints.damaged(folder, f"its config and its weights disagree about {weight.name}")
-    values = stored[weight.name].astype(np.float32)
-    if not np.isfinite(values).all():
+    array = stored[weight.name]
+    with np.errstate(invalid="ignore"):
+        arrays = _quantised(array) if weight.form == "int8" else (array.astype(np.float32),)
+    # A weight that is not a number makes its row's scale none either.
+    if not np.isfinite(arrays[-1]).all():
         raise checkpoints.damaged(folder, "its weights hold values that are not numbers")
-    if weight.form == "float32":
-        return (values,)
-    scales = np.maximum(np.abs(values).max(1), np.float32(1e-12)) / _LARGEST_INT8
-    values /= scales[:, None]
-    return np.ascontiguousarray(np.rint(values, out=values).astype(np.int8).T), scales
+    return arrays
+
+
+def _quantised(matrix: ndarray) -> tuple[ndarray, ndarray]:
+    """(outputs, inputs) weights as (inputs, outputs) integers, and a scale for each output."""
+    integers = np.empty(matrix.shape[::-1], np.int8)
+    scales = np.empty(len(matrix), np.float32)
+    for first in range(0, len(matrix), _ROWS_AT_ONCE):
+        rows = slice(first, first + _ROWS_AT_ONCE)
+        values = matrix[rows].astype(np.float32)
+        scales[rows] = np.maximum(np.abs(values).max(1), np.float32(1e-12)) / _LARGEST_INT8
+        values /= scales[rows, None]
+        integers[:, rows] = np.rint(values, out=values).astype(np.int8).T
+    return integers, scales
 
 
 class Session:
@@ -51,18 +65,19 @@ class Session:
 
     def __init__(self, graph: Graph, stored: Mapping[str, ndarray], folder: Path, threads: int = 1) -> None:
         chosen = options(threads)
-        # ONNX Runtime may point into these arrays for as long as the session lives.
-        self._weights = {
+        # The session copies these as it opens.
+        weights = {
             name: onnxruntime.OrtValue.ortvalue_from_numpy(array)
             for weight in graph.weights
             for name, array in zip(weight.initialisers, _initialisers(weight, stored, folder), strict=True)
         }
-        if self._weights:
-            chosen.add_external_initializers(list(self._weights), list(self._weights.values()))
+        if weights:
+            chosen.add_external_initializers(list(weights), list(weights.values()))
         try:
             self._session = onnxruntime.InferenceSession(graph.onnx, chosen, providers=["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no narrower class.
             raise checkpoints.damaged(folder, f"its graphs cannot be run: {str(error)[:200]}") from error
+        self._session.disable_fallback()
         # Inputs are named by their positions. The exporter drops those that a network does not use.
         self._inputs = {entry.name: int(entry.name.removeprefix("input")) for entry in self._session.get_inputs()}
 

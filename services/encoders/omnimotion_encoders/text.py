@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
-from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
+from huggingface_hub import constants
 from numpy import ndarray
 from tokenizers import Tokenizer
 
@@ -84,8 +84,14 @@ def _fetch(name: str, file: str) -> Path:
         if not (folder / file).is_file():
             raise OmniMotionError(f"OMNIMOTION_TEXT_ENCODER_FOLDER: {folder} holds no {file}")
         return folder / file
+    revision = _REVISIONS.get(name)
+    # The cache's layout is documented. Importing the hub's client only to look there is a tenth of a short command.
+    pinned = Path(constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}", "snapshots", revision or "", file)
+    if revision and pinned.is_file():
+        return pinned
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
+
     try:
-        revision = _REVISIONS.get(name)
         cached = try_to_load_from_cache(name, file, revision=revision)
         if isinstance(cached, str):
             return Path(cached)
