@@ -12,7 +12,7 @@ from omnimotion_backend.graphs.archive import Graph, Weight
 from omnimotion_engine import checkpoints
 from omnimotion_motion.hardware import usable_cores
 
-_MOST_THREADS = 4
+_MOST_THREADS = 8
 """A clip's products are too small to keep more cores busy."""
 _ROWS_AT_ONCE = 128
 """So few stay in the processor's cache while they are quantised."""
@@ -21,7 +21,7 @@ _LARGEST_INT8 = 64
 
 
 def thread_count() -> int:
-    """For one run of a graph. ``OMP_NUM_THREADS`` limits it, as it does other numerical libraries."""
+    """How many cores a model may use. ``OMP_NUM_THREADS`` limits it, as it does other numerical libraries."""
     limit = os.environ.get("OMP_NUM_THREADS", "")
     return max(min(usable_cores(), _MOST_THREADS, int(limit) if limit.isdecimal() else _MOST_THREADS), 1)
 
@@ -30,8 +30,8 @@ def options(threads: int) -> onnxruntime.SessionOptions:
     chosen = onnxruntime.SessionOptions()
     chosen.intra_op_num_threads = threads
     chosen.log_severity_level = 4
-    # Threads that spun on after a run would take the cores from whatever comes next.
-    chosen.add_session_config_entry("session.force_spinning_stop", "1")
+    # On a busy machine, threads that spin between a graph's small operations double its time.
+    chosen.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return chosen
 
 

@@ -1,15 +1,18 @@
 """What the sampler asks of a network, and ONNX Runtime's way of doing it."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 from numpy import ndarray
 
 from omnimotion_backend.graphs.archive import Graph
 from omnimotion_backend.graphs.sessions import Session, thread_count
-from omnimotion_motion.hardware import usable_cores
 
+_USUAL_PASSES = 2
+"""With the guided conditions, and without."""
 _MOST_WORKERS = 4
 """More clips than this at once would only wait for Python's lock."""
 
@@ -48,14 +51,16 @@ class GraphRuntime:
     """On the CPU, without torch.
 
     It makes each clip alone. An int8 product scales its whole input by the largest value in it, so in a batch a clip
-    would depend on its neighbours.
+    would depend on its neighbours. A step's passes run side by side, on cores that then meet only once a step.
     """
 
     batch_clips = 1
 
     def __init__(self, graphs: Mapping[str, Graph], stored: Mapping[str, ndarray], folder: Path) -> None:
-        self.workers = min(usable_cores(), _MOST_WORKERS)
-        threads = thread_count()
+        cores = thread_count()
+        self.workers = min(cores, _MOST_WORKERS)
+        self._helpers = ThreadPoolExecutor(self.workers - 1, "denoiser-pass") if cores > 1 else None
+        threads = max(cores // _USUAL_PASSES, 1)
         self._prepare = Session(graphs["prepare"], stored, folder, threads)
         self._transform = Session(graphs["transform"], stored, folder, threads)
         self._decode = Session(graphs["decode"], stored, folder, threads)
@@ -65,7 +70,17 @@ class GraphRuntime:
         return Prepared(*self._prepare(noise, levels, *conditions))
 
     def transform(self, noisy: ndarray, levels: ndarray, *prepared: Any) -> ndarray:
-        return self._transform(noisy, levels, *prepared)[0]
+        *by_pass, rotations = (noisy, levels, *prepared)
+
+        def hidden(index: int) -> ndarray:
+            return self._transform(*(array[index : index + 1] for array in by_pass), rotations)[0]
+
+        if self._helpers is None:
+            return np.concatenate([hidden(index) for index in range(len(noisy))])
+        offered = {index: self._helpers.submit(hidden, index) for index in reversed(range(1, len(noisy)))}
+        # This thread takes back each pass that no helper has begun, as happens when a server is busy.
+        own = {index: hidden(index) for index in range(len(noisy)) if not index or offered[index].cancel()}
+        return np.concatenate([own[index] if index in own else offered[index].result() for index in range(len(noisy))])
 
     def decode(self, hidden: ndarray, jaw_offset: ndarray) -> ndarray:
         return self._decode(hidden, jaw_offset)[0]
