@@ -63,6 +63,7 @@ class Performer:
 
     def _made(self, example: Example, frames: int, sustained: bool) -> Performance:
         keyed_frames = round(1.6 * FPS * example.keys[-1].t) if example.keys else 0
+        keyed_frames += LEAD_FRAMES * example.underway
         if example.repeat and not sustained:
             keyed_frames += round(1.6 * FPS * example.times[1] * (example.repeat[1] - example.repeat[0]))
         body = self._body(example, frames + keyed_frames, sustained)
@@ -145,10 +146,13 @@ class Performer:
         return replace(motion, local_rotations=rotations, captured=captured)
 
     def _keyed(self, body: Performance, example: Example, frames: int, sustained: bool) -> Performance:
-        score = keys.score(example, frames / FPS if sustained else None, body.end is None, self._random)
+        seconds = (frames + LEAD_FRAMES * example.underway) / FPS
+        score = keys.score(example, seconds if sustained else None, body.end is None, self._random)
         motion = keying.keyed(body.motion, score, body.start, self._random)
         if sustained:
             steady = min(body.start + round(score.steady_from * FPS) + 2, motion.frames - frames)
+            if example.underway:
+                return _at_origin(Performance(motion[steady:], LEAD_FRAMES, None))
             return Performance(motion, steady, None, entry=body.start)
         end = max(body.start + round(score.seconds[-1] * FPS), body.end or 0)
         return Performance(motion, body.start, min(end, motion.frames - 1), score.times)

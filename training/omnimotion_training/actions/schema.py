@@ -148,6 +148,8 @@ class Example(_Table):
     """The keys after the first time, up to the second, are played again."""
     times: tuple[int, int] = (2, 4)
     """The fewest and the most times that they are played, unless the action is sustained."""
+    underway: bool = False
+    """A sustained action's keyed way in is cut off, as it must be where nobody could get there so."""
     hands: Hands | Shape | None = None
     weight: float = Field(1, gt=0)
 
