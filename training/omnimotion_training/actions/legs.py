@@ -5,10 +5,10 @@ from numpy import ndarray
 
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.motion import Motion
-from omnimotion_motion.skeleton import OFFSETS, REST, both
+from omnimotion_motion.skeleton import BODY_JOINT_COUNT, OFFSETS, REST, both
 from omnimotion_training.actions import limbs, warping
 from omnimotion_training.actions.keys import Score
-from omnimotion_training.actions.schema import FootKey
+from omnimotion_training.actions.schema import FootKey, direction
 
 _BALLS = both("foot")
 _LOOSE_ABOVE_CM = 15
@@ -44,12 +44,29 @@ def keyed(posed: Motion, body: Motion, score: Score, clock: ndarray) -> Motion:
         ankles[:, side] += pivot * (1 - looseness[:, side, None])
         feet[:, side] = pitched
 
-    result = limbs.with_feet(limbs.within_reach(posed, ankles), ankles, feet, knees_out)
+    lowered = limbs.within_reach(posed, ankles)
+    if any(key and key.kneecap for pose in score.poses for key in pose.feet):
+        knees_out = _aimed_knees(limbs.with_feet(lowered, ankles, feet), knees_out, facing, score, clock)
+    result = limbs.with_feet(lowered, ankles, feet, knees_out)
     rotations = result.local_rotations.copy()
     rotations[:, limbs.ANKLES] = quat.slerp(rotations[:, limbs.ANKLES], quat.about(quat.X, heels), looseness)
     bent_toes = quat.about(quat.X, -np.clip(heels, 0, 1) * (1 - looseness))
     rotations[:, _BALLS] = quat.multiply(rotations[:, _BALLS], bent_toes)
     return result.posed(rotations, result.root_position)
+
+
+def _aimed_knees(unswung: Motion, knees_out: ndarray, facing: ndarray, score: Score, clock: ndarray) -> ndarray:
+    """Each knee's swing (frames, 2), changed to point it the way of its ``kneecap`` where that is keyed."""
+    words = [[key and key.kneecap for key in pose.feet] for pose in score.poses]
+    aims = score.curve([[direction(each) if each else np.zeros(3) for each in pair] for pair in words], clock)
+    aims[..., 0] *= limbs.OUTWARDS
+    aims = quat.rotate(facing[:, None], aims)
+    shares = score.curve([[bool(each) for each in pair] for pair in words], clock)
+    world, positions = unswung.world_pose(BODY_JOINT_COUNT)
+    legs = quat.unit(positions[:, limbs.ANKLES] - positions[:, limbs.HIPS])
+    kneecaps = quat.cross(legs, quat.rotate(world[:, limbs.HIPS], quat.X))
+    swings = -limbs.OUTWARDS * np.arctan2(quat.dot(quat.cross(kneecaps, aims), legs), quat.dot(kneecaps, aims))
+    return knees_out + shares * (swings - knees_out)
 
 
 def _is_loose(key: FootKey) -> bool:

@@ -147,7 +147,9 @@ class Performer:
 
     def _keyed(self, body: Performance, example: Example, frames: int, sustained: bool) -> Performance:
         seconds = (frames + LEAD_FRAMES * example.underway) / FPS
-        score = keys.score(example, seconds if sustained else None, body.end is None, self._random)
+        # Hands and knees that carry a travelling body would slide at any other tempo.
+        free_time = body.end is None and not (example.underway and example.travel)
+        score = keys.score(example, seconds if sustained else None, free_time, self._random)
         motion = keying.keyed(body.motion, score, body.start, self._random)
         if sustained:
             steady = min(body.start + round(score.steady_from * FPS) + 2, motion.frames - frames)

@@ -80,6 +80,8 @@ class FootKey(_Table):
     """Lifts the heel about the ball, or if negative the toes. It points the toes of a loose foot."""
     knee: float = 0
     """Swings the knee outwards."""
+    kneecap: Direction | None = None
+    """In place of ``knee``: the way that the knee points, for a leg that is folded far."""
     loose: bool | None = None
     """The foot follows its shin rather than the floor. By default it does once it is well off the floor."""
 
