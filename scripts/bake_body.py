@@ -17,6 +17,13 @@ TOPOLOGIES = {"full": "notoes", "coarse": "notoes_collapse10pc"}
 ADULT = {"age": 0.75, "gender": 0.1, "muscle": 0.55}
 HEIGHT = 1.72
 DEPTH_SHIFT = -0.045
+"""Metres, which put Anny's trunk around our spine."""
+FINGER_GIRTH = 0.92
+THIGH_SPREAD = 0.92
+"""Our fingers lie closer together than Anny's, and so do our knees."""
+JAW_MOVES_METRES = 1e-3
+SHORTEST_JAW_LEVER_METRES = 0.03
+"""Beside the hinge, the least movement would count as a whole swing."""
 Z_UP_TO_Y_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
 OWNERS = {
     "root": {"pelvis": 1},
@@ -76,7 +83,9 @@ def limb_maps(heads: dict[str, ndarray], side: str) -> dict[str, ndarray]:
     upper_arm = bone("upperarm01", "lowerarm01", "shoulder", "elbow", [crook, hinge])
     hand = bone("wrist", "finger3-1", "wrist", "middle1", knuckles)
     # Our hip joints lie deep inside the pelvis, so the thigh keeps its own top.
-    thigh = fitted([at["upperleg01"], at["lowerleg01"], quat.X], [at["upperleg01"] * [0.92, 1, 1], to["knee"], quat.X])
+    thigh = fitted(
+        [at["upperleg01"], at["lowerleg01"], quat.X], [at["upperleg01"] * [THIGH_SPREAD, 1, 1], to["knee"], quat.X]
+    )
     shin = bone("lowerleg01", "foot", "knee", "ankle", [quat.X, quat.X])
     ground = np.array([1, 0, 1])
     foot = fitted(
@@ -100,7 +109,9 @@ def limb_maps(heads: dict[str, ndarray], side: str) -> dict[str, ndarray]:
         theirs = [*theirs, 2 * theirs[2] - theirs[1]]
         ours = [*ours, 2 * ours[2] - ours[1]]
         for n in range(3):
-            maps[f"finger{number}-{n + 1}"] = fitted([*theirs[n : n + 2], before], [*ours[n : n + 2], sideways], 0.92)
+            maps[f"finger{number}-{n + 1}"] = fitted(
+                [*theirs[n : n + 2], before], [*ours[n : n + 2], sideways], FINGER_GIRTH
+            )
     return {f"{name}.{side[0].upper()}": matrix for name, matrix in maps.items()}
 
 
@@ -127,8 +138,9 @@ def bake(topology: str) -> dict[str, ndarray]:
     weights = np.einsum("vb,vbj->vj", shares, owners[bones])
     # Anny has no jaw bone: a vertex belongs to the jaw as far as opening the mouth swings it about our jaw joint.
     moved = quat.length((open_jaw["rest_vertices"] - shut["rest_vertices"])[0].numpy())
-    swing = moved / np.maximum(quat.length((positions - REST[JOINT["jaw"]])[:, 1:]), 0.03)
-    weights[:, JOINT["jaw"]] = weights[:, JOINT["head"]] * np.clip(swing / np.percentile(swing[moved > 1e-3], 75), 0, 1)
+    swing = moved / np.maximum(quat.length((positions - REST[JOINT["jaw"]])[:, 1:]), SHORTEST_JAW_LEVER_METRES)
+    full_swing = np.percentile(swing[moved > JAW_MOVES_METRES], 75)
+    weights[:, JOINT["jaw"]] = weights[:, JOINT["head"]] * np.clip(swing / full_swing, 0, 1)
     weights[:, JOINT["head"]] -= weights[:, JOINT["jaw"]]
 
     joints = np.argsort(-weights, 1)[:, :4]

@@ -1,7 +1,10 @@
 """Give a motion its living face, piece by piece, just as it would be given all at once."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 from numpy import ndarray
@@ -37,6 +40,12 @@ class Script:
     speech: Sequence[Cue] = ()
     moods: Sequence[MoodSpan] = ()
     prompted_moods: Sequence[MoodSpan] = ()
+
+
+@lru_cache(1)
+def _lips_file(setting: str | None) -> Path | None:
+    """Reading the settings takes as long as making a clip's lips, so it is done again only if this one changes."""
+    return Settings().lips
 
 
 class Actor:
@@ -86,7 +95,7 @@ class Actor:
 
     def _speaking(self, script: Script, seconds: ndarray) -> Speaking:
         if script.speech:
-            self._lips = self._lips or Lips.load(Settings().lips)
+            self._lips = self._lips or Lips.load(_lips_file(os.environ.get("OMNIMOTION_LIPS")))
             return speaking(self._lips, script.speech, script.seed, seconds)
         return Speaking(np.zeros((len(seconds), SHAPE_COUNT)), *np.zeros((3, len(seconds))))
 
