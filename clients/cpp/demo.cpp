@@ -1,4 +1,5 @@
-// demo HOST:PORT: prints where the wrists get to in a streamed motion, then steers a walk to the right.
+// demo HOST:PORT: prints where the wrists get to in a streamed motion, then steers a walk to the right,
+// with a frown.
 #include <cstdlib>
 #include <iostream>
 
@@ -49,10 +50,14 @@ int main(int count, char** arguments) {
   walk.set_text("a person walks");
   walk.set_seed(1);
   AddPathPoint(turn, 5, {300, 200, 0});
+  AddMood(turn, "angry", 0.5);
   Check(walker.Change(walk));
   for (int tenth = 0; tenth <= 50; ++tenth) {
     if (tenth == 10) Check(walker.Change(turn));
     Check(walker.Advance(tenth / 10.0));
   }
   Print("pelvis", walker.bones, walker.poses[150]);
+  for (size_t shape = 0; shape < walker.face_shapes.size(); ++shape)
+    if (walker.face_shapes[shape] == "browDownLeft")
+      std::cout << "frown " << walker.poses[0].face[shape] << ' ' << walker.poses[150].face[shape] << '\n';
 }

@@ -28,6 +28,7 @@ struct Pose {
   double time;
   Vector root;
   std::vector<Quat> rotations;  // Each relative to its parent.
+  std::vector<float> face;      // From 0 to 1, for each of the face's shapes.
 };
 
 // OmniMotion's are metres, X left, Y up and Z forward, which is right-handed.
@@ -52,6 +53,19 @@ inline void AddTarget(v1::GenerateRequest& request, double time, const std::stri
   for (double value : {ours.x, ours.y, ours.z}) target->add_position(value);
 }
 
+// From this second on, or in a steered motion from now if that is later.
+inline void AddMood(v1::GenerateRequest& request, const std::string& mood, double strength = 0.8, double time = 0) {
+  auto* entry = request.add_moods();
+  entry->set_mood(mood);
+  entry->set_strength(strength);
+  entry->set_time(time);
+}
+
+// ARKit's names, such as "jawOpen", in the order of Pose::face.
+inline std::vector<std::string> FaceShapesOf(const v1::Header& header) {
+  return {header.face_shapes().begin(), header.face_shapes().end()};
+}
+
 inline std::vector<Bone> BonesOf(const v1::Header& header) {
   std::vector<Bone> bones;
   for (const auto& joint : header.joints())
@@ -62,12 +76,15 @@ inline std::vector<Bone> BonesOf(const v1::Header& header) {
 inline void AppendPoses(const v1::Frames& frames, std::vector<Pose>& poses) {
   const float* root = frames.root_positions().data();
   const float* q = frames.rotations().data();
+  const float* face = frames.face().data();
   for (double time : frames.times()) {
-    Pose pose{time, ToUnreal(root[0], root[1], root[2]), {}};
+    const int shapes = frames.face_size() / frames.times_size();
+    Pose pose{time, ToUnreal(root[0], root[1], root[2]), {}, std::vector<float>(face, face + shapes)};
     for (int joint = 0; joint < frames.rotations_size() / 4 / frames.times_size(); ++joint, q += 4)
       pose.rotations.push_back(ToUnreal(q[0], q[1], q[2], q[3]));
     poses.push_back(std::move(pose));
     root += 3;
+    face += shapes;
   }
 }
 
@@ -79,13 +96,15 @@ class Client {
       : stub_(v1::MotionService::NewStub(grpc::CreateChannel(address, credentials))), token_(std::move(token)) {}
 
   grpc::Status Stream(const v1::GenerateRequest& request, std::vector<Bone>& bones,
-                      const std::function<void(std::vector<Pose>)>& on_poses) const {
+                      const std::function<void(std::vector<Pose>)>& on_poses,
+                      std::vector<std::string>* face_shapes = nullptr) const {
     grpc::ClientContext context;
     Authorise(context);
     auto replies = stub_->Stream(&context, request);
     for (v1::StreamResponse reply; replies->Read(&reply);) {
       std::vector<Pose> poses;
       if (reply.has_header()) bones = BonesOf(reply.header());
+      if (reply.has_header() && face_shapes) *face_shapes = FaceShapesOf(reply.header());
       AppendPoses(reply.frames(), poses);
       if (!poses.empty()) on_poses(std::move(poses));
     }
@@ -125,6 +144,7 @@ class Character {
   }
 
   std::vector<Bone> bones;
+  std::vector<std::string> face_shapes;
   std::vector<Pose> poses;
   double holds_from = 0;  // Of the last change.
 
@@ -137,6 +157,7 @@ class Character {
     }
     if (!reply.refusal().empty()) return {grpc::StatusCode::INVALID_ARGUMENT, reply.refusal()};
     if (reply.has_header()) bones = BonesOf(reply.header());
+    if (reply.has_header()) face_shapes = FaceShapesOf(reply.header());
     if (reply.has_holds_from()) holds_from = reply.holds_from();
     AppendPoses(reply.frames(), poses);
     return ended_;

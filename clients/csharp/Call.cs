@@ -57,7 +57,7 @@ namespace OmniMotion
                 await Exactly(IPAddress.NetworkToHostOrder(BitConverter.ToInt32(prefix, 1))) is byte[] bytes)
                 return Message.Parse(bytes);
             string Trailer(string name) =>
-                reply.TrailingHeaders.Concat(reply.Headers).FirstOrDefault(it => it.Key == name).Value?.First();
+                reply.TrailingHeaders.Concat(reply.Headers).FirstOrDefault(header => header.Key == name).Value?.First();
             if (Trailer("grpc-status") == "0") return null;
             throw new OmniMotionException(Uri.UnescapeDataString(Trailer("grpc-message") ?? "the call was cut off"));
         }
@@ -85,7 +85,7 @@ namespace OmniMotion
         protected override void Dispose(bool disposing)
         {
             Finish();
-            response.ContinueWith(it => it.Result.Dispose(), TaskContinuationOptions.OnlyOnRanToCompletion);
+            response.ContinueWith(done => done.Result.Dispose(), TaskContinuationOptions.OnlyOnRanToCompletion);
             base.Dispose(disposing);
         }
     }

@@ -3,6 +3,7 @@ using System.Collections.Generic;
 using System.Linq;
 using System.Net.Http;
 using System.Numerics;
+using System.Text;
 using System.Threading;
 using System.Threading.Tasks;
 
@@ -28,6 +29,8 @@ namespace OmniMotion
         public Vector3 Root;
         /// <summary>Each relative to its parent.</summary>
         public Quaternion[] Rotations;
+        /// <summary>From 0 to 1, for each of Motion.FaceShapes. Unity's SetBlendShapeWeight takes 100 times this.</summary>
+        public float[] Face;
     }
 
     /// <summary>A GenerateRequest, with places in Unity's axes.</summary>
@@ -43,6 +46,10 @@ namespace OmniMotion
         public Request Speech(string asset) => With(Message.Add(8, new Message().Add(1, asset)));
         public Request Reference(string asset) => With(Message.Add(9, asset));
 
+        /// <summary>From this second on, or in a steered motion from now if that is later.</summary>
+        public Request Mood(string mood, double strength = 0.8, double time = 0) =>
+            With(Message.Add(30, new Message().Add(1, time).Add(3, mood).Add(4, strength)));
+
         public Request PathPoint(double time, Vector3 place) =>
             With(Message.Add(11, new Message().Add(1, time).Add(2, Axes.Convert(place).X).Add(3, place.Z)));
 
@@ -56,6 +63,8 @@ namespace OmniMotion
     public class Motion
     {
         public readonly List<Bone> Bones = new();
+        /// <summary>ARKit's names, such as "jawOpen".</summary>
+        public readonly List<string> FaceShapes = new();
         public readonly List<Pose> Poses = new();
 
         /// <summary>Streamed and steered replies both have the header as field 1, and frames as field 2.</summary>
@@ -66,13 +75,17 @@ namespace OmniMotion
                 var offset = Axes.Convert(joint.Numbers<Vector3>(3)[0]);
                 Bones.Add(new Bone { Name = joint.Text(1), Parent = joint.Integer(2), Offset = offset });
             }
+            FaceShapes.AddRange(reply.Inner(1).All(7).Select(name => Encoding.UTF8.GetString(name)));
             var frames = reply.Inner(2);
-            var (roots, rotations) = (frames.Numbers<Vector3>(2), frames.Numbers<Quaternion>(3));
+            var roots = frames.Numbers<Vector3>(2);
+            var rotations = frames.Numbers<Quaternion>(3);
+            var faces = frames.Numbers<float>(9);
             Poses.AddRange(frames.Numbers<double>(1).Select((time, frame) => new Pose
             {
                 Time = time,
                 Root = Axes.Convert(roots[frame]),
                 Rotations = rotations.Skip(frame * Bones.Count).Take(Bones.Count).Select(Axes.Convert).ToArray(),
+                Face = faces.Skip(frame * FaceShapes.Count).Take(FaceShapes.Count).ToArray(),
             }));
         }
     }
@@ -86,7 +99,7 @@ namespace OmniMotion
         /// <summary>Returns the second from which the change holds.</summary>
         public async Task<double> Change(Request change, params string[] clear)
         {
-            var message = clear.Aggregate(new Message().Add(2, change.Message), (it, field) => it.Add(3, field));
+            var message = clear.Aggregate(new Message().Add(2, change.Message), (outer, field) => outer.Add(3, field));
             return (await Exchange(message)).Numbers<double>(3).FirstOrDefault();
         }
 

@@ -1,4 +1,5 @@
-// Demo HOST:PORT [LINE.wav]: prints where the wrists get to in a streamed motion, then steers a walk to the right.
+// Demo HOST:PORT [LINE.wav]: prints where the wrists get to in a streamed motion, then steers a walk to the right,
+// with a frown.
 using System;
 using System.Net.Http;
 using System.Numerics;
@@ -7,7 +8,7 @@ using OmniMotion;
 void Print(string name, Motion motion, Pose pose)
 {
     var place = Vector3.Zero;
-    for (int at = motion.Bones.FindIndex(it => it.Name == name); at >= 0; at = motion.Bones[at].Parent)
+    for (int at = motion.Bones.FindIndex(bone => bone.Name == name); at >= 0; at = motion.Bones[at].Parent)
         place = Vector3.Transform(place, pose.Rotations[at]) + (at > 0 ? motion.Bones[at].Offset : pose.Root);
     Console.WriteLine($"{name} {place.X} {place.Y} {place.Z}");
 }
@@ -25,12 +26,14 @@ try
     await walker.Change(new Request().Text("a person walks").Seed(1));
     for (int tenth = 0; tenth <= 50; tenth++)
     {
-        if (tenth == 10) await walker.Change(new Request().PathPoint(5, new Vector3(2, 0, 3)));
+        if (tenth == 10) await walker.Change(new Request().PathPoint(5, new Vector3(2, 0, 3)).Mood("angry", 0.5));
         if (tenth == 20 && args.Length > 1)
             await walker.Change(new Request().Speech(await client.Upload(args[1], System.IO.File.ReadAllBytes(args[1]))));
         await walker.Advance(tenth / 10.0);
     }
     Print("pelvis", walker, walker.Poses[150]);
+    int frown = walker.FaceShapes.IndexOf("browDownLeft");
+    Console.WriteLine($"frown {walker.Poses[0].Face[frown]} {walker.Poses[150].Face[frown]}");
     return 0;
 }
 catch (OmniMotionException error)

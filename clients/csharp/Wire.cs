@@ -23,16 +23,18 @@ namespace OmniMotion
         public Message Add(int field, double number) => Add(field, BitConverter.GetBytes(number), 1);
         public Message Add(int field, ulong number) => Add(field, Varint(number), 0);
 
-        public IEnumerable<byte[]> All(int field) => fields.Where(it => it.Field == field).Select(it => it.Bytes);
+        public IEnumerable<byte[]> All(int field) =>
+            fields.Where(entry => entry.Field == field).Select(entry => entry.Bytes);
         public Message Inner(int field) => Parse(All(field).FirstOrDefault() ?? new byte[0]);
         public string Text(int field) => Encoding.UTF8.GetString(All(field).FirstOrDefault() ?? new byte[0]);
-        public int Integer(int field) => All(field).Select(it => (int)ReadVarint(new MemoryStream(it))).FirstOrDefault();
+        public int Integer(int field) =>
+            All(field).Select(bytes => (int)ReadVarint(new MemoryStream(bytes))).FirstOrDefault();
 
         public T[] Numbers<T>(int field) where T : struct =>
-            MemoryMarshal.Cast<byte, T>(All(field).SelectMany(it => it).ToArray().AsSpan()).ToArray();
+            MemoryMarshal.Cast<byte, T>(All(field).SelectMany(bytes => bytes).ToArray().AsSpan()).ToArray();
 
-        public byte[] Bytes() => fields.SelectMany(it => Varint((ulong)(it.Field << 3 | it.Kind))
-            .Concat(it.Kind == 2 ? Varint((ulong)it.Bytes.Length) : new byte[0]).Concat(it.Bytes)).ToArray();
+        public byte[] Bytes() => fields.SelectMany(entry => Varint((ulong)(entry.Field << 3 | entry.Kind))
+            .Concat(entry.Kind == 2 ? Varint((ulong)entry.Bytes.Length) : new byte[0]).Concat(entry.Bytes)).ToArray();
 
         public static Message Parse(byte[] bytes)
         {

@@ -16,8 +16,8 @@ _FADE_SECONDS = 0.4
 
 
 def _cut(tracks: Tracks, frames: slice) -> Tracks:
-    contacts, jaw_open = (None if values is None else values[frames] for values in (tracks.contacts, tracks.jaw_open))
-    return replace(tracks, keys=tracks.keys[frames], contacts=contacts, jaw_open=jaw_open)
+    contacts, face = (None if values is None else values[frames] for values in (tracks.contacts, tracks.face))
+    return replace(tracks, keys=tracks.keys[frames], contacts=contacts, face=face)
 
 
 def planted(pieces: Iterator[Motion], rig: Rig | None, frames: int) -> Iterator[tuple[Tracks, Motion]]:

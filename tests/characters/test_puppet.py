@@ -23,7 +23,7 @@ def test_the_built_in_body_moves_as_it_is_rendered():
 def test_our_own_glb_as_a_rig_has_the_same_skin(folder):
     KICK.save("own.glb")
     ours, rigged = (posed(it, KICK, 40) for it in (Puppet(), Puppet(load_rig("own.glb"))))
-    assert quat.length(ours - rigged).mean() < 0.02
+    assert quat.length(ours - rigged[: len(ours)]).mean() < 0.02
 
 
 def test_a_rig_with_no_skin_shows_its_bones_at_our_size_and_in_our_axes(folder):

@@ -63,6 +63,7 @@ def test_a_rig_with_no_jaw_bone_speaks_through_its_jaw_open_shape(folder, gltf_p
     document["nodes"][JOINT["jaw"]]["name"] = "hat"
     mesh = document["meshes"][0]
     mesh["primitives"][0]["targets"] = [{"POSITION": mesh["primitives"][0]["attributes"]["POSITION"]}] * 2
+    del document["animations"]
     mesh |= {"weights": [0.25, 0], "extras": {"targetNames": ["smile", "Face.JawOpen"]}}
     (folder / "hero.bin").write_bytes(binary)
     (folder / "hero.gltf").write_text(

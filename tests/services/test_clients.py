@@ -16,9 +16,9 @@ def check_demo(command, client, right, up, forward):
     """The engine's three directions, as lengths of a metre, say what each printed place must be."""
     printed = subprocess.run(command, check=True, capture_output=True, text=True, timeout=120).stdout
     axes = np.array([right, up, forward])
-    places = {
-        name: np.linalg.solve(axes.T, [*map(float, rest)]) for name, *rest in map(str.split, printed.splitlines())
-    }
+    lines = {name: [*map(float, rest)] for name, *rest in map(str.split, printed.splitlines())}
+    assert lines.pop("frown") == pytest.approx([0, 0.5], abs=0.01)
+    places = {name: np.linalg.solve(axes.T, numbers) for name, numbers in lines.items()}
     assert places["left_wrist"] == pytest.approx([-0.4, 1.8, 0.2], abs=0.02)
     assert places["right_wrist"][0] > places["left_wrist"][0] + 0.2
     assert places["right_wrist"][1] < 1.4

@@ -128,6 +128,8 @@ def test_a_stream_has_a_header_stamped_frames_and_a_summary(client):
     request = requests.parse({"text": "walk", "seconds": 7, "seed": 1, "output": {"fps": 60}})
     first, *frames, last = client.service.Stream(request)
     assert (len(first.header.joints), first.header.joints[21].name, first.header.frames) == (55, "right_wrist", 420)
+    assert tuple(first.header.face_shapes) == omnimotion.FACE_SHAPES
+    assert sum(len(reply.frames.face) for reply in frames) == 420 * 52
     assert np.allclose(np.concatenate([it.frames.times for it in frames]), np.arange(420) / 60)
     assert (last.summary.seconds, last.summary.seed) == (7, 1)
     assert "music" in client.service.DescribeModel(wire.DescribeModelRequest()).conditions
@@ -164,6 +166,8 @@ def test_steering_is_the_same_as_embedded_and_a_refused_change_ends_nothing(clie
     (holds_from, remote), (_, embedded) = play(client), play(generator)
     assert (holds_from, remote.frames) == (pytest.approx(37 / 30), 277)
     assert built.apart(remote, embedded) < 1e-3
+    assert remote.face.max() > 0.99
+    assert np.abs(remote.face - embedded.face).max() < 0.02
 
 
 def test_an_idle_stream_survives_eager_keep_alives(system):

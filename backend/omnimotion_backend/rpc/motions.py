@@ -11,6 +11,7 @@ from numpy import ndarray
 from omnimotion_characters.formats.scene_graph import ROTATION, SCALE, TRANSLATION
 from omnimotion_characters.formats.tracks import Tracks
 from omnimotion_engine.misses import worst
+from omnimotion_motion.face.shapes import FACE_SHAPES, SHAPE_COUNT
 from omnimotion_motion.motion import Miss, Motion
 from omnimotion_motion.skeleton import JOINT_COUNT
 from omnimotion_proto.v1 import motion_pb2 as wire
@@ -35,7 +36,13 @@ def header(tracks: Tracks, motion: Motion, frames: int) -> wire.Header:
         )
     ]
     return wire.Header(
-        joints=joints, fps=tracks.fps, seed=motion.seed or 0, frames=frames, metres=tracks.metres, up=tracks.up.tolist()
+        joints=joints,
+        fps=tracks.fps,
+        seed=motion.seed or 0,
+        frames=frames,
+        metres=tracks.metres,
+        up=tracks.up.tolist(),
+        face_shapes=FACE_SHAPES,
     )
 
 
@@ -46,7 +53,7 @@ def packed(tracks: Tracks, first_frame: int, misses: Iterable[Miss]) -> Iterator
         return [] if values is None else values[frames].ravel().tolist()
 
     keys = tracks.keys
-    size = max(_MOST_VALUES // (7 * len(tracks.names) + 110), 1)
+    size = max(_MOST_VALUES // (7 * len(tracks.names) + 110 + SHAPE_COUNT), 1)
     faces = tracks.expressions if tracks.expressions is not None and tracks.expressions.any() else None
     for first in range(0, len(keys), size):
         frames = slice(first, first + size)
@@ -56,8 +63,9 @@ def packed(tracks: Tracks, first_frame: int, misses: Iterable[Miss]) -> Iterator
             contacts=flat(tracks.contacts),
             expressions=flat(faces),
             misses=[] if first else [wire.Miss(**asdict(miss)) for miss in misses],
-            jaw_open=flat(tracks.jaw_open),
         )
+        if tracks.face is not None:
+            _add_floats(message, message.FACE_FIELD_NUMBER, tracks.face[frames])
         _add_floats(message, message.ROTATIONS_FIELD_NUMBER, keys[frames, :, ROTATION])
         if tracks.rig:
             _add_floats(message, message.TRANSLATIONS_FIELD_NUMBER, keys[frames, :, TRANSLATION])
@@ -79,6 +87,7 @@ def unpacked(frames: wire.Frames, stream_header: wire.Header) -> Motion:
     return replace(
         motion,
         contacts=np.array(frames.contacts, bool).reshape(motion.frames, -1),
+        face=np.array(frames.face, np.float32).reshape(-1, SHAPE_COUNT),
         captured=np.array([joint.animated for joint in stream_header.joints]),
         seed=stream_header.seed,
         misses=misses_of(frames),

@@ -199,7 +199,9 @@ def save_clips(
             writer.write(first, scratch)
         else:
             body = body_for(first) if ending == ".glb" and not rig else None
+            with_shapes = ending == ".fbx" or (mesh and ending != ".bvh")
             tracks = [
-                rig.clip(motion, name) if rig else own_tracks(motion, name, body) for name, motion in ready.items()
+                rig.clip(motion, name, with_shapes=with_shapes) if rig else own_tracks(motion, name, body)
+                for name, motion in ready.items()
             ]
             writer.write([replace(clip, with_mesh=mesh) for clip in tracks], scratch)

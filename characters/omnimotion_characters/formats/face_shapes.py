@@ -35,7 +35,7 @@ _WHOLE_NAMES = {
 }
 _MOOD_SCALE = 0.6
 """An expression for a mood moves the whole face. At full weight it would hide the lips and shut the eyes."""
-_OWNER = re.compile(r".*([.:|]|__)(?=[^.:|]{3})|^fcl_(all|mth|eye)_")
+_OWNER = re.compile(r".*fcl_(all_|mth_(?=.$)|(?=eye_close$))|.*([.:|]|__)(?=[^.:|]{3})")
 """What exporters put before a name: ``blendShape1.``, ``Face__``, or VRoid's prefixes."""
 
 
@@ -69,10 +69,6 @@ def meaning(name: str) -> str | None:
 def has_lips(names: Sequence[str]) -> bool:
     """Whether they include ARKit's shapes for the lips, and not its jaw alone."""
     return bool({"mouthFunnel", "mouthPucker"} & set(map(meaning, names)))
-
-
-def opens_mouth(names: Sequence[str]) -> bool:
-    return bool({"jawOpen", "aa", "mouthOpen"} & set(map(meaning, names)))
 
 
 def curves(face: ndarray, names: Sequence[str]) -> dict[int, ndarray]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy import ndarray
 
+from omnimotion_characters.formats import face_rigs
 from omnimotion_characters.formats.fbx_binary import OUR_MARK, Record, Stamp, encoded, leaf, properties
 from omnimotion_characters.formats.fbx_scene import Scene
 from omnimotion_characters.formats.scene_graph import ROTATION, TRANSLATION, FbxNode
@@ -43,7 +44,10 @@ def first_bone(tracks: Tracks) -> int:
 
 def custom_curves(tracks: Tracks) -> dict[str, ndarray]:
     """What is keyed as properties of the first bone, which engines import as curves."""
-    curves = {} if tracks.jaw_open is None or not tracks.jaw_open.any() else {"jawOpen": tracks.jaw_open}
+    curves = {}
+    has_shapes = tracks.with_mesh and tracks.graph and any(surface.shapes for surface in tracks.graph.surfaces)
+    if tracks.face is not None and not has_shapes:
+        curves |= face_rigs.named_curves(tracks.face, tracks.graph)
     if tracks.contacts is not None and tracks.contacts.any():
         curves |= {f"contact_{name}": marks for name, marks in zip(CONTACTS, tracks.contacts.T, strict=True)}
     return curves

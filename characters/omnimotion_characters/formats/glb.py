@@ -1,14 +1,15 @@
 """Write binary glTF 2.0: an animation on the built-in body, on a user's character, or on a bare skeleton."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_characters.body import mesh
-from omnimotion_characters.formats import glb_meshes, own_clips
+from omnimotion_characters.body import face
+from omnimotion_characters.formats import glb_meshes, gltf_faces, own_clips
 from omnimotion_characters.formats.glb_binary import INDICES, VERTICES, Glb
 from omnimotion_characters.formats.gltf_document import PATHS, Document, refusing_damage
 from omnimotion_characters.formats.gltf_surfaces import shape_names
@@ -34,8 +35,12 @@ def write(clips: Sequence[Tracks], path: Path) -> None:
             and any(clip.expressions is not None and clip.expressions.any() for clip in clips)
         ):
             _add_face(glb, tracks.body.expressions)
+        elif tracks.with_mesh and not (tracks.rig or tracks.body):
+            gltf_faces.add_mannequins_face(glb, [clip.face for clip in clips if clip.face is not None])
+        # A clip whose face rests must still undo the face of another.
+        has_face = any(clip.face is not None and clip.face.any() for clip in clips)
         for clip in clips:
-            _animate(glb, clip, nodes)
+            _animate(glb, clip if has_face else replace(clip, face=None), nodes)
         own_clips.put_first(glb.document, len(clips))
     glb.write(path)
 
@@ -103,7 +108,7 @@ def _transform(transform: ndarray) -> dict[str, list[float]]:
 
 
 def _mannequin(glb: Glb, tracks: Tracks) -> int:
-    body = tracks.body.mesh if tracks.body else mesh.load("full")
+    body = tracks.body.mesh if tracks.body else face.load().mesh
     attributes = {
         "POSITION": glb.accessor(body.positions, VERTICES, bounded=True),
         "NORMAL": glb.accessor(body.normals, VERTICES),

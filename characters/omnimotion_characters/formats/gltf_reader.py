@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from omnimotion_characters.formats import gltf_surfaces, own_clips
+from omnimotion_characters.formats import gltf_faces, gltf_surfaces, own_clips
 from omnimotion_characters.formats.gltf_document import Document, refusing_damage
 from omnimotion_characters.formats.inputs import Input
 from omnimotion_characters.formats.scene_graph import Graph
@@ -16,7 +16,8 @@ def read(file: Input) -> list[Recording]:
         document = Document(file)
         order = document.skeleton_nodes()
         graph = document.graph(order)
-        return own_clips.marked(graph.recordings(document.takes(order, graph.defaults), file.hints), document.json)
+        recordings = graph.recordings(document.takes(order, graph.defaults), file.hints)
+        return own_clips.marked(gltf_faces.with_faces(recordings, document), document.json)
 
 
 def read_rig(file: Input) -> tuple[Graph, Poses | None]:
@@ -27,7 +28,8 @@ def read_rig(file: Input) -> tuple[Graph, Poses | None]:
         graph = document.graph(order)
         try:
             with refusing_damage():
-                graph = replace(graph, surfaces=gltf_surfaces.read(document, order, graph.placed))
+                surfaces = gltf_surfaces.read(document, order, graph.placed)
+                graph = replace(graph, surfaces=gltf_faces.with_expressions(surfaces, document.json))
         except OmniMotionError as error:
             graph = replace(graph, unread_surfaces=str(error))
         with suppress(OmniMotionError, StopIteration):

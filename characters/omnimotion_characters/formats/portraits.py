@@ -18,12 +18,14 @@ from omnimotion_characters.retargeting.onto_rig import Planting
 from omnimotion_characters.retargeting.skin import transformed
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.motion import Motion
-from omnimotion_motion.skeleton import PARENTS, nearest_among
+from omnimotion_motion.skeleton import JOINT, PARENTS, PARTS, nearest_among
 
 _GAMMA = 2.2
 _LARGEST_TEXTURE = 512
 """A figure is a few hundred pixels tall, and a finer texture would only shimmer."""
 _FRAMES_AT_ONCE = 32
+_CHIN_METRES = 0.06
+"""What hangs further below the head's joint is hair."""
 _BONE_CORNERS = np.array([[0, 0, 0], [1, 0.2, 0], [0, 0.2, -1], [-1, 0.2, 0], [0, 0.2, 1], [0, 1, 0]], np.float32)
 _BONE_FACES = np.array([face for a, b in ((1, 2), (2, 3), (3, 4), (4, 1)) for face in ([0, b, a], [5, a, b])])
 _WIDEST_BONE_METRES = 0.035
@@ -68,6 +70,7 @@ def figure_of(rig: Rig, motion: Motion, planting: Planting = "whole") -> Figure:
         moves = to_ours @ rig.moves(clip, slice(first, first + _FRAMES_AT_ONCE))
         return moves[..., :3, :].reshape(len(moves), -1, 12).astype(np.float32)
 
+    @lru_cache(1)
     def pose(frame: int) -> tuple[ndarray, ndarray]:
         moves = moves_from(frame - frame % _FRAMES_AT_ONCE)[frame % _FRAMES_AT_ONCE]
         matrices = (weights @ moves).reshape(-1, 3, 4)
@@ -75,7 +78,12 @@ def figure_of(rig: Rig, motion: Motion, planting: Planting = "whole") -> Figure:
 
     height = np.ptp(skin.vertices @ rig.humanoid.up) / rig.humanoid.scale
     hips = rig.humanoid.pose(motion, "none").positions[:, 0] @ to_ours[:3, :3].T
-    return Figure(skin.triangles, _paint(shown), hips, float(height), pose)
+    owners = skin.nodes[:, 0]
+    on_head = np.isin(rig.following.drivers[owners], [JOINT["head"], *PARTS["face"]]) & ~rig.following.dangling[owners]
+    above_head_joint = (skin.vertices - rig.joints_at_rest.positions[0, JOINT["head"]]) @ rig.humanoid.up
+    on_head &= above_head_joint > -_CHIN_METRES * rig.humanoid.scale
+    has_face = JOINT["jaw"] in rig.humanoid.found or any(surface.shapes for surface in shown)
+    return Figure(skin.triangles, _paint(shown), hips, float(height), pose, np.flatnonzero(on_head & has_face))
 
 
 def _normals(surface: Surface) -> ndarray:

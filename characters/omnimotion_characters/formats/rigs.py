@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_characters.formats import surfaces
+from omnimotion_characters.formats import face_rigs, surfaces
 from omnimotion_characters.formats.inputs import Input
 from omnimotion_characters.formats.rig_keys import Keyer
 from omnimotion_characters.formats.scene_graph import Graph, nearest_orthogonal, world_matrices
 from omnimotion_characters.formats.surfaces import Surface
-from omnimotion_characters.formats.tracks import Tracks, jaw_opening
+from omnimotion_characters.formats.tracks import Tracks
 from omnimotion_characters.retargeting import followers, rig_joints, skin_check
 from omnimotion_characters.retargeting.animation import Poses, Skeleton, leg_length
 from omnimotion_characters.retargeting.bulk import Flesh
@@ -70,6 +70,7 @@ class Rig:
         self._keyer = Keyer(graph, found, self.following, self._root, metre)
         self._nodes = self._written_nodes(skeleton)
         self._groups = self._group_nodes(skeleton, skin)
+        self.joints_done_by_shapes = face_rigs.joints_done_by_shapes(graph, found)
         self._prepared: dict[Any, Any] = {}
         self.skin = skin
         """Its skinned meshes as one, if they can be read."""
@@ -150,11 +151,15 @@ class Rig:
         """With keys for every node."""
         return self.clip(motion, name, planting).filled()
 
-    def clip(self, motion: Motion, name: str, planting: Planting = "whole") -> Tracks:
-        """With keys only for the nodes that move against their parents."""
+    def clip(self, motion: Motion, name: str, planting: Planting = "whole", with_shapes: bool = True) -> Tracks:
+        """With keys only for the nodes that move against their parents.
+
+        Args:
+            with_shapes: Whether its shapes will be driven too. If not, its bones do all that they can of the face.
+        """
         graph = self.graph
         humanoid = self.humanoid
-        poses = humanoid.pose(motion, planting)
+        poses = humanoid.pose(face_rigs.at_rest(motion, self.joints_done_by_shapes if with_shapes else []), planting)
         turns = quat.multiply(poses.rotations, quat.inverse(self.joints_at_rest.rotations))
         root_turns, root_places = self._root_track(motion, poses.positions[:, 0])
         keys, moved = self._keyer.keys(
@@ -177,7 +182,7 @@ class Rig:
             places=self._nodes,
             graph=graph,
             contacts=motion.contacts,
-            jaw_open=None if JOINT["jaw"] in humanoid.found else jaw_opening(motion),
+            face=motion.shown_face(),
             prepared=self._prepared,
         )
 

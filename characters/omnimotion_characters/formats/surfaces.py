@@ -49,6 +49,8 @@ class Surface:
     shapes: Mapping[str, tuple[ndarray, ndarray]] = field(default_factory=dict)
     """Each blend shape's vertices and their (vertices, 3) offsets."""
     shape_weights: Sequence[float] = ()
+    expressions: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    """A VRM's: the weights that each gives some of the shapes."""
 
     def bound(self, bones: ndarray, matrices: ndarray) -> "Surface":
         """At rest in the scene, from a surface whose ``nodes`` count a skin's own list of bones.

@@ -1,7 +1,6 @@
 """An animation as keys on a tree of nodes, which is what GLB, FBX and BVH files are written from."""
 
 import itertools
-import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -9,26 +8,20 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from numpy import ndarray
 
+from omnimotion_characters.formats import face_rigs
 from omnimotion_characters.formats.inputs import Input
 from omnimotion_characters.formats.scene_graph import ROTATION, TRANSLATION, Graph
 from omnimotion_characters.formats.surfaces import Surface
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.motion import Motion
-from omnimotion_motion.skeleton import JOINT, JOINT_COUNT, NAMES, PARENTS, REST, offsets
+from omnimotion_motion.skeleton import JOINT_COUNT, NAMES, PARENTS, REST, offsets
 
 if TYPE_CHECKING:
     from omnimotion_characters.body.smplx_body import ShapedBody
 
 CONTACTS = ("left_heel", "left_toes", "right_heel", "right_toes")
-_WIDEST_JAW_RADIANS = 0.4
 _Prepared = TypeVar("_Prepared")
-_JAW_OPEN = re.compile(r"jaw[_ ]?open$", re.IGNORECASE)
-
-
-def jaw_opening(motion: Motion) -> ndarray:
-    """As the weight of ARKit's shape ``jawOpen``."""
-    return (quat.to_axis_angle(motion.local_rotations[:, JOINT["jaw"]])[:, 0] / _WIDEST_JAW_RADIANS).clip(0, 1)
 
 
 @dataclass(frozen=True)
@@ -62,8 +55,8 @@ class Tracks:
     """What ``once`` has made."""
     contacts: ndarray | None = None
     """(frames, 4) bool, in the order of ``CONTACTS``."""
-    jaw_open: ndarray | None = None
-    """(frames,) from 0 to 1, for a rig with no bone for its jaw."""
+    face: ndarray | None = None
+    """(frames, 52) weights of ARKit's shapes."""
     body: "ShapedBody | None" = None
     expressions: ndarray | None = None
     """The SMPL-X body that it is for, and that body's (frames, 100) weights."""
@@ -98,9 +91,9 @@ class Tracks:
 
     def shape_curves(self, names: Sequence[str]) -> dict[int, ndarray]:
         """The (frames,) weights of those of a mesh's blend shapes that move, by their places among its names."""
-        if self.jaw_open is None:
+        if self.face is None or not names:
             return {}
-        return {place: self.jaw_open for place, name in enumerate(names) if _JAW_OPEN.search(name)}
+        return face_rigs.curves(self.face, names, self.graph)
 
     def labels(self) -> list[str]:
         """Names for formats in which a bare end needs one."""
@@ -129,4 +122,6 @@ def own_tracks(motion: Motion, name: str, body: "ShapedBody | None" = None) -> T
     keys[:, 0, TRANSLATION] = motion.root_position
     keys[..., ROTATION] = motion.local_rotations
     tracks = Tracks(name, motion.fps, list(NAMES), list(PARENTS), rest, keys, [0], quat.Y, 1)
-    return replace(tracks, contacts=motion.contacts, body=body, expressions=motion.expressions)
+    return replace(
+        tracks, contacts=motion.contacts, body=body, expressions=motion.expressions, face=motion.shown_face()
+    )

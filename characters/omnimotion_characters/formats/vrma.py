@@ -1,17 +1,19 @@
 """Write VRM Animation 1.0: a clip on a bare humanoid in a T-pose, which VRM tools play on any avatar."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_characters.formats import vrm_bones
+from omnimotion_characters.formats import face_rigs, face_shapes, vrm_bones
 from omnimotion_characters.formats.glb import Channels, playable
 from omnimotion_characters.formats.glb_binary import Glb
 from omnimotion_characters.formats.rigs import Rig
-from omnimotion_characters.formats.tracks import jaw_opening
 from omnimotion_motion import kinematics
 from omnimotion_motion import quaternions as quat
+from omnimotion_motion.face.bones import EYES, JAW
+from omnimotion_motion.face.shapes import SHAPE
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.skeleton import (
     JOINT_COUNT,
@@ -26,11 +28,14 @@ from omnimotion_motion.skeleton import (
 )
 
 _EXTENSION = "VRMC_vrm_animation"
+_PRESETS = ("aa", "ih", "ou", "ee", "oh", "blink", "blinkLeft", "blinkRight", "happy", "angry", "sad", "surprised")
 
 
 def write(motion: Motion, name: str, rig: Rig | None, path: Path) -> None:
     """With a VRM as the rig, the clip has that avatar's proportions, and its feet are planted at them."""
-    rest, turns, hips = _on_avatar(motion, rig) if rig else _on_our_body(motion)
+    # An avatar that is not known is taken to open its mouth by its expressions, as nearly all do.
+    posed = face_rigs.at_rest(motion, rig.joints_done_by_shapes if rig else [JAW])
+    rest, turns, hips = _on_avatar(posed, rig) if rig else _on_our_body(posed)
     joints = list(range(JOINT_COUNT))
     if rig:
         # Players drive only the bones that the avatar's own map lists.
@@ -54,25 +59,29 @@ def write(motion: Motion, name: str, rig: Rig | None, path: Path) -> None:
         if joint not in both("eye_smplhf"):
             bones[bone] = {"node": node}
             channels.add(node, "rotation", rotations[:, node])
-    extension = {"specVersion": "1.0", "humanoid": {"humanBones": bones}}
+    extension: dict[str, Any] = {"specVersion": "1.0", "humanoid": {"humanBones": bones}}
     roots = [0]
-    if expressions := _expressions(motion):
-        presets = {}
-        for preset, weights in expressions.items():
-            roots.append(glb.append("nodes", {"name": preset}))
-            presets[preset] = {"node": roots[-1]}
-            channels.add(roots[-1], "translation", weights[:, None] * quat.X)
-        extension["expressions"] = {"preset": presets}
+    for expression, weights in _expressions(motion, rig).items():
+        roots.append(glb.append("nodes", {"name": expression}))
+        kind = "preset" if expression in _PRESETS else "custom"
+        extension.setdefault("expressions", {}).setdefault(kind, {})[expression] = {"node": roots[-1]}
+        channels.add(roots[-1], "translation", weights[:, None] * quat.X)
+    if motion.local_rotations[:, EYES, :3].any():
+        roots.append(glb.append("nodes", {"name": "lookAt"}))
+        extension["lookAt"] = {"node": roots[-1]}
+        channels.add(roots[-1], "rotation", playable(playable(motion.local_rotations[:, EYES]).sum(1)))
     glb.append("scenes", {"nodes": roots})
     glb.append("animations", channels.animation(name))
     glb.document |= {"extensionsUsed": [_EXTENSION], "extensions": {_EXTENSION: extension}}
     glb.write(path)
 
 
-def _expressions(motion: Motion) -> dict[str, ndarray]:
-    """The (frames,) weights of those of VRM's preset expressions that move."""
-    opening = jaw_opening(motion)
-    return {"aa": opening} if opening.any() else {}
+def _expressions(motion: Motion, rig: Rig | None) -> dict[str, ndarray]:
+    """The (frames,) weights of those that move: VRM's presets, or ARKit's shapes if the avatar has those."""
+    own = face_rigs.expression_names(rig.graph) if rig else []
+    names = [*_PRESETS, *(name for name in own if face_shapes.meaning(name) in SHAPE)]
+    curves = face_shapes.curves(motion.shown_face(), names)
+    return {names[place]: weights for place, weights in curves.items() if weights.any()}
 
 
 def _on_avatar(motion: Motion, rig: Rig) -> tuple[ndarray, ndarray, ndarray]:

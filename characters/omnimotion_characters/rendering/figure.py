@@ -1,7 +1,7 @@
 """A body as it is drawn: its triangles, their paint, and where its vertices are in each frame."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -66,6 +66,8 @@ class Figure:
     """When it stands."""
     pose: Callable[[int], tuple[ndarray, ndarray | None]]
     """A frame's (vertices, 3) positions, and their normals unless its faces are flat."""
+    head: ndarray = field(default_factory=lambda: np.zeros(0, int))
+    """The vertices of its head, if it has a face to show."""
 
 
 def plain(triangle_count: int) -> Paint:

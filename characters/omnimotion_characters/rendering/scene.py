@@ -5,7 +5,7 @@ from numpy import ndarray
 from PIL import Image, ImageDraw, ImageFilter
 
 from omnimotion_characters.body.mesh import face_normals
-from omnimotion_characters.rendering import raster
+from omnimotion_characters.rendering import close_up, raster
 from omnimotion_characters.rendering.figure import Figure, mannequin
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion import signals
@@ -24,6 +24,10 @@ _VIEW = np.stack([_RIGHT, quat.cross(_RIGHT, _TO_CAMERA), -_TO_CAMERA], 1)
 _DISTANCE, _METRES_TALL, _METRES_WIDE, _AIM_HEIGHT = 7.0, 2.5, 1.6, 1.0
 _FRAMED_HEIGHT = 1.75
 """The camera's lengths are for a body this tall, and grow with a taller one."""
+_FACING_THE_CAMERA = (_VIEW * np.float32([1, -1, -1])).T
+_CLOSE_UP_SHARE = 0.4
+"""Of the picture's shorter side."""
+_HEAD_METRES = 0.88 * _METRES_TALL
 _NEAREST = 0.1
 _TILE, _TILES_AROUND = 0.5, 8
 _MOST_DOUBLED_PIXELS = 720
@@ -40,6 +44,9 @@ class Scene:
         # It rises with a jump or a climb.
         aims = hips * GROUND + (self._zoom * _AIM_HEIGHT + np.maximum(hips[:, 1:2] - 1.2, 0)) * quat.Y
         self._aims = signals.smooth(aims, lag_seconds * motion.fps) if lag_seconds and len(aims) > 1 else aims
+        self._head = None
+        if close_up.is_wanted(motion) and len((face := figure or close_up.mannequin_head(motion)).head):
+            self._head = close_up.enlarged(face, motion, _FACING_THE_CAMERA, _HEAD_METRES)
 
     def draw(self, frame: int, width: int, height: int) -> Image.Image:
         samples = 2 if min(width, height) <= _MOST_DOUBLED_PIXELS else 1
@@ -48,7 +55,13 @@ class Scene:
         vertices, normals = self._figure.pose(frame)
         vertices = vertices.astype(np.float32, copy=False)
         self._draw_shadow(image, camera, vertices)
-        self._draw_body(image, camera, vertices, normals, samples)
+        self._draw_body(image, camera, self._figure, vertices, normals, samples)
+        if self._head:
+            side = max(round(min(_CLOSE_UP_SHARE * width, _CLOSE_UP_SHARE * height)), 1)
+            inset = Image.new("RGB", (side, side), _SHADOW)
+            vertices, normals = self._head.pose(frame)
+            self._draw_body(inset, _Camera(np.zeros(3), 1, side, side), self._head, vertices, normals, samples)
+            image.paste(inset, (width - side, 0))
         return image
 
     def marks(self, frame: int, points: ndarray, width: int, height: int) -> ndarray:
@@ -66,16 +79,23 @@ class Scene:
         image.paste(_SHADOW, corner, Image.fromarray(covered * np.uint8(255)).filter(ImageFilter.BoxBlur(1)))
 
     def _draw_body(
-        self, image: Image.Image, camera: "_Camera", vertices: ndarray, normals: ndarray | None, samples: int
+        self,
+        image: Image.Image,
+        camera: "_Camera",
+        figure: Figure,
+        vertices: ndarray,
+        normals: ndarray | None,
+        samples: int,
     ) -> None:
         window = camera.window(vertices, samples)
         if window is None:
             return
         corner, (width, height), (x, y, depths) = window
-        paint = self._figure.paint
-        x, y = x.take(self._corners), y.take(self._corners)
+        paint = figure.paint
+        corners = self._corners if figure is self._figure else np.ascontiguousarray(figure.triangles.T)
+        x, y = x.take(corners), y.take(corners)
         drawn = np.flatnonzero((_doubled_areas(x, y) < 0) | paint.two_sided)
-        corners, x, y = self._corners.take(drawn, 1), x.take(drawn, 1), y.take(drawn, 1)
+        corners, x, y = corners.take(drawn, 1), x.take(drawn, 1), y.take(drawn, 1)
         planes = raster.Planes(x, y)
         uvs = None if paint.uvs is None else [coordinate.take(corners) for coordinate in paint.uvs.T]
 

@@ -16,6 +16,7 @@ _LEFTWARD = [SHAPE["eyeLookOutLeft"], SHAPE["eyeLookInRight"]]
 _RIGHTWARD = [SHAPE["eyeLookInLeft"], SHAPE["eyeLookOutRight"]]
 _DOWN, _UP = columns("eyeLookDown"), columns("eyeLookUp")
 _ROUNDING_ERROR = 1e-4
+_STILL = 1e-3
 
 
 def jaw_opening(local_rotations: ndarray) -> ndarray:
@@ -42,6 +43,15 @@ def following(face: ndarray, local_rotations: ndarray) -> ndarray:
     down = face[:, _DOWN] - face[:, _UP]
     leftward = face[:, _LEFTWARD] - face[:, _RIGHTWARD]
     rotations[:, EYES] = quat.from_axis_angle(np.stack([down, leftward, np.zeros_like(down)], -1) * WIDEST_GAZE_RADIANS)
+    return rotations
+
+
+def woken(face: ndarray, local_rotations: ndarray) -> ndarray:
+    """Poses in which a jaw or eyes that never turn follow the weights."""
+    rotations = local_rotations.copy()
+    for joints in ([JAW], EYES):
+        if np.abs(local_rotations[:, joints, :3]).max() < _STILL:
+            rotations[:, joints] = following(face, local_rotations)[:, joints]
     return rotations
 
 

@@ -7,20 +7,22 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Header(_message.Message):
-    __slots__ = ("joints", "fps", "seed", "frames", "metres", "up")
+    __slots__ = ("joints", "fps", "seed", "frames", "metres", "up", "face_shapes")
     JOINTS_FIELD_NUMBER: _ClassVar[int]
     FPS_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     FRAMES_FIELD_NUMBER: _ClassVar[int]
     METRES_FIELD_NUMBER: _ClassVar[int]
     UP_FIELD_NUMBER: _ClassVar[int]
+    FACE_SHAPES_FIELD_NUMBER: _ClassVar[int]
     joints: _containers.RepeatedCompositeFieldContainer[Joint]
     fps: float
     seed: int
     frames: int
     metres: float
     up: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, joints: _Optional[_Iterable[_Union[Joint, _Mapping]]] = ..., fps: _Optional[float] = ..., seed: _Optional[int] = ..., frames: _Optional[int] = ..., metres: _Optional[float] = ..., up: _Optional[_Iterable[float]] = ...) -> None: ...
+    face_shapes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, joints: _Optional[_Iterable[_Union[Joint, _Mapping]]] = ..., fps: _Optional[float] = ..., seed: _Optional[int] = ..., frames: _Optional[int] = ..., metres: _Optional[float] = ..., up: _Optional[_Iterable[float]] = ..., face_shapes: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Joint(_message.Message):
     __slots__ = ("name", "parent", "offset", "animated", "rotation", "scale")
@@ -39,7 +41,7 @@ class Joint(_message.Message):
     def __init__(self, name: _Optional[str] = ..., parent: _Optional[int] = ..., offset: _Optional[_Iterable[float]] = ..., animated: _Optional[bool] = ..., rotation: _Optional[_Iterable[float]] = ..., scale: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Frames(_message.Message):
-    __slots__ = ("times", "root_positions", "rotations", "contacts", "expressions", "misses", "translations", "jaw_open")
+    __slots__ = ("times", "root_positions", "rotations", "contacts", "expressions", "misses", "translations", "face")
     TIMES_FIELD_NUMBER: _ClassVar[int]
     ROOT_POSITIONS_FIELD_NUMBER: _ClassVar[int]
     ROTATIONS_FIELD_NUMBER: _ClassVar[int]
@@ -47,7 +49,7 @@ class Frames(_message.Message):
     EXPRESSIONS_FIELD_NUMBER: _ClassVar[int]
     MISSES_FIELD_NUMBER: _ClassVar[int]
     TRANSLATIONS_FIELD_NUMBER: _ClassVar[int]
-    JAW_OPEN_FIELD_NUMBER: _ClassVar[int]
+    FACE_FIELD_NUMBER: _ClassVar[int]
     times: _containers.RepeatedScalarFieldContainer[float]
     root_positions: _containers.RepeatedScalarFieldContainer[float]
     rotations: _containers.RepeatedScalarFieldContainer[float]
@@ -55,8 +57,8 @@ class Frames(_message.Message):
     expressions: _containers.RepeatedScalarFieldContainer[float]
     misses: _containers.RepeatedCompositeFieldContainer[Miss]
     translations: _containers.RepeatedScalarFieldContainer[float]
-    jaw_open: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, times: _Optional[_Iterable[float]] = ..., root_positions: _Optional[_Iterable[float]] = ..., rotations: _Optional[_Iterable[float]] = ..., contacts: _Optional[_Iterable[bool]] = ..., expressions: _Optional[_Iterable[float]] = ..., misses: _Optional[_Iterable[_Union[Miss, _Mapping]]] = ..., translations: _Optional[_Iterable[float]] = ..., jaw_open: _Optional[_Iterable[float]] = ...) -> None: ...
+    face: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, times: _Optional[_Iterable[float]] = ..., root_positions: _Optional[_Iterable[float]] = ..., rotations: _Optional[_Iterable[float]] = ..., contacts: _Optional[_Iterable[bool]] = ..., expressions: _Optional[_Iterable[float]] = ..., misses: _Optional[_Iterable[_Union[Miss, _Mapping]]] = ..., translations: _Optional[_Iterable[float]] = ..., face: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Miss(_message.Message):
     __slots__ = ("goal", "joint", "time", "metres", "degrees")

@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import urlparse
 
 import built
+import foreign
 import numpy as np
 import pytest
 import rigged
@@ -14,8 +15,10 @@ from playwright.sync_api import sync_playwright
 from scipy.spatial import KDTree
 
 import omnimotion
-from omnimotion_characters.formats import surfaces
+from omnimotion_characters.formats import surfaces, vrm_bones
 from omnimotion_motion import quaternions as quat
+from omnimotion_motion.face.shapes import FACE_SHAPES, SHAPE, pose
+from omnimotion_motion.face.visemes import VISEMES
 from omnimotion_motion.skeleton import JOINT, NAMES
 
 WALK = built.lively(40)
@@ -43,7 +46,8 @@ def in_three(program, npm_package):
         page.route("http://localhost/**", serve)  # Answered from files, so that nothing is served or fetched.
         page.goto("http://localhost/in_three.html")
         page.wait_for_function("window.play !== undefined")
-        yield lambda file, vrma=None: page.evaluate("given => play(...given)", [file, vrma, [n / 30 for n in FRAMES]])
+        times = [frame / 30 for frame in FRAMES]
+        yield lambda file, vrma=None, call="play": page.evaluate(f"given => {call}(...given)", [file, vrma, times])
 
 
 def worst_millimetres(played, ours):
@@ -94,6 +98,41 @@ def test_three_vrm_plays_our_vrma_on_a_vrm_0(in_three, folder, shared, record_pr
     errors = [worst_millimetres(in_three(*files), ours) for files in (["hero.vrm", "walk.vrma"], ["walk.vrm"])]
     record_property("millimetres", errors)
     assert max(errors) < 1
+
+
+def test_three_gives_the_face_its_weights(in_three, folder, shared):
+    face = np.random.default_rng(0).random((WALK.frames, 52))
+    for rig in (None, shared / "samples/rigs/rpm_mixamo_names_blendshapes.glb"):
+        WALK.with_face(face).save("face.glb", rig=rig)
+        played = [[frame[name] for name in FACE_SHAPES] for frame in in_three("face.glb", call="shapes")]
+        assert np.abs(played - face[FRAMES]).max() < 1e-4
+
+
+def test_three_vrm_plays_our_expressions_and_gaze(in_three, folder):
+    face = np.zeros((WALK.frames, 52))
+    face[FRAMES] = VISEMES["aa"], pose(eyeBlink=1), pose(eyeLookOutLeft=0.4, eyeLookInRight=0.4)
+    WALK.with_face(face).save("face.vrma")
+    WALK.with_face(face).save("own.glb")
+    document, binary = foreign.split_glb(Path("own.glb").read_bytes())
+    binds = {"aa": "jawOpen", "blink": "eyeBlinkLeft"}
+    presets = {
+        name: {"morphTargetBinds": [{"node": len(document["nodes"]) - 1, "index": SHAPE[shape], "weight": 1}]}
+        for name, shape in binds.items()
+    }
+    vrm = {
+        "specVersion": "1.0",
+        "meta": {"name": "hero", "authors": ["tests"], "licenseUrl": "https://vrm.dev/licenses/1.0/"},
+        "humanoid": {"humanBones": {bone: {"node": JOINT[name]} for name, bone in vrm_bones.names_for(NAMES).items()}},
+        "expressions": {"preset": presets},
+        "lookAt": {"type": "bone"},
+    }
+    Path("hero.bin").write_bytes(binary)
+    document |= {"extensionsUsed": ["VRMC_vrm"], "extensions": {"VRMC_vrm": vrm}}
+    Path("hero.gltf").write_text(json.dumps(document | {"buffers": [{"uri": "hero.bin", "byteLength": len(binary)}]}))
+    played = [
+        [frame[name] for name in (*binds.values(), "yaw")] for frame in in_three("hero.gltf", "face.vrma", "shapes")
+    ]
+    assert np.abs(played - np.diag([1, 1, np.degrees(0.2)])).max() < 0.02
 
 
 def test_a_character_packed_with_meshopt_is_a_rig_and_a_take(in_three, folder, npm_package, gltf_problems):
