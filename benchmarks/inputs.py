@@ -29,6 +29,7 @@ def conditions(generator, folder, seconds):
         "Targets": {
             "targets": [{"time": time, "joint": "right_wrist", "position": place} for time, place in wrist.items()]
         },
+        "A mood": {"moods": [{"time": 0, "mood": "angry"}]},
         "Keyframes": {"keep": [{"motion": take, "start": time} for time in (0, *times)]},
     }
     edit = {"Edit": {"edit": {"motion": take, "start": 2, "end": 3}}}

@@ -47,6 +47,17 @@ def status(address, method, message, token=TOKEN, timeout=60, **metadata):
     return Code.OK
 
 
+def test_under_load_a_seed_still_gives_the_motion_that_it_does_embedded(client, generator):
+    prompts = ["a person walks", "someone dances wildly", "jump"]
+
+    def make(maker, seed):
+        return maker.generate(prompts[seed % 3], seconds=7, seed=seed)
+
+    with ThreadPoolExecutor(6) as pool:
+        served = list(pool.map(make, [client] * 12, range(12)))
+    assert max(built.apart(motion, make(generator, seed)) for seed, motion in enumerate(served)) < 1e-5
+
+
 def test_one_request_gives_one_motion_embedded_over_grpc_and_as_a_job(client, generator, command, folder):
     built.walk().save("style.bvh")
     request = {
