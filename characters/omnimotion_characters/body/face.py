@@ -56,7 +56,7 @@ def load() -> FacedBody:
     with np.load(FILE) as stored:
         added = stored["added_positions"]
         joints, weights = _on_the_head(body.joints, body.weights)
-        first_slot = np.tile(np.uint8([1, 0, 0, 0]), (len(added), 1))
+        first_slot = np.tile(np.array([1, 0, 0, 0], np.uint8), (len(added), 1))
         whole = mesh.Mesh(
             positions=np.concatenate([body.positions, added]),
             triangles=np.concatenate([body.triangles, stored["added_triangles"]]),

@@ -40,7 +40,7 @@ def expression_names(graph: Graph) -> list[str]:
 
 def named_curves(face: ndarray, graph: Graph | None) -> dict[str, ndarray]:
     """The curves that move, for a clip that is apart from its meshes: under their shapes' names, or else ARKit's."""
-    named = {}
+    named: dict[str, ndarray] = {}
     for names in dict.fromkeys(tuple(surface.shapes) for surface in (graph.surfaces if graph else ())):
         named |= {names[place]: curve for place, curve in curves(face, names, graph).items()}
     named = named or dict(zip(FACE_SHAPES, face.T, strict=True))

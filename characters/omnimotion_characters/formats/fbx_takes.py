@@ -44,7 +44,7 @@ def first_bone(tracks: Tracks) -> int:
 
 def custom_curves(tracks: Tracks) -> dict[str, ndarray]:
     """What is keyed as properties of the first bone, which engines import as curves."""
-    curves = {}
+    curves: dict[str, ndarray] = {}
     has_shapes = tracks.with_mesh and tracks.graph and any(surface.shapes for surface in tracks.graph.surfaces)
     if tracks.face is not None and not has_shapes:
         curves |= face_rigs.named_curves(tracks.face, tracks.graph)

@@ -24,7 +24,7 @@ _VIEW = np.stack([_RIGHT, quat.cross(_RIGHT, _TO_CAMERA), -_TO_CAMERA], 1)
 _DISTANCE, _METRES_TALL, _METRES_WIDE, _AIM_HEIGHT = 7.0, 2.5, 1.6, 1.0
 _FRAMED_HEIGHT = 1.75
 """The camera's lengths are for a body this tall, and grow with a taller one."""
-_FACING_THE_CAMERA = (_VIEW * np.float32([1, -1, -1])).T
+_FACING_THE_CAMERA = (_VIEW * np.array([1, -1, -1], np.float32)).T
 _CLOSE_UP_SHARE = 0.4
 """Of the picture's shorter side."""
 _HEAD_METRES = 0.88 * _METRES_TALL
@@ -57,7 +57,7 @@ class Scene:
         self._draw_shadow(image, camera, vertices)
         self._draw_body(image, camera, self._figure, vertices, normals, samples)
         if self._head:
-            side = max(round(min(_CLOSE_UP_SHARE * width, _CLOSE_UP_SHARE * height)), 1)
+            side = max(round(_CLOSE_UP_SHARE * min(width, height)), 1)
             inset = Image.new("RGB", (side, side), _SHADOW)
             vertices, normals = self._head.pose(frame)
             self._draw_body(inset, _Camera(np.zeros(3), 1, side, side), self._head, vertices, normals, samples)

@@ -34,7 +34,8 @@ BLOCKS = ((1, 1), (1, 1), (1, 1), (2, 1), (1, 1), (2, 0), (4, 0), (8, 0))
 """Of each residual block: its taps' spacing in frames, and how many of them lie in the future."""
 FUTURE_FRAMES = sum(spacing * ahead for spacing, ahead in BLOCKS)
 PAST_FRAMES = sum(spacing * (TAPS - 1) for spacing, _ in BLOCKS) - FUTURE_FRAMES
-SEALED, SPEAKING, OUTPUTS = range(len(MOUTH), len(MOUTH) + 3)
+OUTPUTS = len(MOUTH) + 2
+SEALED, SPEAKING = OUTPUTS - 2, OUTPUTS - 1
 """After the mouth's shapes come two more logits: that the lips are together, and that anybody speaks."""
 _SEALING = (0.1, 0.4)
 """Between these probabilities the lips come together."""

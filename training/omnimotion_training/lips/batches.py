@@ -97,7 +97,7 @@ class Batches:
         if self._gets("noise"):
             heard += self._behind("noise", self._excerpt(self._hiss) * self._colour(random.uniform(-35, 18), 3))
         if self._music and self._gets("music"):
-            track = self._excerpt(self._music[random.integers(len(self._music))])
+            track = self._excerpt(self._music[int(random.integers(len(self._music)))])
             filters = lips.mel_filters(_WARPS[random.integers(len(_WARPS))])
             heard += self._behind("music", track @ filters * self._colour(random.normal(5, 8), 4))
         if self._gets("narrow"):

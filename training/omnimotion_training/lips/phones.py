@@ -109,7 +109,7 @@ def articulated(timings: list[Timing], levels: ndarray, rate: float) -> tuple[nd
             stress = np.clip((levels[steps].max() / usual_level) ** _STRESS_EXPONENT, *_STRESS_RANGE)
             poses[steps, SHAPE["jawOpen"]] *= stress
         dominance[steps] = in_opening
-        dominance[np.ix_(steps, _SPREAD)] = in_rounding
+        dominance[steps[:, None], _SPREAD] = in_rounding
         if phone == SILENCE and end - start < _SHORTEST_PAUSE_SECONDS:
             dominance[steps] *= 0.1
         sealed[steps[: round(len(steps) * _CLOSED_SHARE.get(phone, 0))]] = True

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -94,7 +95,10 @@ def train(
     rate = _TUNING_RATE if start else _FRESH_RATE
     last = list(network["last"].parameters())
     others = [parameter for name, parameter in network.named_parameters() if not name.startswith("last")]
-    groups = [{"params": others}, {"params": last, "lr": _LAST_LAYER_TUNING_RATE if start else rate}]
+    groups: list[dict[str, Any]] = [
+        {"params": others},
+        {"params": last, "lr": _LAST_LAYER_TUNING_RATE if start else rate},
+    ]
     optimiser = torch.optim.AdamW(groups, rate, (0.9, 0.98), weight_decay=_WEIGHT_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda done: _rate_factor((done + 1) / (steps + 1)))
     for step in range(1, steps + 1):
