@@ -17,15 +17,18 @@ from omnimotion import Generator, models
 from omnimotion.cli import run
 from omnimotion.loading import OpenedModel
 from omnimotion_backend.graphs import archive
+from omnimotion_backend.stores import weights
 from omnimotion_backend.stores.catalogue import Catalogue
 from omnimotion_denoiser.batching import Batcher
+from omnimotion_denoiser.config import NetworkConfig
 from omnimotion_denoiser.torch_runtime import torch_denoiser
 from omnimotion_encoders.learned import Encoders
 from omnimotion_engine import checkpoints
 from omnimotion_engine.clips import ClipRequest
 from omnimotion_motion import audio, features
 from omnimotion_motion.goals import Goals
-from omnimotion_training.model import Model
+from omnimotion_training import exporting
+from omnimotion_training.model import Model, build_model
 
 STARTER = models.find("starter")
 VERSION_1 = Path(__file__).parents[1] / "stored" / "checkpoint-1"
@@ -84,6 +87,38 @@ def test_float32_graphs_give_what_torch_does(tmp_path, in_torch, inputs, clip_re
         exact.denoiser("cpu").sample(clip_requests), in_torch[1].sample(clip_requests), strict=True
     ):
         assert np.abs(ours - theirs).max() < 5e-3
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_graphs_of_the_other_architectures_give_what_torch_does_at_any_length(tmp_path, inputs, plain):
+    conditions = {"text": {"width": 8}, "history": {"width": 20}, "speech": {"width": 8, "encoder": "residual"}}
+    sizes = {"layers": 2, "width": 16, "heads": 2, "feed_forward": 24, "frames_per_token": 1 if plain else 2}
+    record = checkpoints.load_record(STARTER, "denoiser")
+    parts = dict.fromkeys(record.parts, 3)
+    network = NetworkConfig(**sizes, plain=plain, cached_prefix=False, parts=parts, conditions=conditions)
+    torch.manual_seed(0)
+    model = build_model(network, record.space)
+    for tensor in model.state_dict().values():
+        tensor.uniform_(0.1 if tensor.ndim == 1 else -0.3, 0.3)
+    changes = {
+        "format_version": 3,
+        "conditions": list(conditions),
+        "config": record.config | {"network": network.model_dump()},
+    }
+    checkpoints.save(tmp_path, record.model_copy(update=changes), weights.stored(model))
+    exporting.export(tmp_path, int8=False)
+    record, model = Model.load(tmp_path)
+    opened = OpenedModel(tmp_path)
+    speech = opened.encoders().encode("speech", inputs["speech"])
+    assert np.allclose(speech, Encoders(model.encoders).encode("speech", inputs["speech"]), atol=1e-4)
+    text = np.random.default_rng(0).standard_normal((11, 8), np.float32)
+    history = inputs["reference"][:10]
+    asked = [ClipRequest(30, (0,), text[:2]), ClipRequest(60, (1,), text, history, {"speech": speech}, new_prompt=True)]
+    graphs = opened.denoiser("cpu")
+    expected = torch_denoiser(record, model, graphs.config.sampling, torch.device("cpu")).sample(asked)
+    assert all(
+        np.allclose(ours, theirs, atol=1e-3) for ours, theirs in zip(graphs.sample(asked), expected, strict=True)
+    )
 
 
 def test_the_shipped_graphs_are_the_starters_and_keep_poses_within_a_centimetre(generator, in_torch, clip_requests):

@@ -18,6 +18,7 @@ from omnimotion_engine.clips import ClipRequest
 from omnimotion_engine.conditions import padded
 from omnimotion_motion import features, reaching, signals
 from omnimotion_motion.errors import first_problem
+from omnimotion_motion.goals import Goals
 from omnimotion_motion.skeleton import BODY_JOINT_COUNT
 
 _FURTHEST_METRES = 0.4
@@ -100,16 +101,17 @@ class Denoiser:
         """What would have to be added to each predicted clip for it to meet its goals."""
         corrections = np.zeros(clean.shape, np.float32)
         for index, (predicted, request) in enumerate(zip(clean, requests, strict=True)):
-            if (goals := request.goals) and goals.binding:
-                motion = features.decode(
-                    self._features(predicted, request)[: goals.frames, features.PART_COLUMNS["body"]]
-                )
-                met = reaching.with_course_corrected(
-                    motion, goals, 1 if request.history is None else len(request.history)
-                )
-                met = reaching.reached(reaching.with_kept(met, goals, BODY_JOINT_COUNT), goals, 1, _FURTHEST_METRES)
-                before, after = (
-                    self._space.standardised(features.encode(version, body_only=True)) for version in (motion, met)
-                )
-                corrections[index, : goals.frames] = after - before
+            if request.goals and request.goals.binding:
+                corrections[index, : request.goals.frames] = self._correction(predicted, request, request.goals)
         return corrections
+
+    def _correction(self, predicted: ndarray, request: ClipRequest, goals: Goals) -> ndarray:
+        body_features = self._features(predicted, request)[: goals.frames, features.PART_COLUMNS["body"]]
+        motion = features.decode(body_features)
+        settled_frames = 1 if request.history is None else len(request.history)
+        met = reaching.with_course_corrected(motion, goals, settled_frames)
+        met = reaching.with_kept(met, goals, BODY_JOINT_COUNT)
+        met = reaching.reached(met, goals, 1, _FURTHEST_METRES)
+        before = self._space.standardised(features.encode(motion, body_only=True))
+        after = self._space.standardised(features.encode(met, body_only=True))
+        return after - before

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from omnimotion_denoiser.devices import fastest_dtype
 from omnimotion_motion.audio import Sound
 from omnimotion_motion.face import lips
 from omnimotion_motion.face.lips import BLOCKS, SEALED, TAPS, WIDTH, Lips
@@ -66,7 +67,7 @@ class Network(nn.ModuleDict):
 
 
 def _loss(network: Network, batch: Batch) -> Tensor:
-    with torch.autocast("cpu", enabled=torch.cpu._is_avx512_bf16_supported()):
+    with torch.autocast("cpu", enabled=fastest_dtype(torch.device("cpu")) == torch.bfloat16):
         logits, phone_logits = network(torch.from_numpy(batch.inputs))
     wanted = torch.from_numpy(batch.outputs)
     errors = functional.binary_cross_entropy_with_logits(logits, wanted.nan_to_num(), reduction="none")
