@@ -25,7 +25,7 @@ from omnimotion_motion.cleanup import plant_feet
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.skeleton import JOINT
 from omnimotion_motion.timing import FPS
-from omnimotion_training.actions import catalogue, warping
+from omnimotion_training.actions import catalogue, inspection, warping
 from omnimotion_training.actions.labels import is_held_out
 from omnimotion_training.actions.library import Library
 from omnimotion_training.actions.performer import Performer
@@ -33,6 +33,7 @@ from omnimotion_training.actions.performer import Performer
 TAKES = 240
 FRAMES = 20 * FPS
 WIDEST_JAW = 0.4
+ATTEMPTS = 3
 SEAT_METRES = (0.42, 0.52)
 POSTURES = {"standing": (0.62, "idle"), "sitting": (0.26, "sit-idle"), "walking": (0.12, "walk")}
 """Each one's share of the takes, and the action that gives its body."""
@@ -95,6 +96,18 @@ def manner_over(host, random):
     return str(random.choice(names, p=shares / shares.sum()))
 
 
+def cleanly_gesturing(speaker, body, levels):
+    """Low gestures can sink into a seated body, so such a take is made again, and the best is kept."""
+    attempts = []
+    for _ in range(ATTEMPTS):
+        motion = speaker.gesturing(body, levels)
+        frames_inside = np.count_nonzero(inspection.depths(motion))
+        if not frames_inside:
+            return motion
+        attempts.append((frames_inside, motion))
+    return min(attempts, key=lambda attempt: attempt[0])[1]
+
+
 def with_jaw(motion, opening):
     rotations = motion.local_rotations.copy()
     rotations[:, JOINT["jaw"]] = quat.about(quat.X, opening * WIDEST_JAW)
@@ -115,7 +128,7 @@ def main(data, out):
         speaker = Speaker(performer, manner, shown_over(host, MANNERS[manner].accents), random)
         pool = recorded if random.random() < 0.35 else readings
         heard, opening = speech(pool[random.integers(len(pool))], FRAMES, random)
-        motion = speaker.gesturing(body_of(host, performer, random), loudness(heard))
+        motion = cleanly_gesturing(speaker, body_of(host, performer, random), loudness(heard))
         name = f"{posture}-{number:03}"
         formats.save(with_jaw(motion, opening), out / f"{name}.npz")
         wavfile.write(out / "audio" / f"{name}.wav", SPEECH_SAMPLES * FPS, heard.ravel())
