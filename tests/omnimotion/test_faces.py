@@ -1,5 +1,7 @@
 """The face of a generated motion, and what sound makes the body do."""
 
+import json
+
 import built
 import numpy as np
 import pytest
@@ -112,3 +114,12 @@ def test_only_dancing_waits_for_the_music(late_drums, text, prompts):
 def test_nobody_dances_to_a_silent_intro(generator, late_drums):
     speeds = np.linalg.norm(np.diff(generator.generate(music=late_drums, seed=0).joint_positions(), axis=0), axis=2)
     assert speeds[:105].mean() < 0.25 * speeds[150:].mean()
+
+
+def test_a_job_gives_the_same_face(generator, command, line, folder):
+    request = {"text": "says it sadly", "speech": [{"audio": "line.wav"}], "seed": 3}
+    (folder / "batch.jsonl").write_text(json.dumps(request | {"name": "line", "output": {"format": "npz"}}))
+    command("jobs", "fetch", command("jobs", "submit", "batch.jsonl").strip(), "-o", "out")
+    face = omnimotion.load("out/line.npz").face
+    assert face[:, MOUTH].max() > 0.3
+    assert np.abs(face - generator.generate(request=request).face).max() < 0.02

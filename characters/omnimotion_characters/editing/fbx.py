@@ -28,7 +28,7 @@ _KEY_RECORDS = ("KeyTime", "KeyValueFloat", "KeyAttrFlags", "KeyAttrDataFloat", 
 
 
 def takes(file: Input) -> list[tuple[str, Take]]:
-    graph, found, _, starts = fbx_reader.read_takes(file)
+    graph, found, _, starts, _ = fbx_reader.read_takes(file)
     return [
         (name, Take(graph, transforms, fps, start))
         for (name, fps, transforms), start in zip(found, starts, strict=True)

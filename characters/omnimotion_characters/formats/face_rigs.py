@@ -1,6 +1,6 @@
 """How a character's face is moved: by its shapes, by the shapes behind a VRM's expressions, or by its bones."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,9 +8,10 @@ from numpy import ndarray
 
 from omnimotion_characters.formats import face_shapes
 from omnimotion_characters.formats.scene_graph import Graph
+from omnimotion_characters.retargeting.animation import Recording
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.face import bones
-from omnimotion_motion.face.shapes import FACE_SHAPES, pose
+from omnimotion_motion.face.shapes import FACE_SHAPES, SHAPE, pose
 from omnimotion_motion.motion import Motion
 
 _TRIALS = (([bones.JAW], pose(jawOpen=0.5)), (bones.EYES, pose(eyeLookUp=0.5, eyeLookOutLeft=0.5, eyeLookInRight=0.5)))
@@ -72,3 +73,27 @@ def at_rest(motion: Motion, joints: list[int]) -> Motion:
     rotations = motion.local_rotations.copy()
     rotations[:, joints] = quat.IDENTITY
     return replace(motion, local_rotations=rotations)
+
+
+def with_faces(
+    recordings: list[Recording], weights_of: Callable[[Recording], Iterable[tuple[str, ndarray]]]
+) -> list[Recording]:
+    """With the weights that a file gives ARKit's shapes. Among several people, it is not known whose they are."""
+    takes = [recording.take for recording in recordings]
+    return [
+        _with_face(recording, weights_of(recording)) if takes.count(recording.take) == 1 else recording
+        for recording in recordings
+    ]
+
+
+def _with_face(recording: Recording, named_weights: Iterable[tuple[str, ndarray]]) -> Recording:
+    motion = recording.motion
+    face = np.zeros_like(motion.face)
+    for name, weights in named_weights:
+        column = SHAPE.get(face_shapes.meaning(name) or "")
+        if column is not None and len(weights) == motion.frames:
+            face[:, column] = np.fmax(face[:, column], weights.clip(0, 1))
+    if not face.any():
+        return recording
+    rotations = bones.woken(face, motion.local_rotations)
+    return replace(recording, motion=replace(motion, face=face, local_rotations=rotations))

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_characters.formats import fbx_surfaces
+from omnimotion_characters.formats import face_rigs, fbx_surfaces
 from omnimotion_characters.formats.fbx_binary import OUR_MARK, ROTATION_ORDERS
 from omnimotion_characters.formats.inputs import Input
 from omnimotion_characters.formats.limits import MAX_JOINT_FRAMES, check_timing
@@ -27,20 +27,21 @@ _MOST_SECONDS = 600
 
 
 def read(file: Input) -> list[Recording]:
-    graph, takes, ours, _ = read_takes(file)
-    return [replace(recording, ours=recording.take in ours) for recording in graph.recordings(takes, file.hints)]
+    graph, takes, ours, _, weights = read_takes(file)
+    recordings = face_rigs.with_faces(graph.recordings(takes, file.hints), lambda recording: weights[recording.take])
+    return [replace(recording, ours=recording.take in ours) for recording in recordings]
 
 
 def read_rig(file: Input) -> tuple[Graph, Poses | None]:
     """The character, and its first take."""
-    graph, takes, _, _ = read_takes(file, "rig")
+    graph, takes, *_ = read_takes(file, "rig")
     return graph, graph.world(takes[0][2], {}) if takes else None
 
 
 def read_takes(
     file: Input, purpose: str = "takes"
-) -> tuple[Graph, list[tuple[str, float, ndarray]], set[str], list[float]]:
-    """The graph, its takes, the names of those that we wrote last, and the second at which each starts."""
+) -> tuple[Graph, list[tuple[str, float, ndarray]], set[str], list[float], dict[str, list[tuple[str, ndarray]]]]:
+    """The graph, its takes, those that we wrote last, the second at which each starts, and each one's named weights."""
     if not find_spec("ufbx"):
         raise OmniMotionError("reading FBX needs ufbx, which on Windows has wheels only up to Python 3.13")
     command = [sys.executable, "-P", str(Path(__file__).with_name("fbx_worker.py")), str(MAX_JOINT_FRAMES), purpose]
@@ -73,10 +74,14 @@ def read_takes(
         # Blender names a take "Armature|walk".
         names = [name.rpartition("|")[2] for name in facts["takes"]]
         takes = [(name, facts["fps"], stored[f"take{number}"]) for number, name in enumerate(names)]
+        weights = {
+            name: list(zip(facts["weight_names"][number], stored[f"weights{number}"], strict=True))
+            for number, name in enumerate(names)
+        }
     marks = dict(zip(names, facts["descriptions"], strict=True))
     our_marks = [mark for mark in marks.values() if mark.startswith(OUR_MARK)]
     latest = max(our_marks, key=lambda mark: (len(mark), mark), default=None)
-    return graph, takes, {name for name, mark in marks.items() if mark == latest}, facts["starts"]
+    return graph, takes, {name for name, mark in marks.items() if mark == latest}, facts["starts"], weights
 
 
 def _fbx_node(properties: dict[str, Any], default: ndarray) -> FbxNode:

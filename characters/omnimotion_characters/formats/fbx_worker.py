@@ -13,6 +13,7 @@ import numpy as np
 import ufbx
 
 _KEPT: list[object] = []
+_MOST_WEIGHT_CURVES = 500
 _COMPOSING = ("PreRotation", "PostRotation", "RotationOffset", "RotationPivot", "ScalingOffset", "ScalingPivot")
 
 
@@ -153,6 +154,18 @@ def _compositions(everything: list[_Held], nodes: list[_Held]) -> list[dict[str,
     ]
 
 
+def _weight_curves(stack: _Held, nodes: dict[int, int]) -> dict[str, tuple[_Held, float]]:
+    """By name, the curves of blend shapes and of bones' own properties, each with the value that stands for 1."""
+    curves = {}
+    for layer in stack.layers:
+        for prop in layer.anim_props:
+            if prop.prop_name == "DeformPercent":
+                curves[prop.element.name] = prop.anim_value, 100.0
+            elif prop.element.element_id in nodes and not prop.prop_name.startswith("Lcl "):
+                curves.setdefault(prop.prop_name, (prop.anim_value, 1.0))
+    return dict(list(curves.items())[:_MOST_WEIGHT_CURVES])
+
+
 def sample(content: bytes, most_keys: int, as_rig: bool) -> dict[str, Any]:
     """As a rig, a file gives its meshes too, and only its first take."""
     loaded = ufbx.load_memory(
@@ -184,6 +197,7 @@ def sample(content: bytes, most_keys: int, as_rig: bool) -> dict[str, Any]:
     arrays = {"defaults": defaults}
     takes: list[str] = []
     starts: list[float] = []
+    weight_names: list[list[str]] = []
     descriptions: list[str] = []
     for stack in scene.anim_stacks:
         spans = [
@@ -203,7 +217,9 @@ def sample(content: bytes, most_keys: int, as_rig: bool) -> dict[str, Any]:
         end = last if last < end - 1 else end
         start, end = (start, end) if end > start else (first, last)
         frames = round((end - start) * fps) + 1
-        most_keys -= frames * len(nodes)
+        curves = {} if as_rig else _weight_curves(stack, ids)
+        # A key of a node is ten numbers.
+        most_keys -= frames * (len(nodes) + len(curves) // 10)
         if most_keys < 0 or frames < 1:
             raise ValueError("its takes are over the limit of size")
         transforms = np.tile(defaults, (frames, 1, 1))
@@ -213,6 +229,11 @@ def sample(content: bytes, most_keys: int, as_rig: bool) -> dict[str, Any]:
                 _flat(nodes[place].raw.evaluate_transform(anim, start + n / fps)) for n in range(frames)
             ]
         arrays[f"take{len(takes)}"] = transforms
+        weights = np.zeros((len(curves), frames), np.float32)
+        for row, (curve, whole) in enumerate(curves.values()):
+            weights[row] = [ufbx.evaluate_anim_value_real(curve.raw, start + n / fps) / whole for n in range(frames)]
+        arrays[f"weights{len(takes)}"] = weights
+        weight_names.append(list(curves))
         takes.append(stack.name)
         starts.append(start)
         description = _property(stack, "Description")
@@ -229,6 +250,7 @@ def sample(content: bytes, most_keys: int, as_rig: bool) -> dict[str, Any]:
         "fps": fps,
         "takes": takes,
         "starts": starts,
+        "weight_names": weight_names,
         "descriptions": descriptions,
         "compositions": _compositions(everything, nodes),
     }

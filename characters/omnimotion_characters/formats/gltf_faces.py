@@ -14,11 +14,10 @@ from omnimotion_characters.formats.gltf_document import Document, sampled
 from omnimotion_characters.formats.gltf_surfaces import shape_names
 from omnimotion_characters.formats.surfaces import Surface
 from omnimotion_characters.retargeting.animation import Recording
-from omnimotion_motion.face import bones
 from omnimotion_motion.face.shapes import FACE_SHAPES, GAZE, SHAPE, SHAPE_COUNT, columns
 
 _USUAL_SHAPES = sorted([*columns("eyeBlink", "jawOpen"), *GAZE])
-"""All that a motion with no speech and no mood moves. The rest would double the size of its file."""
+"""All that a motion with no speech and no mood moves. The rest would add half a megabyte to its file."""
 
 
 def with_expressions(surfaces: Sequence[Surface], document: dict[str, Any]) -> list[Surface]:
@@ -63,40 +62,23 @@ def add_mannequins_face(glb: Glb, faces: Sequence[ndarray]) -> None:
     glb.document["materials"][0]["pbrMetallicRoughness"]["baseColorFactor"] = [1, 1, 1, 1]
 
 
-def with_faces(recordings: list[Recording], document: Document) -> list[Recording]:
-    """With the weights of ARKit's shapes, for each take that is of one person."""
-    animations = document.json.get("animations", [])
+def shape_weights(document: Document, recording: Recording) -> Iterator[tuple[str, ndarray]]:
+    """The names and (frames,) weights of those of ARKit's shapes that a recording's animation moves."""
+    animations = document.json["animations"]
     names = [str(animation.get("name", "")).rpartition("|")[2] for animation in animations]
-    takes = [recording.take for recording in recordings]
-    return [
-        _with_face(recording, document, animations[names.index(recording.take)])
-        if takes.count(recording.take) == 1 and names.count(recording.take) == 1
-        else recording
-        for recording in recordings
-    ]
-
-
-def _with_face(recording: Recording, document: Document, animation: dict[str, Any]) -> Recording:
-    motion = recording.motion
-    face = np.zeros_like(motion.face)
+    if names.count(recording.take) != 1:
+        return
+    animation = animations[names.index(recording.take)]
     for channel in animation["channels"]:
         if channel["target"]["path"] != "weights":
             continue
         node = document.json["nodes"][channel["target"]["node"]]
-        meanings = [face_shapes.meaning(name) for name in shape_names(document.json["meshes"][node["mesh"]])]
-        places = [place for place, name in enumerate(meanings) if name in SHAPE]
-        if not places:
-            continue
-        start = min(document.accessor(sampler["input"])[0, 0] for sampler in animation["samplers"])
+        shapes = shape_names(document.json["meshes"][node["mesh"]])
         sampler = animation["samplers"][channel["sampler"]]
-        clock = document.accessor(sampler["input"])[:, 0]
-        keys = document.accessor(sampler["output"]).reshape(-1, len(meanings))
-        times = start + np.arange(motion.frames) / motion.fps
-        for place in places:
-            column = SHAPE[str(meanings[place])]
-            weights = sampled(clock, keys[:, place, None], sampler.get("interpolation"), times)[:, 0]
-            face[:, column] = np.maximum(face[:, column], weights.clip(0, 1))
-    if not face.any():
-        return recording
-    rotations = bones.woken(face, motion.local_rotations)
-    return replace(recording, motion=replace(motion, face=face, local_rotations=rotations))
+        start = min(document.accessor(other["input"])[0, 0] for other in animation["samplers"])
+        times = start + np.arange(recording.motion.frames) / recording.motion.fps
+        for place, name in enumerate(shapes):
+            if face_shapes.meaning(name) in SHAPE:
+                clock = document.accessor(sampler["input"])[:, 0]
+                keys = document.accessor(sampler["output"]).reshape(-1, len(shapes))[:, place, None]
+                yield name, sampled(clock, keys, sampler.get("interpolation"), times)[:, 0]

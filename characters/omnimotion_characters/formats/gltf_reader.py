@@ -2,8 +2,9 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
-from omnimotion_characters.formats import gltf_faces, gltf_surfaces, own_clips
+from omnimotion_characters.formats import face_rigs, gltf_faces, gltf_surfaces, own_clips
 from omnimotion_characters.formats.gltf_document import Document, refusing_damage
 from omnimotion_characters.formats.inputs import Input
 from omnimotion_characters.formats.scene_graph import Graph
@@ -17,7 +18,8 @@ def read(file: Input) -> list[Recording]:
         order = document.skeleton_nodes()
         graph = document.graph(order)
         recordings = graph.recordings(document.takes(order, graph.defaults), file.hints)
-        return own_clips.marked(gltf_faces.with_faces(recordings, document), document.json)
+        recordings = face_rigs.with_faces(recordings, partial(gltf_faces.shape_weights, document))
+        return own_clips.marked(recordings, document.json)
 
 
 def read_rig(file: Input) -> tuple[Graph, Poses | None]:

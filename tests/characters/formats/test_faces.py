@@ -103,6 +103,7 @@ def test_ready_player_me_speaks_by_arkits_shapes_alone_and_blender_agrees(talkin
     # Its shapes turn the eyeballs, so its bones must not turn them again.
     assert np.ptp(keys["LeftEye"]["rotation"], axis=0).max() < 1e-4
     assert np.abs(bones.gaze(omnimotion.load("talk.glb").local_rotations)[-1] - [0, 0.3]).max() < 0.01
+    assert np.abs(omnimotion.load("talk.fbx").face - POSES).max() < 1e-4
     script = Path(__file__).with_name("shapes_in_blender.py")
     command = [program("blender"), "-b", "--python-exit-code", "1", "-P", script, "--", "talk.glb", "talk.fbx"]
     printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
@@ -175,7 +176,7 @@ def test_a_jaw_bone_rests_where_a_shape_already_opens_its_skin(talking, folder):
 def test_an_fbx_clip_with_no_mesh_has_a_curve_for_each_shape_that_moves(talking, folder):
     talking.save("talk.fbx")
     talking.save("own.fbx", rig=avatar(folder, {"Jaw_Open": "jawOpen"}), mesh=False)
-    assert b"d|mouthPucker" in (folder / "talk.fbx").read_bytes()
+    assert np.abs(omnimotion.load("talk.fbx").face - POSES).max() < 1e-4
     assert b"cheekPuff" not in (folder / "talk.fbx").read_bytes()
     assert b"d|Jaw_Open" in (folder / "own.fbx").read_bytes()
 
