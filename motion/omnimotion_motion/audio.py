@@ -131,13 +131,16 @@ class Sound:
         return np.concatenate([np.zeros((2, 0), np.float32), *self._decoded(rate)], 1)
 
     def _mono(self, rate: int) -> ndarray:
-        parts = list(self._decoded(rate))
+        # The memory of two large buffers goes back to the system. That of many small arrays would not.
+        buffers = (bytearray(), bytearray())
+        for part in self._decoded(rate):
+            for buffer, channel in zip(buffers, part, strict=True):
+                buffer.extend(channel.tobytes())
+        left, right = (np.frombuffer(buffer, np.float32) for buffer in buffers)
         # Channels that were wired in opposite phase would cancel.
-        sign = 1 if sum(float(left @ right) for left, right in parts) >= 0 else -1
-        # Part by part, so that an hour of sound is not held twice.
-        for index, (left, right) in enumerate(parts):
-            parts[index] = (left + sign * right) / 2
-        return np.concatenate([np.zeros(0, np.float32), *parts])
+        mono = left + right if left @ right >= 0 else left - right
+        mono /= 2
+        return mono
 
     def framed(self, samples_per_frame: int) -> ndarray:
         """One channel, as (frames of motion, samples). Silence is refused."""
