@@ -192,3 +192,11 @@ def test_a_preview_of_a_speaker_has_a_close_up_in_its_corner(talking):
     changed_rows = np.flatnonzero((np.abs(corner(1) - corner(2)).max(2) > 60).any(1))
     assert len(changed_rows) > 10
     assert np.median(changed_rows) > 100
+
+
+def test_stored_motions_open_with_their_face_or_with_one_at_rest():
+    stored = Path(__file__).parents[2] / "stored"
+    older = omnimotion.load(stored / "motion-1.npz")
+    assert np.array_equal(older.face, np.zeros((older.frames, 52)))
+    face = omnimotion.load(stored / "motion-1-with-face.npz").face
+    assert np.array_equal(face, [pose(jawOpen=0.5), pose(eyeBlinkLeft=1)])
