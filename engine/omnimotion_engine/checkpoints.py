@@ -14,6 +14,7 @@ from safetensors import SafetensorError
 
 from omnimotion_engine.conditions import CONDITIONS, ConditionConfig
 from omnimotion_engine.lengths import ClipLengths
+from omnimotion_engine.vocabulary import Vocabulary
 from omnimotion_motion import files
 from omnimotion_motion.errors import OmniMotionError, first_problem
 from omnimotion_motion.feature_sets import LAYOUTS, FeatureSet, FeatureSpace
@@ -65,6 +66,8 @@ class Checkpoint(BaseModel):
     training: dict[str, Any]
     """How it was made: data sets, steps and validation figures."""
     statistics: Statistics
+    vocabulary: Vocabulary | None = None
+    """A model with none refuses no prompt."""
     weights_sha256: Annotated[str, StringConstraints(pattern="^[0-9a-f]{64}$")] = "0" * 64
 
     @model_validator(mode="after")

@@ -13,6 +13,7 @@ from omnimotion_engine.clips import Denoising, Encoding, TextEncoding
 from omnimotion_engine.looping import looped
 from omnimotion_engine.performance import Performance, Sample
 from omnimotion_engine.plan import Plan
+from omnimotion_engine.prompts import PromptReader
 from omnimotion_engine.side_by_side import ClipLoop
 from omnimotion_motion.audio import Cue, Sound
 from omnimotion_motion.motion import Motion, joined
@@ -32,13 +33,15 @@ class Pipeline:
         self.encoders = encoders
         self.denoiser = denoiser
         self.checkpoint = denoiser.checkpoint
+        vocabulary = self.checkpoint.vocabulary
+        self._prompt_reader = PromptReader(text_encoder, vocabulary) if vocabulary else text_encoder
         self._encoded_music: WeakKeyDictionary[Sound, ndarray] = WeakKeyDictionary()
 
     def check(self, plan: Plan) -> None:
         """Refuse a plan that this model cannot make as one motion."""
         plan.check(self.checkpoint)
         plan.check_fits_in_memory()
-        self.text_encoder.check(plan.prompts)
+        self._prompt_reader.check(plan.prompts)
 
     def run(self, plans: Sequence[Plan], on_progress: Callable[[float, float], None] = lambda *_: None) -> list[Motion]:
         """Make the plans side by side. ``on_progress`` is told how many seconds are made, and of how many."""
@@ -75,9 +78,9 @@ class Pipeline:
 
     def _text_lookup(self, prompts: list[str]) -> Callable[[str], ndarray]:
         if sum(map(len, prompts)) <= _MOST_CHARACTERS_AT_ONCE:
-            return dict(zip(prompts, self.text_encoder.encode(prompts), strict=True)).__getitem__
-        self.text_encoder.check(prompts)
-        return lru_cache(_PLANS_AT_ONCE)(lambda prompt: self.text_encoder.encode([prompt])[0])
+            return dict(zip(prompts, self._prompt_reader.encode(prompts), strict=True)).__getitem__
+        self._prompt_reader.check(prompts)
+        return lru_cache(_PLANS_AT_ONCE)(lambda prompt: self._prompt_reader.encode([prompt])[0])
 
     def _music(self, cue: Cue, plan: Plan) -> ndarray:
         # A piece that is played many times is encoded once, for as long as its first playing lasts.

@@ -9,6 +9,7 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from omnimotion_engine.checkpoints import Statistics, migrated_name
+from omnimotion_engine.vocabulary import Vocabulary
 from omnimotion_motion import files
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_training.config import TrainConfig
@@ -29,6 +30,7 @@ class RunRecord(BaseModel):
     """The training record of the model that it began with."""
     known: list[str] = []
     """The conditions that that model was trained for."""
+    inherited_vocabulary: Vocabulary | None = None
     periods: list[Period] = [Period()]
     validation_losses: dict[int, float] = {}
     keeps_own_recipe: bool = False

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -22,9 +23,10 @@ from omnimotion_engine import checkpoints
 from omnimotion_engine.checkpoints import Checkpoint
 from omnimotion_engine.pipeline import Pipeline
 from omnimotion_engine.plan import Plan, Segment
+from omnimotion_engine.vocabulary import Vocabulary
 from omnimotion_motion import files
 from omnimotion_motion.errors import OmniMotionError
-from omnimotion_training import curriculum, objective, run_state
+from omnimotion_training import curriculum, known_actions, objective, run_state
 from omnimotion_training.beginning import begin
 from omnimotion_training.config import LossConfig, TrainConfig, for_text_width
 from omnimotion_training.data.corpus import Corpus, NoExamplesError
@@ -122,6 +124,7 @@ class Trainer:
             statistics=statistics,
             started_from=origin.training if origin else None,
             known=known,
+            inherited_vocabulary=origin.vocabulary if origin else None,
             periods=curriculum.lay_out(config, known, available),
         )
 
@@ -235,10 +238,18 @@ class Trainer:
             statistics=record.statistics,
         )
 
+    @cached_property
+    def _vocabulary(self) -> Vocabulary | None:
+        record = self._record
+        return known_actions.vocabulary(
+            self._corpus, self._texts, record.inherited_vocabulary, bool(record.started_from)
+        )
+
     def _save(self) -> None:
         state = self._learner.state()
         if self._rehearsal:
             state |= self._rehearsal.teacher.state_dict(prefix="teacher/")
         if self._processes.leads:
             run_state.save(self._folder, self._record, state)
-            checkpoints.save(self._folder, self._checkpoint(), weights.stored(self._learner.average))
+            checkpoint = self._checkpoint().model_copy(update={"vocabulary": self._vocabulary})
+            checkpoints.save(self._folder, checkpoint, weights.stored(self._learner.average))
