@@ -106,7 +106,10 @@ class Graph:
         return Skeleton(tuple(self.names), tuple(self.parents), rest, self.roles)
 
     def world(self, transforms: ndarray, fixed: Mapping[int, ndarray]) -> Poses:
-        return Poses.of_matrices(world_matrices(transforms, self.parents, fixed))
+        def pose(frames: slice) -> Poses:
+            return Poses.of_matrices(world_matrices(transforms[frames], self.parents, fixed))
+
+        return Poses.in_blocks(pose, len(transforms))
 
     @cached_property
     def bind_to_scene(self) -> ndarray:

@@ -32,13 +32,15 @@ class Poses:
 
     @classmethod
     def in_blocks(cls, pose: Callable[[slice], "Poses"], frames: int) -> "Poses":
-        """Pose a few frames at a time, since the arrays on the way are many times the size of the result."""
-        blocks = [pose(slice(start, start + _BLOCK_FRAMES)) for start in range(0, frames, _BLOCK_FRAMES)]
-        if len(blocks) == 1:
-            return blocks[0]
-        return cls(
-            np.concatenate([block.rotations for block in blocks]), np.concatenate([block.positions for block in blocks])
-        )
+        """Pose a long take a few frames at a time and keep it in single precision, to bound the memory it needs."""
+        if frames <= _BLOCK_FRAMES:
+            return pose(slice(None))
+        rotations, positions = [], []
+        for start in range(0, frames, _BLOCK_FRAMES):
+            block = pose(slice(start, start + _BLOCK_FRAMES))
+            rotations.append(block.rotations.astype(np.float32))
+            positions.append(block.positions.astype(np.float32))
+        return cls(np.concatenate(rotations), np.concatenate(positions))
 
     def __getitem__(self, frames: slice) -> "Poses":
         return Poses(self.rotations[frames], self.positions[frames])

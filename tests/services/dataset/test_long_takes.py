@@ -23,3 +23,10 @@ def test_a_long_take_comes_out_as_it_would_if_read_whole(command, folder, monkey
     assert formats.load(path).frames == 480
     whole, thinned = (dataset.motion(dataset.takes()[0]) for dataset in (Dataset("whole"), Dataset("thinned")))
     assert built.apart(whole, thinned) < 0.002
+
+
+def test_a_scene_graph_posed_in_blocks_gives_the_same_motion(folder, monkeypatch):
+    built.walk().save("take.glb")
+    whole = formats.load("take.glb")
+    monkeypatch.setattr(animation, "_BLOCK_FRAMES", 50)
+    assert built.apart(whole, formats.load("take.glb")) < 1e-4
