@@ -48,6 +48,12 @@ def is_faulty(caption, take):
     return overlapped and caption.end - caption.start < LONGEST_CLEAN_SECONDS
 
 
+def sound_captions(take):
+    """A take that loses all its source's captions loses its measured ones too, which alone would not say what it is."""
+    kept = [caption for caption in take.captions if not is_faulty(caption, take)]
+    return [] if take.flags and all(caption.fact for caption in kept) else kept
+
+
 def mend(dataset):
     dropped = 0
     for take in dataset:
@@ -57,7 +63,7 @@ def mend(dataset):
         if take.split == "train":
             if not motion.captured[JOINT["left_index1"]] and (shape := hand_shape(take)):
                 mended = with_hands(mended, shape)
-            if len(kept := [caption for caption in take.captions if not is_faulty(caption, take)]) < len(take.captions):
+            if len(kept := sound_captions(take)) < len(take.captions):
                 dropped += len(take.captions) - len(kept)
                 dataset.put(take.model_copy(update={"captions": kept}))
         if mended is not motion:

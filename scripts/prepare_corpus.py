@@ -19,7 +19,7 @@ WEIGHTS = {
     "actions": 1,
     "cmu": 1,
     "accad": 3,
-    "o3de": 14,
+    "o3de": 35,
     "100style": 4,
     "reactidle": 0.5,
     "rocketbox": 1.5,
