@@ -5,7 +5,7 @@ clip has got to in its own frame, for the sake of turns and of targets in space.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate, groupby
 
 import numpy as np
@@ -18,6 +18,8 @@ from omnimotion_motion.skeleton import BODY_JOINT_COUNT, EXPRESSION_COUNT, JOINT
 from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import GROUND, headings
 
+_ANCHORING_FRAMES = 8
+"""Turns that are quicker than this are taken from their rates, which are smoother than the heading block."""
 _BODY = list(range(BODY_JOINT_COUNT))
 _AXIS_ANGLE_BLOCKS = {"left_hand": PARTS["left_hand"], "right_hand": PARTS["right_hand"], "jaw": [JOINT["jaw"]]}
 
@@ -133,6 +135,25 @@ def restart_track(features: ndarray) -> None:
     heading, track = travel(features)
     features[..., COLUMNS["track"]] = track[..., ::2]
     features[..., COLUMNS["heading"]] = np.stack([np.sin(heading), np.cos(heading)], -1)
+
+
+@cache
+def heading_filter(frames: int) -> ndarray:
+    """(frames, frames): multiplying by it keeps what changes slowly in a row of frames."""
+    clock = np.arange(frames)
+    weights = np.exp(-0.5 * ((clock[:, None] - clock) / _ANCHORING_FRAMES) ** 2)
+    return (weights / weights.sum(0)).astype(np.float32)
+
+
+def anchor_heading(features: ndarray) -> None:
+    """Make the turn rates of predicted (frames, columns) features add up to their heading block, in place.
+
+    A small error in the rates adds up to a large one far along a path. The block's errors do not add up.
+    """
+    heading, _ = travel(features)
+    sine, cosine = features[:, COLUMNS["heading"]].T
+    lacking = (sine * np.cos(heading) - cosine * np.sin(heading)) @ heading_filter(len(features))
+    features[:-1, COLUMNS["turn_rate"].start] += np.diff(lacking) * FPS
 
 
 def decode(features: ndarray) -> Motion:

@@ -12,7 +12,8 @@ from omnimotion_motion.skeleton import BODY_JOINT_COUNT
 from omnimotion_training import body_loss
 from omnimotion_training.data import game_goals
 
-WALK = features.encode(built.walk(frames=60))[:, :303]
+WALK = features.encode(built.walk(frames=60))[:, :300]
+ANCHORING = torch.from_numpy(features.heading_filter(len(WALK)))
 
 
 def scored(predicted, pelvis_goal_at=None):
@@ -20,17 +21,26 @@ def scored(predicted, pelvis_goal_at=None):
     if pelvis_goal_at:
         joints[0, pelvis_goal_at, 0, 0] = True
     clips = (torch.from_numpy(values[None]) for values in (predicted, WALK))
-    errors = body_loss.errors(*clips, joints, torch.zeros(1, len(WALK), dtype=torch.bool))
+    errors = body_loss.errors(*clips, joints, torch.zeros(1, len(WALK), dtype=torch.bool), ANCHORING)
     return {name: float(value) for name, value in errors._asdict().items()}
 
 
 @given(st.integers(0, 10**6))
 def test_the_loss_sees_the_joints_that_ship(seed):
     rough = WALK + np.random.default_rng(seed).normal(0, 0.1, WALK.shape).astype(np.float32)
+    body = body_loss.body_of(torch.tensor(rough[None]), ANCHORING)
+    features.anchor_heading(rough)
     shipped = features.decode(rough).world_pose(BODY_JOINT_COUNT)[1]
-    body = body_loss.body_of(torch.from_numpy(rough[None]))
     assert body.over_floor(slice(None))[:, :, 0].permute(2, 0, 1).numpy() == pytest.approx(shipped[..., ::2], abs=2e-3)
     assert body.joints[:, 1, 0].T.numpy() == pytest.approx(shipped[..., 1], abs=2e-3)
+
+
+def test_a_bias_in_the_turn_rate_does_not_add_up():
+    biased = features.encode(built.walk(frames=150))
+    biased[:, COLUMNS["turn_rate"]] += 0.05
+    assert features.decode(biased).root_position[-1, 0] > 0.5
+    features.anchor_heading(biased)
+    assert features.decode(biased).root_position[-1, 0] == pytest.approx(0, abs=0.08)
 
 
 def test_sliding_sinking_and_missing_each_cost_and_standing_still_is_no_way_out():
@@ -54,4 +64,4 @@ def test_a_clip_meets_the_goals_that_are_drawn_from_it(seed, seated):
     assert not goals[:10]
     assert np.nan_to_num(np.abs(goals.positions - positions)).max() < 0.06
     assert np.nan_to_num(1 - np.abs(quat.dot(goals.rotations, rotations))).max() < 1e-4
-    assert np.nan_to_num(np.abs(goals.features[:, :303] - clip)).max() < 1e-4
+    assert np.nan_to_num(np.abs(goals.features[:, :300] - clip)).max() < 1e-4

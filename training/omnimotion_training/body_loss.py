@@ -73,8 +73,8 @@ def _cross(first: Tensor, second: Tensor) -> Tensor:
     return torch.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx], 1)
 
 
-def body_of(features: Tensor) -> Body:
-    """What ``features.decode`` makes of (clips, frames, columns), with a gradient."""
+def body_of(features: Tensor, anchoring: Tensor) -> Body:
+    """What ``anchor_heading`` and ``decode`` make of (clips, frames, columns) features, with a gradient."""
     columns = features[..., PART_COLUMNS["body"]].permute(2, 0, 1).contiguous()
     x, y = (_unit(axis) for axis in columns[COLUMNS["rotations"]].unflatten(0, (-1, 2, 3)).unbind(1))
     middle, apart = _unit(x + y), _unit(x - y)
@@ -82,7 +82,10 @@ def body_of(features: Tensor) -> Body:
     joints = (_CHAINS.to(axes.device).flatten(1) @ axes.flatten(1)).view(x.shape)
     joints = joints + functional.pad(columns[COLUMNS["height"]], (0, 0, 0, 0, 1, 1))
     turns = columns[COLUMNS["turn_rate"]][0] / FPS
-    heading = turns.cumsum(-1) - turns
+    summed = turns.cumsum(-1) - turns
+    sine, cosine = columns[COLUMNS["heading"]]
+    lacking = (sine * summed.cos() - cosine * summed.sin()) @ anchoring
+    heading = summed + lacking - lacking[:, :1]
     left, forward = columns[COLUMNS["velocity"]] / FPS
     steps = _turned(left, forward, heading)
     return Body(joints, heading, steps.cumsum(-1) - steps)
@@ -98,14 +101,17 @@ def _foot_velocities(body: Body) -> Tensor:
     return _turned(x, z, -body.heading[:, :-1]).transpose(0, 1)
 
 
-def errors(predicted: Tensor, real: Tensor, goal_joints: Tensor, goal_headings: Tensor) -> BodyErrors:
+def errors(
+    predicted: Tensor, real: Tensor, goal_joints: Tensor, goal_headings: Tensor, anchoring: Tensor
+) -> BodyErrors:
     """Compare (clips, frames, columns) features, in their own units.
 
     Args:
         goal_joints: (clips, frames, joints, 2) bool: which joints were given a place over the floor, and a height.
         goal_headings: (clips, frames) bool.
+        anchoring: ``heading_filter`` for this many frames.
     """
-    made, true = body_of(predicted), body_of(real)
+    made, true = body_of(predicted, anchoring), body_of(real, anchoring)
     gaps = made.joints - true.joints
     sunk = (true.joints[:, 1].clamp(max=_FLESH) - made.joints[:, 1]).relu()
 

@@ -13,6 +13,7 @@ from omnimotion_denoiser.devices import fastest_dtype
 from omnimotion_denoiser.network import Network
 from omnimotion_engine.checkpoints import Statistics
 from omnimotion_engine.conditions import is_audio
+from omnimotion_motion.features import heading_filter
 from omnimotion_motion.skeleton import BODY_JOINT_COUNT
 from omnimotion_training import body_loss
 from omnimotion_training.config import LossConfig
@@ -53,6 +54,7 @@ class Problem:
     """(clips,): the noise level from which the model makes its own history, or NaN if it gets the real one."""
     statistics: Tensor
     """(2, columns): the mean and the scale that standardised the clips."""
+    heading_filter: Tensor
     answers: Tensor | None = None
     """What is to be predicted, if not the clean clips."""
 
@@ -68,6 +70,7 @@ class Problem:
             self.goal_headings[clips],
             self.history_levels[clips],
             self.statistics,
+            self.heading_filter,
             None if self.answers is None else self.answers[clips],
         )
 
@@ -118,6 +121,7 @@ def draw_problem(
         goal_headings.to(model.device),
         _draw_history_levels(batch, config, random).to(model.device),
         torch.from_numpy(np.stack([model.space.mean, model.space.scale])).to(model.device),
+        torch.from_numpy(heading_filter(frames)).to(model.device),
     )
 
 
@@ -231,7 +235,11 @@ def _body_errors(predicted: Tensor, wanted: Tensor, problem: Problem, config: Lo
     mean, scale = problem.statistics
     with torch.autocast(predicted.device.type, enabled=False):
         body = body_loss.errors(
-            predicted * scale + mean, wanted * scale + mean, problem.goal_joints, problem.goal_headings
+            predicted * scale + mean,
+            wanted * scale + mean,
+            problem.goal_joints,
+            problem.goal_headings,
+            problem.heading_filter,
         )
     # At high noise the best prediction is a mean of many motions, which is no body, and should not be made into one.
     settled = torch.sigmoid(2 * (problem.levels - _SETTLED_LEVEL))

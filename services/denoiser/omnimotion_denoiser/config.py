@@ -79,6 +79,8 @@ class SamplingConfig(Section):
     """Above this level the text has little left to decide, and a step takes one pass instead of two."""
     reference_guidance: float = Field(2, ge=0)
     """In place of ``guidance``, for a clip with a user's reference, whose style would otherwise be overdone."""
+    anchored_heading: bool = False
+    """The predicted heading decides where the body faces in the long run, rather than the sum of its turn rates."""
     history_from: float = -2
     """Below this level only the first frames of a clip with a new prompt see its history."""
     steered_from: float = -1.0

@@ -92,6 +92,8 @@ class Denoiser:
     def _features(self, predicted: ndarray, request: ClipRequest) -> ndarray:
         """A clip as the network gives it, as features that fade in from its history."""
         clip = self._space.compact(predicted)
+        if self.config.sampling.anchored_heading:
+            features.anchor_heading(clip)
         if request.history is not None:
             shared = clip[: len(request.history)]
             shared += (1 - signals.fade_in(len(shared))) * (request.history[:, : clip.shape[1]] - shared)

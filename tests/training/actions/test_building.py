@@ -20,7 +20,7 @@ def corpus(toy_catalogue):
     for name in ("stand", "walk", "point"):
         builder.store(dataset, name)
     recipe = config.load("next-starter")
-    return Corpus({"actions": 1}, "train", 303, recipe.data, TextCache(recipe.text_encoder))
+    return Corpus({"actions": 1}, "train", 300, recipe.data, TextCache(recipe.text_encoder))
 
 
 def test_clips_show_their_action_at_once_whatever_came_before(corpus):
