@@ -18,11 +18,15 @@ _COMMON_RANK = 4000
 """A typo is taken for one of so many of the commonest words."""
 _WHOLE_WORD_TOKENS = 3
 """A word that the encoder has a token of its own for, between its two marks, is a real word and no typo."""
-_UNRELATED = 0.22
-_CLEARLY_RELATED = 0.42
-"""Cosine similarities to the nearest action. Below the first, a prompt is about something else. Below the second,
-it must be mostly made of known words."""
-_FEWEST_KNOWN = 0.5
+_UNRELATED = 0.3
+_RELATED = 0.44
+_CLEARLY_RELATED = 0.56
+"""Cosine similarities to the nearest action. Below the first, a prompt is about something else. Below the second, it
+needs a word that training showed. Nonsense comes up to the third, so below that it must be mostly English."""
+_MOST_STRANGE = 0.5
+"""The share of a prompt's letters that may be in words that are not English."""
+_FILLER_RANK = 12
+"""The commonest words, such as "the", say nothing of what a prompt is about."""
 _SUGGESTIONS = 3
 
 
@@ -62,19 +66,31 @@ class PromptReader:
             return match[0]
         # People seldom get the first letter wrong, and other languages' words are often a first letter away.
         meant = [slip for slip in _slips(word) if ranks.get(slip, _COMMON_RANK) < _COMMON_RANK and slip[0] == word[0]]
-        if not meant or len(self._encoder.encode([word])[0]) <= _WHOLE_WORD_TOKENS:
+        if not meant or self._is_english(word):
             return match[0]
         return min(meant, key=ranks.__getitem__)
+
+    def _is_english(self, word: str) -> bool:
+        if word in self._vocabulary.ranks:
+            return True
+        return word.isascii() and len(self._encoder.encode([word])[0]) <= _WHOLE_WORD_TOKENS
 
     def _check_meaning(self, typed: str, read: str, features: ndarray) -> None:
         nearest = self._vocabulary.nearest(features, _SUGGESTIONS)
         similarity = nearest[0][1]
-        words = WORD.findall(read.casefold())
-        unknown = [word for word in words if word not in self._vocabulary.ranks]
-        strange = len(unknown) > (1 - _FEWEST_KNOWN) * len(words)
-        if strange and (similarity < _CLEARLY_RELATED or not any(word.isascii() for word in words)):
-            cause = f"this model reads English, and does not know {shown(' '.join(unknown))}"
-        elif similarity < _UNRELATED:
+        if similarity >= _CLEARLY_RELATED and read == typed:
+            return
+        words = WORD.findall(typed.casefold())
+        strange = [word for word in words if not self._is_english(word)]
+        # Words that pass for typos are another language's if the rest do not make sense either.
+        all_mended = all(self._is_english(word) for word in WORD.findall(read.casefold()))
+        if similarity >= _CLEARLY_RELATED and all_mended:
+            return
+        ranks = self._vocabulary.ranks
+        has_known_word = any(ranks.get(word, 0) >= _FILLER_RANK for word in WORD.findall(read.casefold()))
+        if len("".join(strange)) > _MOST_STRANGE * len("".join(words)):
+            cause = f"this model reads English, and does not know {shown(' '.join(strange))}"
+        elif similarity < (_UNRELATED if has_known_word else _RELATED):
             cause = "it names no movement that this model knows"
         else:
             return
