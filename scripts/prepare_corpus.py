@@ -58,7 +58,7 @@ def main():
             run(SCRIPTS / "construct_talk.py", options.data, talk)
             run("-m", "omnimotion", "dataset", "add", "talk", talk, "--audio", talk / "audio")
     flags = " ".join(f"--dataset {name}:{weight:g}" for name, weight in WEIGHTS.items())
-    print(f"omnimotion train --config next-starter {flags} --resume -o starter")
+    print(f"omnimotion train --config next-starter {flags} --resume -o next-starter")
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import tomllib
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
@@ -26,6 +27,7 @@ from omnimotion.cluster import free_ports
 from omnimotion_dataset import importer
 from omnimotion_motion.settings import Settings
 from omnimotion_training import config
+from omnimotion_training.actions.schema import Example
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted(str(it.relative_to(ROOT)) for it in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
@@ -50,6 +52,8 @@ SHORTENED = {
 NOT_RUN = {
     "python3 run test": "it is what is running",
     "pip install": "test_deployed.py installs the wheel",
+    "python scripts/": "they need the captured data sets",
+    "omnimotion actions": "test_vocabulary.py trains a model that has a list",
     "docker build": "there is no engine",
     "export OMNIMOTION_CAPTION_URL": "test_captioner.py sets it to a stand-in server",
     "dotnet run": "test_clients.py builds and runs it",
@@ -156,6 +160,8 @@ def test_a_pages_examples_run(page, samples, folder, home, generator, command, p
                 exec(text, names)
             elif kind == "json":
                 check_json(text, page, folder, command)
+            elif kind == "toml" and page.endswith("actions.md"):
+                assert Example.model_validate(tomllib.loads(text)["knock"]["examples"][0]).keys
             elif kind == "toml":
                 (folder / "it.toml").write_text(text)
                 assert config.load("it.toml") != config.load(None)

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from omnimotion.cli import (
+    actions,
     datasets,
     evaluation,
     inspection,
@@ -27,6 +28,7 @@ _UNGUARDED = ("serve", "worker", "up", "studio", "train")
 """Servers write no file of the user's, and a training run rewrites the checkpoint that it resumes from."""
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(motions.generate)
+app.command()(actions.actions)
 app.command()(motions.convert)
 app.command()(motions.pack)
 app.command()(inspection.inspect)

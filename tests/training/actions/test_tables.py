@@ -1,7 +1,10 @@
 import json
+import re
+import tomllib
 from collections import Counter
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
+from omnimotion_training import evaluation
 from omnimotion_training.actions import catalogue
 
 
@@ -21,3 +24,15 @@ def test_every_example_comes_from_a_training_split(shared):
     }
     assert named
     assert named <= training
+
+
+def test_no_held_out_prompt_is_a_wording():
+    def words(text):
+        return tuple(re.findall("[a-z]+", text.lower()))
+
+    families = tomllib.loads(Path(evaluation.__file__).with_name("held_out_prompts.toml").read_text())
+    held_out = {words(prompt) for prompts in families.values() for prompt in prompts}
+    taught = {words(text) for action in catalogue.load().actions.values() for text in action.commands + action.wordings}
+    assert len(held_out) == 120
+    # A count, so that a failure does not show the prompts to whoever writes the wordings.
+    assert len(held_out & taught) == 0
