@@ -21,6 +21,8 @@ from omnimotion_motion.timing import FPS
 
 _BEAT_FINDING_FRAMES = 20 * FPS
 """So much music past a motion's end is analysed too, to be sure of its beat."""
+_LONG_FRAMES = 600 * FPS
+"""A longer motion gives up its decoded sound, since writing its file needs the memory."""
 _PLANS_AT_ONCE = 32
 """A larger batch is no faster, and each plan holds a thread."""
 _MOST_CHARACTERS_AT_ONCE = 40_000
@@ -110,5 +112,8 @@ def _body(plan: Plan, inputs: ClipInputs, sample: Sample) -> Iterator[Motion]:
 
 
 def _whole(plan: Plan, stretches: list[Motion]) -> Motion:
+    if plan.frames > _LONG_FRAMES:
+        for cue in plan.music + plan.speech:
+            cue.sound.forget_samples()
     aims = None if plan.in_place else plan.constraints.aims
     return replace(joined(stretches), audio=plan.music + plan.speech, aims=aims)

@@ -175,6 +175,11 @@ class Sound:
         """The spans of frames in which it plays, as music."""
         return playing(self.music)
 
+    def forget_samples(self) -> None:
+        """Free what was decoded. It is decoded again if it is needed."""
+        for kind in ("speech", "music"):
+            vars(self).pop(kind, None)
+
 
 def _sample_format(frame: av.AudioFrame) -> tuple[int, str, str]:
     return frame.sample_rate, frame.layout.name, frame.format.name

@@ -49,3 +49,10 @@ def test_many_long_prompts_give_the_same_motion_when_each_is_encoded_in_its_turn
 def test_a_batch_with_too_many_word_pieces_is_refused_by_its_line(refusal, folder):
     (folder / "batch.jsonl").write_text("\n".join(json.dumps({"text": text}) for text in ("walk", MANY_WORD_PIECES)))
     assert "line 2: text: 603 word pieces is over the limit of 512" in refusal("jobs", "submit", "batch.jsonl")
+
+
+def test_a_long_motion_gives_up_its_decoded_sound_and_can_still_play_it(generator, songs, monkeypatch):
+    monkeypatch.setattr("omnimotion_engine.pipeline._LONG_FRAMES", 0)
+    motion = generator.generate(music=songs[0]["audio"], seconds=1)
+    assert "music" not in vars(motion.audio[0].sound)
+    assert len(motion.soundtrack()) > 40_000
