@@ -1,11 +1,6 @@
-"""Loops, and the cost of a rig: python benchmarks/games.py RIG..."""
-
-import sys
-import tempfile
-from pathlib import Path
+"""Loops: python benchmarks/games.py"""
 
 import numpy as np
-from timing import milliseconds
 
 import omnimotion
 from omnimotion_motion.motion import joined
@@ -33,18 +28,6 @@ def loops(generator):
     print("pass their action's check: {:.0%} as loops, {:.0%} otherwise".format(*np.mean(passed, 0)))
 
 
-def rigs(generator, paths, folder):
-    motion = generator.generate("a person walks", seed=0)
-    for path in paths:
-        rig = omnimotion.load_rig(path)
-        works = {"generating": lambda turn: generator.generate("a person walks", seed=turn)}
-        for ending in ("glb", "fbx"):
-            works[ending] = lambda turn, rig=rig, ending=ending: motion.save(folder / f"a.{ending}", rig=rig)
-        print(Path(path).name, *(f"{name} {taken:.0f} ms" for name, taken in milliseconds(works, 3).items()), sep=", ")
-
-
 if __name__ == "__main__":
     loaded = omnimotion.Generator("starter", "cpu")
     loops(loaded)
-    with tempfile.TemporaryDirectory() as scratch:
-        rigs(loaded, sys.argv[1:], Path(scratch))

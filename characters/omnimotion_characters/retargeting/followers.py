@@ -144,7 +144,10 @@ def follow(
             )
             drivers[node] = joints[lines[costs[node, lines].argmin()]]
     if skin:
-        _attach_by_touch(drivers, dangles, parents, skeleton, choice.found, skin, given.keys())
+        copies = set(np.flatnonzero(at_a_joint & (drivers != NONE)).tolist()) - ours.keys() - above_pelvis
+        hosts = rig_tree.nearest_ancestors(skeleton.parents, copies)
+        under_copies = {node: host for node, host in enumerate(hosts) if host >= 0}
+        _attach_by_touch(drivers, dangles, parents, skeleton, choice.found, skin, given.keys(), under_copies)
     # A copy of a limb that carries only some of its skin is no twist bone.
     starts_a_limb = is_copy & (drivers != drivers[list(skeleton.parents)])
     twists = _twists(choice.found, positions, drivers, on_line & ~starts_a_limb[:, None], joints, skin) if skin else {}
@@ -204,8 +207,13 @@ def _attach_by_touch(
     found: dict[int, int],
     skin: Skin,
     given: Collection[int],
+    under_copies: dict[int, int],
 ) -> None:
-    """Give each dangling chain whose parent was only guessed to the part of the body whose skin it starts at."""
+    """Give each dangling chain whose parent was only guessed to the part of the body whose skin it starts at.
+
+    Args:
+        under_copies: The nodes that hang, in the file, from a bone at one of the body's joints, each with that bone.
+    """
     positions = _starts(skeleton.rest.positions[0], skin)
     owners = skin.nodes[:, 0]
     body = np.flatnonzero(~dangles[owners] & (drivers[owners] != NONE))
@@ -223,7 +231,9 @@ def _attach_by_touch(
         # A cape starts at the shoulder blades and a skirt at the tops of the thighs, but both hang from the trunk.
         if joint in both("collar") or (joint in both("hip") and (start - hips) @ up > 0):
             joint = nearest_among(PARENTS[joint], set(found))
-        drivers[node] = joint
+        if joint == JOINT["neck"] and (start - positions[found[JOINT["neck"]]]) @ up > 0:
+            joint = JOINT["head"]  # A chin is as near to the throat as to the skull.
+        drivers[node] = joint if node not in under_copies else drivers[under_copies[node]]
 
 
 def _starts(positions: ndarray, skin: Skin) -> ndarray:

@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Mapping
 from functools import lru_cache
 
+import numpy as np
 from numpy import ndarray
 
 from omnimotion_characters.retargeting import shape_finder
@@ -16,6 +17,7 @@ from omnimotion_characters.retargeting.animation import Skeleton
 from omnimotion_characters.retargeting.hints import nearest
 from omnimotion_characters.retargeting.loose_limbs import reconnected
 from omnimotion_characters.retargeting.shape_finder import Shape
+from omnimotion_motion import quaternions as quat
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.skeleton import FINGERS, SIDES
 
@@ -39,6 +41,7 @@ _PATTERNS = {  # A role that is not here is looked for by its own name.
 }
 _NEEDED = ("pelvis", "head", "hip", "knee", "ankle", "shoulder", "elbow", "wrist")
 _TRUNK = ("spine1", "spine2", "spine3", "neck")
+_MUCH_NEARER = 0.4
 _METACARPAL_RATIO = 1.2
 _LIMBS = {"wrist": ("shoulder", "elbow", 1.1), "ankle": ("hip", "knee", 1.0)}
 """By its end: a limb's upper and middle joints, and the usual ratio of their bones."""
@@ -141,14 +144,19 @@ def find_joints(skeleton: Skeleton, positions: ndarray, mapped: Mapping[str, str
         raise OmniMotionError("not a humanoid skeleton: its legs and its head do not hang from one root")
     # 3ds Max hangs the thighs from the first spine joint.
     on_spine = len(legs) > 1 and _named(skeleton, "spine", legs[-1:]) and _named(skeleton, "pelvis", legs[-2:-1])
-    legs = legs[:-1] if on_spine else legs
+    legs = legs[:-1] if on_spine or _is_unnamed_biped(shape, found, legs) else legs
     found["pelvis"] = legs[-1]
     found |= _spine(skeleton, lines, _fork(lines["head"], legs))
+    if "neck" not in found and "spine2" in found and _is_above_shoulders(shape, found, found["spine3"]):
+        # 3ds Max hangs the collars from the neck.
+        neck = found["spine3"]
+        found = {name: joint for name, joint in found.items() if name not in _TRUNK} | {"neck": neck}
+        found |= _back(lines["head"][_fork(lines["head"], legs) : lines["head"].index(neck)])
     # A bone that is given as one joint must not stay on as another, as the back's would when given one place higher.
     found = {name: joint for name, joint in found.items() if name not in _TRUNK or joint not in given.values()}
 
     in_head = skeleton.below(found["head"])
-    optional = {"jaw": _named(skeleton, "jaw", in_head)}
+    optional = {"jaw": [joint for joint in central_named(skeleton, "jaw") if joint in in_head]}
     for side in SIDES:
         optional[f"{side}_eye_smplhf"] = _named(skeleton, "eye_smplhf", in_head, side)
         optional[f"{side}_foot"] = _named(skeleton, "foot", skeleton.below(found[f"{side}_ankle"]))
@@ -178,14 +186,36 @@ def _landmarks(shape: Shape, given: dict[str, int]) -> dict[str, int]:
     return shape_finder.landmarks(shape, missing) | found if missing else found
 
 
+def _from_middle(shape: Shape, joint: int, pair: list[int]) -> float:
+    return float(np.median(quat.length(shape.positions[:, joint] - shape.positions[:, pair].mean(1))))
+
+
+def _is_unnamed_biped(shape: Shape, found: dict[str, int], legs: list[int]) -> bool:
+    """Whether the legs fork well up the back, from a joint whose parent is between the hips."""
+    if len(legs) < 3 or _named(shape.skeleton, "hip|pelvis|root", legs[-1:]) or not shape.skeleton.names[legs[-2]]:
+        return False
+    hips = [found[f"{side}_hip"] for side in SIDES]
+    return _from_middle(shape, legs[-2], hips) < _MUCH_NEARER * _from_middle(shape, legs[-1], hips)
+
+
+def _is_above_shoulders(shape: Shape, found: dict[str, int], joint: int) -> bool:
+    shoulders = [found[f"{side}_shoulder"] for side in SIDES]
+    is_named = _named(shape.skeleton, "spine|chest|torso|body", [joint])
+    return not is_named and shape.distance(joint, found["head"]) < _from_middle(shape, found["head"], shoulders)
+
+
 def _spine(skeleton: Skeleton, lines: dict[str, list[int]], first: int) -> dict[str, int]:
     to_head = lines["head"]
     chest = _fork(lines["left_wrist"], to_head)
     necks = _named(skeleton, "neck", to_head[first:-1]) or to_head[chest:-1]
     found = {"neck": necks[0]} if necks else {}
     back = to_head[first : min(chest, to_head.index(necks[0]) if necks else len(to_head) - 1)]
-    if back:
-        found["spine3"] = back[-1]
+    return found | _back(back)
+
+
+def _back(back: list[int]) -> dict[str, int]:
+    """Our three joints among however many there are from above the pelvis to the arms."""
+    found = {"spine3": back[-1]} if back else {}
     if len(back) > 1:
         found["spine1" if len(back) > 2 else "spine2"] = back[0]
     if len(back) > 2:

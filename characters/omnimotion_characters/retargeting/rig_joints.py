@@ -13,9 +13,10 @@ from omnimotion_characters.retargeting.skin import Skin
 from omnimotion_characters.retargeting.standing import Stance
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.errors import OmniMotionError
-from omnimotion_motion.skeleton import JOINT, LIMB_BONES, MIRROR, NAMES, both
+from omnimotion_motion.skeleton import JOINT, LIMB_BONES, MIRROR, NAMES, both, joints
 
 _ENDS = ("left_wrist", "right_wrist", "left_ankle", "right_ankle")
+_TRUNK = joints("pelvis", "spine1", "spine2", "spine3", "neck", "head")
 _FLAT = 0.6
 """If this share of the skinned bones hang from no other, the file's tree is of no use."""
 _SAME_PLACE = 0.002
@@ -49,7 +50,7 @@ def choose(
     skeleton = replace(skeleton, roles=joint_finder.given_joints(skeleton, mapped))
     left_out = {name: None for name, theirs in mapped.items() if theirs is None}
     failures = []
-    backless = []
+    doubtful = []
     for by_name in (True, False):
         for parents, kept, carried in _trees(skeleton, skin, up):
             part, nodes = rig_tree.part_of(skeleton, parents, kept, carried)
@@ -64,11 +65,13 @@ def choose(
                 continue
             found = {ours: nodes[joint] for ours, joint in in_part.items()}
             choice = Choice(_by_true_side(found, skeleton, skin), parents)
-            if _has_back(in_part, part):
+            skinned_trunk = [joint for joint in _TRUNK if joint in found and skin.skinned[found[joint]]]
+            has_back = _has_back(in_part, part)
+            if has_back and JOINT["head"] in skinned_trunk and len(skinned_trunk) > 1:
                 return choice
-            backless.append(choice)
-    if backless:  # Some characters have one bone for the whole trunk.
-        return backless[0]
+            doubtful.append(((has_back, len(skinned_trunk)), choice))
+    if doubtful:  # Some characters have one bone for the whole trunk, or no skin on their heads' bones.
+        return max(doubtful, key=lambda scored: scored[0])[1]
     raise failures[0]
 
 
@@ -85,26 +88,34 @@ def _trees(skeleton: Skeleton, skin: Skin, up: ndarray) -> Iterator[tuple[list[i
     # Bones that followed constraints hang from controls or from the root.
     positions = skeleton.rest.positions[0]
     everything = list(range(len(parents)))
-    owners = rig_tree.originals(positions, skin)
+    owners = rig_tree.originals(parents, positions, skin)
     owners[list(skeleton.roles.values())] = list(skeleton.roles.values())
     pooled = skin.pooled(owners)
     stance = Stance(skeleton, everything, pooled, up)
     pelvis = skeleton.roles.get("pelvis", stance.pelvis(joint_finder.central_named(skeleton, "hip|pelvis")))
+    spine = stance.spine(pelvis)
     tops = [node for node in sorted(needed) if hosts[node] < 0]
     trunk = next(node for node in skeleton.ancestry(pelvis) if node in tops)
     if 1 < len(tops) < _FLAT * len(needed):
         parents[trunk] = -1
         tops.remove(trunk)
-        yield rig_tree.hung(parents, tops, positions, skin, sorted(skinned)), under_skinned, skin
+        yield (
+            rig_tree.hung(parents, tops, positions, skin, sorted(skinned | {*spine}), spine, stance.sides),
+            under_skinned,
+            skin,
+        )
 
     # Some exporters flatten every bone.
-    spine = stance.spine(pelvis)
     distinct = {int(owners[node]) for node in needed}
     parents = [own if own != node else skeleton.parents[node] for node, own in enumerate(owners.tolist())]
     for parent, node in pairwise([-1, *spine]):
         parents[node] = parent
     bones = sorted({*np.flatnonzero(pooled.skinned).tolist(), pelvis})
-    yield rig_tree.hung(parents, sorted(distinct - set(spine)), positions, pooled, bones, spine), distinct, pooled
+    yield (
+        rig_tree.hung(parents, sorted(distinct - set(spine)), positions, pooled, bones, spine, stance.sides),
+        distinct,
+        pooled,
+    )
     yield list(skeleton.parents), set(everything), skin
 
 
@@ -150,8 +161,8 @@ def _has_back(found: dict[int, int], skeleton: Skeleton) -> bool:
 
 
 def _check_plausible(found: dict[int, int], skeleton: Skeleton, up: ndarray) -> None:
-    def at(joints: list[int]) -> ndarray:
-        return skeleton.rest.positions[0, [found[joint] for joint in joints]]
+    def at(ours: list[int]) -> ndarray:
+        return skeleton.rest.positions[0, [found[joint] for joint in ours]]
 
     def refuse(joint: int, cause: str) -> OmniMotionError:
         return OmniMotionError(
@@ -170,7 +181,7 @@ def _check_plausible(found: dict[int, int], skeleton: Skeleton, up: ndarray) -> 
         raise refuse(head, "it is not above and between the shoulders")
     for upper in both("hip") + both("shoulder"):
         limb = [upper, LIMB_BONES[upper], LIMB_BONES[LIMB_BONES[upper]]]
-        lengths = [quat.length(np.diff(at(joints), axis=0)) for joints in (limb, [MIRROR[joint] for joint in limb])]
+        lengths = [quat.length(np.diff(at(side), axis=0)) for side in (limb, [MIRROR[joint] for joint in limb])]
         if np.max(lengths) > _MOST_UNEVEN_LIMB * np.min(lengths):
             raise refuse(limb[1], "its limb's bones are too unlike in length")
         if {found[joint] for joint in limb} & {found[MIRROR[joint]] for joint in limb}:

@@ -11,6 +11,8 @@ from omnimotion_motion import quaternions as quat
 
 _TAIL_COST = 0.5
 """A bone usually starts at its parent's far end, but may start anywhere along it."""
+_HEAD_COST = 0.2
+"""Of two bones that it lies along, its parent is the one that starts nearer."""
 _SAME_PLACE, _SAME_WAY = 0.002, 0.13
 """As shares of the skeleton's size: how near two bones start, and how near the middles of their skin are."""
 _CHOICES = 12
@@ -57,10 +59,10 @@ def gaps(positions: ndarray, skin: Skin, nodes: list[int], bones: list[int]) -> 
     return distances, quat.length(positions[nodes, None] - tails)
 
 
-def originals(positions: ndarray, skin: Skin) -> ndarray:
-    """For each node, the one with most skin of those that start where it does and go the same way."""
+def originals(parents: Sequence[int], positions: ndarray, skin: Skin) -> ndarray:
+    """For each node, the one with most skin below it of those that start where it does and go the same way."""
     bones = np.flatnonzero(skin.skinned)
-    bones = bones[np.argsort(-skin.node_areas[bones], kind="stable")]
+    bones = bones[np.argsort(-summed_below(parents, skin.node_areas)[bones], kind="stable")]
     size = np.ptp(positions[bones], axis=0).max()
     together = quat.length(positions[bones, None] - positions[bones]) <= _SAME_PLACE * size
     firsts = (together & (quat.length(skin.centres[bones, None] - skin.centres[bones]) <= _SAME_WAY * size)).argmax(1)
@@ -76,11 +78,13 @@ def hung(
     skin: Skin,
     hosts: list[int],
     spine: Sequence[int] = (),
+    sides: ndarray | None = None,
 ) -> list[int]:
     """The parents, with each loose node hung from the nearest of the hosts that does not itself hang from it.
 
     Args:
         spine: A chain of hosts whose ends are known, and along which limbs may start anywhere.
+        sides: (nodes,) -1, 0 or 1. One collar bone may start nearer to the other than to the spine.
     """
     parents = list(parents)
     for node in loose:
@@ -92,6 +96,9 @@ def hung(
     if len(spine) > 1:
         from_spine, _ = nearest_on_segments(positions[loose], positions[list(spine[:-1])], positions[list(spine[1:])])
         costs[:, [hosts.index(joint) for joint in spine[:-1]]] = (1 + _TAIL_COST) * from_spine
+    costs += _HEAD_COST * quat.length(positions[loose, None] - positions[hosts])
+    if sides is not None:
+        costs[np.outer(sides[loose], sides[hosts]) < 0] = np.inf
 
     def top_of(node: int) -> int:
         while parents[node] >= 0:

@@ -24,7 +24,7 @@ _LONGEST_LIMB = 12
 _LEG, _ANKLE_HEIGHT, _HIP_FROM_SPINE, _SHOULDER_FROM_SPINE = 0.47, 0.05, 0.1, 0.14
 _ARM_TO_LEG, _UPPER_TO_LOWER_ARM, _HAND_TO_ARM = 0.66, 1.1, 0.35
 """A usual person's proportions. The weights below are low wherever stylised characters depart from them."""
-_HIGHEST_HEAD_JOINT = 0.7
+_MIDDLE_OF_HEAD, _HIGHEST_HEAD_JOINT = 0.55, 0.6
 """From the shoulders to the crown. Hair and hats start higher."""
 _LEAST_FOOT = 0.004
 _DEEPEST_SPINE = 0.06
@@ -91,6 +91,8 @@ class Stance:
         possible[list(shared)] = False
         possible &= self._centres[:, 1] > heights - _SAME_PLACE  # Hair hangs down from its joint.
         volumes = np.prod([self._skin.spreads(axis)[self._nodes] for axis in self._axes.T], 0)
+        # A neck's weights may spread over the shoulders, but their middle stays low.
+        volumes *= np.clip((self._centres[:, 1] - shoulders) / max(1 - shoulders, 1e-3), 0.01, _MIDDLE_OF_HEAD) ** 3
         if not possible.any():
             return None
         # Of a bone and its copies, the first is the one that the rest of the skeleton is taken from.
@@ -105,6 +107,11 @@ class Stance:
         costs = self._centres[:, 1] + 6 * off_axis + 2.0 * aside + 2.0 * on_floor
         costs[named] -= 1
         return int(np.where(self._skinned, costs, np.inf).argmin())
+
+    @property
+    def sides(self) -> ndarray:
+        """(joints,) -1, 0 or 1, by where each one's skin is."""
+        return np.sign(self._centres[:, 0]) * (np.abs(self._centres[:, 0]) > 2 * _CENTRAL) * self._skinned
 
     def spine(self, pelvis: int) -> list[int]:
         """The skinned bones on the trunk's axis, from the pelvis upward."""

@@ -64,6 +64,21 @@ def test_the_whole_skin_of_other_tools_layouts_walks_and_squats(shared, command,
     assert quat.length(skin[::10, near[:, 0]] - skin[::10, near[:, 1]]).max() < 0.16
 
 
+@pytest.mark.parametrize("name", ["rigify_full", "rigify_deform"])
+def test_rigifys_deform_bones_are_the_ones_chosen(shared, name):
+    chosen = {
+        NAMES[joint]: bone for bone, joint in omnimotion.load_rig(shared.parent / f"failing/{name}.glb").joints.items()
+    }
+    wanted = {"pelvis": "spine", "spine3": "spine.003", "neck": "spine.004", "head": "spine.006"}
+    wanted |= {
+        "left_collar": "shoulder.L",
+        "right_collar": "shoulder.R",
+        "left_elbow": "forearm.L",
+        "right_hip": "thigh.R",
+    }
+    assert {joint: chosen.get(joint) for joint in wanted} == {joint: f"DEF-{bone}" for joint, bone in wanted.items()}
+
+
 def test_twist_bones_share_the_roll_of_the_hand_and_of_the_upper_arm(folder):
     character = rigged.tubes()
     for bone, start, kept in (("left_elbow", 0.5, np.greater), ("left_shoulder", 0, np.less)):
