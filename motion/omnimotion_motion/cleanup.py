@@ -114,7 +114,7 @@ def planted(
     targets[..., 1] += _foot_rise(heights, held)
 
     positions[..., 1] += _body_rise(positions, targets, rest)[:, None]
-    _place_limbs(rotations, positions, (_HIPS, _KNEES, ANKLES), targets, quat.rotate(rotations[:, _HIPS], quat.X))
+    place_ankles(rotations, positions, targets)
     _bend_toes(rotations, positions[:, BALLS, 1] + targets[..., 1] - positions[:, ANKLES, 1] - rest[BALLS, 1])
     _lift_hands(rotations, positions)
     # On the floor, freeing a foot or a hand can push a knee or an elbow under.
@@ -203,6 +203,11 @@ def _body_rise(positions: ndarray, ankle_targets: ndarray, rest: ndarray) -> nda
     return rise
 
 
+def place_ankles(rotations: ndarray, positions: ndarray, targets: ndarray) -> None:
+    """Bend the legs, in place, to (frames, 2, 3) targets."""
+    _place_limbs(rotations, positions, (_HIPS, _KNEES, ANKLES), targets, quat.rotate(rotations[:, _HIPS], quat.X))
+
+
 def _place_limbs(
     rotations: ndarray, positions: ndarray, chain: tuple[list[int], ...], targets: ndarray, hinges: ndarray
 ) -> None:
@@ -230,6 +235,11 @@ def _lift_hands(rotations: ndarray, positions: ndarray) -> None:
     if not sunk.any():
         return
     targets = positions[:, _WRISTS] + signals.envelope(sunk, 4)[..., None] * quat.Y
+    place_wrists(rotations, positions, targets)
+
+
+def place_wrists(rotations: ndarray, positions: ndarray, targets: ndarray) -> None:
+    """Bend the arms, in place, to (frames, 2, 3) targets."""
     bent = quat.cross(positions[:, _ELBOWS] - positions[:, _SHOULDERS], positions[:, _WRISTS] - positions[:, _ELBOWS])
     natural = quat.rotate(rotations[:, _SHOULDERS], np.array([-quat.Y, quat.Y]))
     _place_limbs(rotations, positions, (_SHOULDERS, _ELBOWS, _WRISTS), targets, quat.unit(bent + 0.01 * natural))

@@ -13,6 +13,7 @@ from omnimotion_characters.formats.surfaces import MOST_VERTICES, Material, Surf
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.errors import OmniMotionError
 
+_IMAGE_ENDINGS = (".png", ".jpg", ".jpeg", ".tga", ".tif", ".tiff", ".bmp", ".dds", ".psd", ".webp", ".gif", ".exr")
 _LAYERS = ("normals", "uvs", "colours")
 _MOST_CORNERS_TO_CLIP = 200
 """A concave polygon with more corners is cut up as a convex one is, since clipping ears takes cubic time."""
@@ -24,7 +25,8 @@ def matrix_of(columns: list[list[float]]) -> ndarray:
 
 def image_beside(file: Input, paths: Iterable[str]) -> bytes:
     """A texture's file, or no bytes. The paths are those of its author's machine, so the usual folders are tried."""
-    for path in map(PureWindowsPath, filter(None, paths)):
+    # Only a picture is brought inside, so that a file cannot have its neighbours sent on with the result.
+    for path in (path for path in map(PureWindowsPath, paths) if path.suffix.lower() in _IMAGE_ENDINGS):
         folders = ("", f"{PureWindowsPath(file.name).stem}.fbm/", "textures/", "Textures/")
         for name in (path.as_posix(), *(folder + path.name for folder in folders)):
             with suppress(OmniMotionError, OSError):
@@ -37,8 +39,6 @@ def read(file: Input, facts: dict[str, Any], arrays: Mapping[str, ndarray], plac
     surfaces = [_surface(mesh, materials, arrays, placed) for mesh in facts["meshes"]]
     if sum(len(surface.positions) for surface in surfaces) > MOST_VERTICES:
         raise OmniMotionError(f"it has over {MOST_VERTICES:,} vertices")
-    if not all(np.isfinite(surface.positions).all() for surface in surfaces):
-        raise OmniMotionError("it has vertices that are not numbers")
     return surfaces
 
 

@@ -78,7 +78,11 @@ def _add_material(glb: Glb, material: Material, textures: dict[bytes, int]) -> i
         "metallicFactor": material.metallic,
         "roughnessFactor": material.roughness,
     }
-    entry = {"name": material.name, "pbrMetallicRoughness": physical, "emissiveFactor": list(material.emission)}
+    entry: dict[str, Any] = {
+        "name": material.name,
+        "pbrMetallicRoughness": physical,
+        "emissiveFactor": list(material.emission),
+    }
     entry |= {"alphaMode": "BLEND"} if material.transparent else {}
     entry |= {"doubleSided": True} if material.two_sided else {}
     slots = {

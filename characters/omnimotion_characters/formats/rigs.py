@@ -57,8 +57,9 @@ class Rig:
             if not np.linalg.cond(graph.placed[node, :3, :3]) < 1e9:
                 raise OmniMotionError(f'its joint "{graph.names[node][:60]}" is scaled flat, so it cannot be turned')
         metre = leg_length(self._at_rest.in_our_order(found).positions) / leg_length(REST)
-        # A skeleton that has no mesh has nothing to tear, and only its controls to move.
-        groups = graph.groups if graph.surfaces or graph.unread_surfaces else range(len(graph.names))
+        # A BVH file and a character of rigid pieces had no constraints, so their own trees are right.
+        is_literal = graph.metres is None or (bool(graph.surfaces) and skin is None)
+        groups = range(len(graph.names)) if is_literal else graph.groups
         self.following = followers.follow(skeleton, choice, skin, groups, metre, file.hints.follow)
         flesh = None if is_misbound else self._flesh()
         self.humanoid = Humanoid(found, _as_bound(graph), self._at_rest, example, graph.up, file.hints, flesh)
@@ -84,9 +85,8 @@ class Rig:
         left_alone = {node for node, name in enumerate(names) if self.file.hints.follow.get(name, "") is None}
         below = np.flatnonzero(np.array(nearest_ancestors(self.graph.parents, left_alone)) >= 0)
         staying = left_alone | set(below.tolist())
-        skin_check.check(
-            self.skin, moves, self.humanoid.found, self._at_rest.positions[0], names, self.humanoid.scale, staying
-        )
+        trial = skin_check.Trial(moves, self._at_rest.positions[0], self.humanoid.found)
+        skin_check.check(self.skin, trial, names, self.humanoid.scale, staying)
 
     @property
     def keyed_nodes(self) -> list[int]:

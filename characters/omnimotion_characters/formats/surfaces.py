@@ -8,9 +8,11 @@ from numpy import ndarray
 
 from omnimotion_characters.retargeting.skin import Skin, blended, transformed
 from omnimotion_motion import quaternions as quat
+from omnimotion_motion.errors import OmniMotionError
 
 MOST_VERTICES = 2_000_000
 _MOST_INFLUENCES = 8
+_FURTHEST_VERTEX = 1e12
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +68,10 @@ class Surface:
         weights = weights[:, used] / weights.sum(1, keepdims=True)
         places = np.take_along_axis(self.nodes, strongest, 1)[:, used]
         places = np.where(weights > 0, places, places[:, :1])
-        return replace(self.moved(blended(matrices, places, weights)), nodes=bones[places], weights=weights)
+        at_rest = self.moved(blended(matrices, places, weights))
+        if not (np.abs(at_rest.positions) < _FURTHEST_VERTEX).all():
+            raise OmniMotionError("it has vertices that are not usable numbers")
+        return replace(at_rest, nodes=bones[places], weights=weights)
 
     def moved(self, matrices: ndarray) -> "Surface":
         """Under one affine matrix, or one for each vertex."""

@@ -10,7 +10,7 @@ from itertools import product
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_motion import kinematics, signals
+from omnimotion_motion import cleanup, kinematics, signals
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.skeleton import BODY_JOINT_COUNT, PARENTS, PARTS, both, joints, nearest_among, offsets
 
@@ -30,6 +30,9 @@ _TOUCHING = 0.015
 """How deep, in metres, skin may press into skin. Clothes and flesh give that much."""
 _IN_THE_FLOOR = 0.008
 _EASING_FRAMES = 4
+_KNEELING = 0.1
+"""A knee this little above its ankle may be what is on the floor."""
+_ARM_SMOOTHING_FRAMES = 2
 _PUSHES = 3
 _FINGERS_BEYOND_PALM = 0.6
 _HEAD_SHARES = np.linspace(0, 1, 6)
@@ -70,7 +73,7 @@ class Bulk:
                 points = places[own] - rest[joint]
                 self._outlines[joint] = points[(points @ _DIRECTIONS.T).argmax(0)]
                 boxes[joint] = _box(points, flesh.areas[own])
-        self._solids = [joint for joint in (*_TRUNK, _HEAD) if joint in boxes]
+        self._solids = [joint for joint in (*_HIPS, *_TRUNK, _HEAD) if joint in boxes]
         self._centres = np.array([boxes[joint][0] for joint in self._solids], np.float32).reshape(-1, 3)
         self._radii = np.array([boxes[joint][1] for joint in self._solids], np.float32).reshape(-1, 3)
         in_trunk = np.isin(self._solids, _TRUNK)
@@ -93,7 +96,13 @@ class Bulk:
         for chain in _BENDING_FROM_THE_FLOOR:
             self._bend_up(rotations, root, chain, freedom)
         root = self._off_the_floor(rotations, root, freedom)
+        arms = _SHOULDERS + _ELBOWS
+        as_given = rotations[:, arms]
         self._free_arms(rotations, root, freedom)
+        # A hand that would pass through the middle of a solid is pushed out of one side and then of the other.
+        turns = quat.multiply(rotations[:, arms], quat.inverse(as_given))
+        turns = quat.unit(signals.smooth(quat.continuous(turns), _ARM_SMOOTHING_FRAMES))
+        rotations[:, arms] = quat.multiply(quat.slerp(quat.IDENTITY, turns, freedom[:, None]), as_given)
         return rotations, root
 
     def _positions(self, rotations: ndarray, root: ndarray) -> ndarray:
@@ -173,7 +182,7 @@ class Bulk:
         body_depths = self._depths(rotations, positions, held_up)
         # An upright shin's skin reaches down to the foot, and it is the foot that should rise.
         body_depths[:, [held_up.index(knee) for knee in _KNEES]] *= (
-            positions[:, _KNEES, 1] < positions[:, _ANKLES, 1] + 0.1
+            positions[:, _KNEES, 1] < positions[:, _ANKLES, 1] + _KNEELING
         )
         foot_depths = self._depths(rotations, positions, _ANKLES + _BALLS).reshape(-1, 2, 2).max(1)
         if max(body_depths.max(), foot_depths.max()) <= 0:
@@ -182,7 +191,7 @@ class Bulk:
         lifts = signals.envelope(np.maximum(foot_depths, 0), 1) * freedom[:, None]
         targets = positions[:, _ANKLES] + lifts[..., None] * quat.Y
         positions[..., 1] += rise[:, None]
-        _reach(rotations, positions, (_HIPS, _KNEES, _ANKLES), targets, quat.rotate(rotations[:, _HIPS], quat.X))
+        cleanup.place_ankles(rotations, positions, targets)
         # Legs that reach down for the floor may bring a knee back into it.
         knee_depths = self._depths(rotations, self._positions(rotations, positions[:, 0]), _HIPS).max(1)
         return (
@@ -219,11 +228,7 @@ class Bulk:
             carried = positions[:, _WRISTS] - targets
             outwards = quat.unit(_eased(ways[:, 0]))
             targets += outwards * np.clip(quat.dot(carried, outwards), 0, quat.length(_eased(ways[:, 0])))[..., None]
-            bent = quat.cross(
-                positions[:, _ELBOWS] - positions[:, _SHOULDERS], positions[:, _WRISTS] - positions[:, _ELBOWS]
-            )
-            natural = quat.rotate(rotations[:, _SHOULDERS], np.array([-quat.Y, quat.Y]))
-            _reach(rotations, positions, (_SHOULDERS, _ELBOWS, _WRISTS), targets, quat.unit(bent + 0.01 * natural))
+            cleanup.place_wrists(rotations, positions, targets)
 
 
 def _box(points: ndarray, areas: ndarray) -> tuple[ndarray, ndarray]:
@@ -236,11 +241,3 @@ def _eased(ways: ndarray) -> ndarray:
     """(frames, ..., 3) pushes that come and go smoothly, and are nowhere shorter than they were."""
     positive, negative = signals.envelope(np.maximum(np.stack([ways, -ways], 1), 0), _EASING_FRAMES).swapaxes(0, 1)
     return positive - negative
-
-
-def _reach(
-    rotations: ndarray, positions: ndarray, chain: tuple[list[int], ...], targets: ndarray, hinges: ndarray
-) -> None:
-    turns = kinematics.reach(np.stack([positions[:, pair] for pair in chain]), targets, hinges)
-    for pair, turn in zip(chain, turns, strict=False):
-        rotations[:, pair] = quat.multiply(turn, rotations[:, pair])

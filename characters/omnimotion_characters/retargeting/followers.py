@@ -56,7 +56,7 @@ class Following:
     """(nodes,) bool: those that lie along no limb."""
 
 
-def segments(found: dict[int, int], positions: ndarray, metre: float) -> tuple[ndarray, ndarray, ndarray]:
+def _segments(found: dict[int, int], positions: ndarray, metre: float) -> tuple[ndarray, ndarray, ndarray]:
     """The lines that make up the body: each one's joint of ours, its start and its end."""
     at = {joint: positions[node] for joint, node in found.items()}
     above = {joint: nearest_among(PARENTS[joint], set(found)) for joint in found if joint}
@@ -74,6 +74,51 @@ def segments(found: dict[int, int], positions: ndarray, metre: float) -> tuple[n
     return joints, starts, ends
 
 
+class _Lines:
+    """How each node lies against the lines that make up the body. The arrays are (nodes, lines).
+
+    Args:
+        in_body: (nodes,) bool: which hang from one of the chosen joints.
+    """
+
+    def __init__(
+        self, skeleton: Skeleton, found: dict[int, int], skin: Skin | None, in_body: ndarray, metre: float
+    ) -> None:
+        positions = skeleton.rest.positions[0]
+        self.joints, starts, ends = _segments(found, positions, metre)
+        self._lengths = quat.length(ends - starts)
+        self._metre = metre
+        head_gaps, _ = nearest_on_segments(positions, starts, ends)
+        start_gaps = quat.length(positions[:, None] - starts)
+        near_joint = np.minimum(_NEAR_THE_JOINT * metre, self._lengths / 3)
+        self.at_joint = start_gaps < np.where(in_body[:, None], _AT_THE_JOINT * metre, near_joint)
+        along = head_gaps < np.maximum(_ON_THE_BONE * metre, _ON_THE_BONE_SHARE * self._lengths)
+        # A bone with no skin of its own is taken to go the way of the line that starts where it does.
+        self._costs = head_gaps - self.at_joint * (
+            2 * _CLEARLY_NEARER * self._lengths + _ON_THE_BONE * metre - start_gaps
+        )
+        if skin:
+            skin_gaps, _ = nearest_on_segments(skin.centres, starts, ends)
+            self._costs[skin.skinned] = (skin_gaps + head_gaps)[skin.skinned]
+            along[skin.skinned] &= (skin_gaps < _THICKEST_LIMB * metre)[skin.skinned]
+        else:
+            along[in_body] = False
+        self.on_line = self.at_joint | along
+
+        # A lone bone at a joint may be a pad on its parent. One in a chain of bones at joints is a copy of the limb.
+        at_a_joint = self.at_joint.any(1)
+        leads_to_joint = rig_tree.summed_below(skeleton.parents, at_a_joint) > 1
+        self.is_copy = at_a_joint & (leads_to_joint | ~np.isin(skeleton.parents, list(found.values())))
+
+    def nearest(self, node: int, lines: ndarray, inherited: int) -> int:
+        """The joint of the best of these lines. A copy is presumed to be its joint's, and any other its parent's."""
+        if self.is_copy[node]:
+            margins = ~np.isin(self.joints, self.joints[self.at_joint[node]]) * _COPY_MARGIN * self._metre
+        else:
+            margins = (self.joints != inherited) * _CLEARLY_NEARER * self._lengths
+        return int(self.joints[lines[(self._costs[node] + margins)[lines].argmin()]])
+
+
 def follow(
     skeleton: Skeleton,
     choice: Choice,
@@ -82,10 +127,11 @@ def follow(
     metre: float,
     told: Mapping[str, str | None],
 ) -> Following:
-    """
+    """Give every node its joint.
+
     Args:
         skeleton: At rest in its scene, as the skin is.
-        groups: The nodes that are not bones.
+        groups: The nodes that only ever go with their parents.
         metre: How many of its units stand for one of our metres.
         told: A mapping file's ``follow``.
     """
@@ -97,29 +143,10 @@ def follow(
     skinned = skin.skinned if skin else np.zeros(len(positions), bool)
     parents = _parents(skeleton, choice, skin, above_pelvis, given.keys(), metre)
     # With no skin to go by, any bone may carry some.
-    bears_skin = rig_tree.summed_below(parents, skinned) > 0 if skin else ~skinned
+    bears_skin = rig_tree.summed_below(parents, skin.skinned) > 0 if skin else np.ones(len(positions), bool)
     in_body = np.array(rig_tree.nearest_ancestors(skeleton.parents, ours)) >= 0
 
-    joints, starts, ends = segments(choice.found, positions, metre)
-    lengths = quat.length(ends - starts)
-    head_gaps, _ = nearest_on_segments(positions, starts, ends)
-    start_gaps = quat.length(positions[:, None] - starts)
-    joint_tolerances = np.where(
-        in_body[:, None], _AT_THE_JOINT * metre, np.minimum(_NEAR_THE_JOINT * metre, lengths / 3)
-    )
-    at_joint = start_gaps < joint_tolerances
-    on_line = at_joint | (head_gaps < np.maximum(_ON_THE_BONE * metre, _ON_THE_BONE_SHARE * lengths))
-    # A bone with no skin of its own is judged by where it starts.
-    costs = head_gaps - at_joint * (_CLEARLY_NEARER * 2 * lengths + _ON_THE_BONE * metre - start_gaps)
-    if skin:
-        skin_gaps, _ = nearest_on_segments(skin.centres, starts, ends)
-        costs[skinned] = (skin_gaps + head_gaps)[skinned]
-        on_line[skinned] &= (skin_gaps < _THICKEST_LIMB * metre)[skinned] | at_joint[skinned]
-
-    # A lone bone at a joint may be a pad on its parent. One in a chain of bones at joints is a copy of the limb.
-    at_a_joint = at_joint.any(1)
-    leads_to_joint = rig_tree.summed_below(skeleton.parents, at_a_joint) > 1
-    is_copy = at_a_joint & (leads_to_joint | ~np.isin(skeleton.parents, list(ours)))
+    body = _Lines(skeleton, choice.found, skin, in_body, metre)
 
     drivers = np.full(len(positions), NONE)
     dangles = np.zeros(len(positions), bool)
@@ -127,7 +154,7 @@ def follow(
         parent = parents[node]
         inherited = drivers[parent] if parent >= 0 else NONE
         # A lock of hair that happens to cross an arm stays with its own chain.
-        lines = np.flatnonzero(at_joint[node] if parent >= 0 and dangles[parent] else on_line[node])
+        lines = np.flatnonzero(body.at_joint[node] if parent >= 0 and dangles[parent] else body.on_line[node])
         dangles[node] = node not in ours and not len(lines) and (skinned[node] or (parent >= 0 and dangles[parent]))
         drivers[node] = inherited
         if node in ours:
@@ -138,19 +165,19 @@ def follow(
             in_trunk = quat.length(positions[node] - positions[choice.found[0]]) < _THICKEST_LIMB * metre
             drivers[node] = 0 if skinned[node] and in_trunk else inherited
         elif len(lines) and node not in groups and (bears_skin[node] or not in_body[node]):
-            presumed = joints[at_joint[node]] if is_copy[node] else [inherited]
-            costs[node] += ~np.isin(joints, presumed) * (
-                _COPY_MARGIN * metre if is_copy[node] else _CLEARLY_NEARER * lengths
-            )
-            drivers[node] = joints[lines[costs[node, lines].argmin()]]
+            drivers[node] = body.nearest(node, lines, inherited)
     if skin:
-        copies = set(np.flatnonzero(at_a_joint & (drivers != NONE)).tolist()) - ours.keys() - above_pelvis
+        copies = set(np.flatnonzero(body.at_joint.any(1) & (drivers != NONE)).tolist()) - ours.keys() - above_pelvis
         hosts = rig_tree.nearest_ancestors(skeleton.parents, copies)
         under_copies = {node: host for node, host in enumerate(hosts) if host >= 0}
         _attach_by_touch(drivers, dangles, parents, skeleton, choice.found, skin, given.keys(), under_copies)
     # A copy of a limb that carries only some of its skin is no twist bone.
-    starts_a_limb = is_copy & (drivers != drivers[list(skeleton.parents)])
-    twists = _twists(choice.found, positions, drivers, on_line & ~starts_a_limb[:, None], joints, skin) if skin else {}
+    starts_a_limb = body.is_copy & (drivers != drivers[list(skeleton.parents)])
+    twists = (
+        _twists(choice.found, positions, drivers, body.on_line & ~starts_a_limb[:, None], body.joints, skin)
+        if skin
+        else {}
+    )
     return Following(drivers, twists, snapped.keys(), dangles)
 
 

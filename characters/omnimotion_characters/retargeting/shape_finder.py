@@ -12,13 +12,21 @@ from omnimotion_motion.skeleton import FINGERS, SIDES
 
 _LONGEST_LIMB = 16
 """Joints, counting collars, twist bones and a finger."""
+_STRAIGHT_COSINE = 0.985
+_BENT_JOINT_COST, _STRAIGHT_JOINT_COST = 0.5, 0.15
+_TWIN_LOG_LENGTHS, _TWIN_JOINT_COUNTS = 0.12, 0.3
+"""How unlike the two limbs of a pair may be."""
+_LONGEST_BRANCHES, _LONGEST_PAIRS = 12, 6
+_LEAST_FACING = 0.02
+"""How far toes and knees must point forward, as a share of a thigh, to tell the left from the right."""
 
 
 class Shape:
     """A skeleton with (frames, joints, 3) positions, a few frames of which are enough."""
 
     def __init__(self, skeleton: Skeleton, positions: ndarray) -> None:
-        self.skeleton, self.positions = skeleton, positions
+        self.skeleton = skeleton
+        self.positions = positions
         parents = np.array(skeleton.parents)
         self.lengths = np.median(quat.length(positions - positions[:, parents]), 0) * (parents >= 0)
         self.reach = self.lengths.copy()
@@ -58,7 +66,11 @@ class Shape:
         into, out = (self.positions[:, b] - self.positions[:, a] for a, b in ((before, joint), (joint, after)))
         if min(self.lengths[joint], self.lengths[after]) < 1e-3 * self.reach[before]:
             return 0
-        return 0.5 if quat.dot(quat.unit(into), quat.unit(out)).min() < 0.985 else 0.15
+        return (
+            _BENT_JOINT_COST
+            if quat.dot(quat.unit(into), quat.unit(out)).min() < _STRAIGHT_COSINE
+            else _STRAIGHT_JOINT_COST
+        )
 
 
 def landmarks(shape: Shape, unnamed: list[str]) -> dict[str, int]:
@@ -67,10 +79,10 @@ def landmarks(shape: Shape, unnamed: list[str]) -> dict[str, int]:
     pairs = [
         (min(shape.reach[list(pair)]), fork, pair)
         for fork, children in enumerate(skeleton.children)
-        for pair in combinations(sorted(children, key=lambda child: -shape.reach[child])[:12], 2)
+        for pair in combinations(sorted(children, key=lambda child: -shape.reach[child])[:_LONGEST_BRANCHES], 2)
         if _twins(shape, *pair)
     ]
-    pairs = sorted(pairs, reverse=True)[:6]
+    pairs = sorted(pairs, reverse=True)[:_LONGEST_PAIRS]
     for (_, hips, legs), (_, chest, arms) in ((first, second) for first in pairs for second in pairs):
         trunk = skeleton.ancestry(chest)
         below_chest = hips in trunk[:-1] or (skeleton.parents[hips] in trunk[:-1] and hips not in trunk)
@@ -97,7 +109,7 @@ def landmarks(shape: Shape, unnamed: list[str]) -> dict[str, int]:
     # Toes point forwards, and so do bent knees.
     cues = at[:, toes] - at[:, ankle] + at[:, knee] - (at[:, hip] + at[:, ankle]) / 2
     facing = quat.dot(cues, ahead).mean() / shape.distance(hip[0], knee[0])
-    if abs(facing) < 0.02:
+    if abs(facing) < _LEAST_FACING:
         raise OmniMotionError(
             "cannot tell the skeleton's left from its right; name its wrists and ankles in a mapping file"
         )
@@ -112,11 +124,11 @@ def landmarks(shape: Shape, unnamed: list[str]) -> dict[str, int]:
 def _twins(shape: Shape, first: int, second: int) -> bool:
     paths = shape.path(first), shape.path(second)
     sizes = [len(shape.skeleton.below(joint)) for joint in (first, second)]
-    alike = abs(np.log((shape.reach[first] + 1e-9) / (shape.reach[second] + 1e-9))) < 0.12
+    alike = abs(np.log((shape.reach[first] + 1e-9) / (shape.reach[second] + 1e-9))) < _TWIN_LOG_LENGTHS
     return (
         alike
         and min(len(_to_fork(shape, path[0])) for path in paths) >= 3
-        and abs(sizes[0] - sizes[1]) <= 0.3 * max(sizes)
+        and abs(sizes[0] - sizes[1]) <= _TWIN_JOINT_COUNTS * max(sizes)
     )
 
 

@@ -69,7 +69,7 @@ class Stance:
         ahead = sum(self._foot_direction(ankle) for ankle, _ in ends) / 2
         if abs(ahead) < _LEAST_FOOT:
             return {}
-        found = {}
+        found: dict[str, int] = {}
         for side, (ankle, wrist) in zip(SIDES if ahead > 0 else SIDES[::-1], ends, strict=True):
             found |= {f"{side}_ankle": ankle, f"{side}_wrist": wrist}
             for joint in self._skeleton.below(ankle):

@@ -21,7 +21,7 @@ from omnimotion.studio.stage import Stage
 
 _UPLOADS = ("music", "speech", "reference", "rig")
 _REQUEST = "request"
-_FORMATS = ("glb", "fbx", "bvh", "npz", "vrm", "mp4", "png", _REQUEST)
+_FORMATS = ("glb", "fbx", "bvh", "npz", "vrm", "vrma", "mp4", "png", _REQUEST)
 _WITHOUT_RIG = ("npz",)
 _VARIATIONS, _SEEDS = 4, 10**6
 

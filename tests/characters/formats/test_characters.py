@@ -13,6 +13,7 @@ from PIL import Image
 
 import omnimotion
 from omnimotion_characters.formats import fbx_binary, fbx_surfaces
+from omnimotion_characters.formats.inputs import Input
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.skeleton import JOINT
 
@@ -109,6 +110,24 @@ def test_a_texture_beside_an_fbx_goes_into_the_result(folder):
     for name in ("out.fbx", "out.glb"):
         WALK.save(name, rig="art/hero.fbx")
         assert image in Path(name).read_bytes()
+
+
+def test_only_pictures_are_taken_from_beside_an_fbx(folder):
+    for name in ("notes.txt", "skin.png"):
+        Path(name).write_text(name)
+    rig = Input("hero.fbx", b"", folder=folder)
+    assert fbx_surfaces.image_beside(rig, ["notes.txt"]) == b""
+    assert fbx_surfaces.image_beside(rig, ["", "C:\\art\\skin.png"]) == b"skin.png"
+
+
+def test_a_mesh_packed_with_draco_comes_back_only_in_its_own_format(folder, refusal, command):
+    document, binary = foreign.split_glb(Path(rigged.tubes().save("hero.glb")).read_bytes())
+    document["meshes"][0]["primitives"][0]["extensions"] = {"KHR_draco_mesh_compression": {"bufferView": 0}}
+    rigged.write_glb("hero.glb", document, binary)
+    WALK.save("walk.npz")
+    assert "packed with Draco; --no-mesh" in refusal("convert", "walk.npz", "--rig", "hero.glb", "-o", "out.fbx")
+    command("convert", "walk.npz", "--rig", "hero.glb", "-o", "out.glb")
+    assert rigged.Played("out.glb").document["meshes"] == document["meshes"]
 
 
 def test_a_concave_face_is_cut_into_triangles_that_cover_it():

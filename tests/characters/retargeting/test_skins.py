@@ -147,6 +147,22 @@ def test_a_limb_whose_skin_would_not_follow_is_refused(folder):
         played(character)
 
 
+def test_a_limb_that_is_skinned_to_its_upper_bone_alone_is_stiff_but_not_refused(folder):
+    character = rigged.tubes()
+    character.hand_over("left_elbow", "left_shoulder")
+    assert played(character, built.walk()).skin()[-1, :, 2].min() > 2
+
+
+def test_a_skeleton_with_no_mesh_still_has_its_twist_bones_follow(folder):
+    character = rigged.tubes()
+    character.add_bone("beside", "left_collar", character.places["left_shoulder"])
+    character.add_bone("below", "beside", character.places["left_elbow"])
+    MOTION.save("skeleton.glb", rig=character.save("rig.glb"), mesh=False)
+    built.kick().save("out.glb", rig="skeleton.glb")
+    bones = rigged.Played("out.glb").bones
+    assert np.abs(bones["below"] - bones["left_elbow"]).max() < 1e-3
+
+
 def test_an_uneven_scale_is_borne_if_slight_and_refused_if_it_would_shear(folder):
     character = rigged.tubes()
     character.armature = np.diag([1, 1.08, 1])
