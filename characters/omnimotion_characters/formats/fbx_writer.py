@@ -23,12 +23,20 @@ _PLAIN_NODE = FbxNode(None, ROTATION_ORDERS[0], quat.IDENTITY, quat.IDENTITY, np
 
 
 @dataclass(frozen=True)
-class _Meshes:
+class _Part:
+    """Objects that are encoded once for all the clips on a rig."""
+
     objects: Packed
     links: Packed
     counts: Counter[str]
     shapes: list[list[tuple[str, int]]]
     next_id: int
+
+    @classmethod
+    def of(cls, scene: Scene, shapes: list[list[tuple[str, int]]]) -> "_Part":
+        return cls(
+            fbx_binary.packed(scene.objects), fbx_binary.packed(scene.links), scene.counts(), shapes, scene.next_id
+        )
 
 
 def write(clips: Sequence[Tracks], path: Path) -> None:
@@ -39,15 +47,14 @@ def write(clips: Sequence[Tracks], path: Path) -> None:
 
 def _new_file(clips: Sequence[Tracks]) -> File:
     tracks = clips[0]
-    scene = Scene(_FIRST_ID)
     compositions = _compositions(clips)
-    _add_skeleton(scene, tracks, compositions, fbx_takes.custom_properties(clips))
+    skeleton = _skeleton(tracks, compositions, fbx_takes.custom_properties(clips))
     meshes = tracks.once(_meshes)
     animation = Scene(meshes.next_id)
     targets = fbx_takes.Targets(_model_ids(tracks), compositions, tracks.rest, meshes.shapes)
     for clip in clips:
         fbx_takes.add_clip(animation, clip, targets)
-    counts = Counter(["GlobalSettings"]) + scene.counts() + meshes.counts + animation.counts()
+    counts = Counter(["GlobalSettings"]) + skeleton.counts + meshes.counts + animation.counts()
     active = properties([("ActiveAnimStackName", "KString", "", "", tracks.name)])
     document = Record("Document", (np.int64(1), "Scene", "Scene"), [active, leaf("RootNode", np.int64(SCENE_ROOT))])
     return File(
@@ -57,8 +64,8 @@ def _new_file(clips: Sequence[Tracks]) -> File:
             Record("Documents", (), [leaf("Count", 1), document]),
             Record("References"),
             definitions(counts, {}),
-            Record("Objects", (), [*scene.objects, meshes.objects, *animation.objects]),
-            Record("Connections", (), [*scene.links, meshes.links, *animation.links]),
+            Record("Objects", (), [skeleton.objects, meshes.objects, *animation.objects]),
+            Record("Connections", (), [skeleton.links, meshes.links, *animation.links]),
             Record("Takes", (), [leaf("Current", tracks.name), *map(fbx_takes.take, clips)]),
         ]
     )
@@ -79,6 +86,18 @@ def _compositions(clips: Sequence[Tracks]) -> list[FbxNode]:
     for node, order in zip(tracks.columns, orders, strict=True):
         compositions[node] = replace(_PLAIN_NODE, order=order)
     return compositions
+
+
+def _skeleton(tracks: Tracks, compositions: list[FbxNode], custom_properties: list[tuple[object, ...]]) -> _Part:
+    """The rig's last one is kept, since most clips leave its orders and its properties as they were."""
+    needs = [node.order for node in compositions], custom_properties
+    met, skeleton = tracks.prepared.get(_skeleton, (None, None))
+    if met != needs:
+        scene = Scene(_FIRST_ID)
+        _add_skeleton(scene, tracks, compositions, custom_properties)
+        skeleton = _Part.of(scene, [])
+        tracks.prepared[_skeleton] = needs, skeleton
+    return skeleton
 
 
 def _add_skeleton(
@@ -104,7 +123,7 @@ def _add_skeleton(
         scene.add("NodeAttribute", "NodeAttribute", name, variety, [leaf("TypeFlags", flag)], model)
 
 
-def _meshes(tracks: Tracks) -> _Meshes:
+def _meshes(tracks: Tracks) -> _Part:
     scene = Scene(_FIRST_ID + _IDS_A_NODE * len(tracks.names))
     shapes = []
     if tracks.graph and (surfaces := tracks.surfaces()):
@@ -116,8 +135,7 @@ def _meshes(tracks: Tracks) -> _Meshes:
         # Unity drops a file's only top node from its paths, so the meshes' nodes stay beside the skeleton.
         for name in dict.fromkeys(surface.name for surface in tracks.graph.surfaces if surface.skinned):
             fbx_meshes.add_model(scene, name, "Null", [], SCENE_ROOT)
-    objects, links = fbx_binary.packed(scene.objects), fbx_binary.packed(scene.links)
-    return _Meshes(objects, links, scene.counts(), shapes, scene.next_id)
+    return _Part.of(scene, shapes)
 
 
 def _settings(tracks: Tracks) -> list[tuple[object, ...]]:

@@ -33,6 +33,7 @@ _EASING_FRAMES = 4
 _KNEELING = 0.1
 """A knee this little above its ankle may be what is on the floor."""
 _ARM_SMOOTHING_FRAMES = 2
+_CLEAR_ENOUGH = 0.004
 _PUSHES = 3
 _FINGERS_BEYOND_PALM = 0.6
 _HEAD_SHARES = np.linspace(0, 1, 6)
@@ -209,7 +210,7 @@ class Bulk:
             points = np.concatenate([positions[:, _ELBOWS], positions[:, _WRISTS], hands, fingertips], 1)
             ways = self._escapes(points, rotations, positions, margin, everything).reshape(-1, 4, 2, 3)
             sunk = self._depths(rotations, positions, _ELBOWS + _WRISTS).reshape(-1, 2, 2)[:, 1]
-            if max(quat.length(ways).max(), sunk.max()) < 1e-3:
+            if max(quat.length(ways).max(), sunk.max()) < _CLEAR_ENOUGH:
                 return
             deepest = quat.length(ways[:, 1:]).argmax(1)
             hand_ways = np.take_along_axis(ways[:, 1:], deepest[:, None, :, None], 1)[:, 0]

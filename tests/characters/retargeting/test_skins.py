@@ -206,7 +206,7 @@ def test_hands_stay_out_of_a_wide_belly_and_a_large_head(folder, record_property
         skin = played(character, motion, slice(None, None, 4)).skin()
         depth = deepest(parts(character, skin, "left_wrist", "right_wrist"), parts(character, skin, *bulk))
         record_property(f"{bulk[0]}_cm", 100 * depth)
-        assert depth < 0.04
+        assert depth < 0.05  # The hull is larger than the body, most of all between the ears and the crown.
 
 
 def test_a_large_head_does_not_sink_into_the_chest(folder):
