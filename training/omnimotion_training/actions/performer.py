@@ -20,6 +20,7 @@ LEAD_FRAMES = 24
 """A take has at least this many frames before its action starts."""
 _SPEED_SPREAD = 0.05
 _JOIN_FRAMES, _LAYER_FRAMES = 9, 10
+_RELEASE_FRAMES = 16
 _PART_SECONDS = 1.0
 _FINGER_SPREAD_RADIANS = 0.04
 
@@ -170,8 +171,10 @@ def layered(base: Performance, upper: Performance, layer: Layer) -> Performance:
     if upper.end is not None:
         upper_end = upper.end - upper.start + before
         clock = np.arange(frames)
-        shares = limbs.eased(np.minimum(clock - before + 3, upper_end - clock + _LAYER_FRAMES) / _LAYER_FRAMES)
-        end = min(max(upper_end + _LAYER_FRAMES, end or 0), frames - 1)
+        # The layer lets go on its way back to rest, or a runner's arms would hang at the sides for a moment.
+        letting_go = (upper_end - clock) / min(_RELEASE_FRAMES, (upper_end - before) / 4 + 1)
+        shares = limbs.eased(np.minimum((clock - before + 3) / _LAYER_FRAMES, letting_go))
+        end = min(max(upper_end, end or 0), frames - 1)
     return Performance(warping.layered(below, above, layer, shares), before, end, upper.times)
 
 
