@@ -24,13 +24,14 @@ from omnimotion_motion.skeleton import PARTS, both
 from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import to_origin
 from omnimotion_training.evaluation import actions, physics, rhythm
-from omnimotion_training.evaluation.checks import CHECKS
+from omnimotion_training.evaluation.checks import CHECKS, FAMILIES
 from omnimotion_training.evaluation.extractors import Extractors
 from omnimotion_training.evaluation.figure import Figure
 from omnimotion_training.evaluation.metrics import Estimate
 
 STYLES = {"limp": "77_33.bvh", "march": "111_13.bvh"}
-_RISING = {"sit-down": "stand-up"} | dict.fromkeys(("lie-down", "kneel", "crawl"), "get-off-the-floor")
+_RISING = {"sit-down": "stand-up"} | dict.fromkeys(("lie-down", "kneel-down", "crawl"), "get-up-back")
+_UPRIGHT_FAMILIES = ("gaits", "turns", "unarmed", "gestures", "emotes")
 SQUARE = [{"time": 4 * (n + 1), "x": x, "z": z} for n, (x, z) in enumerate([(0, 2.5), (2.5, 2.5), (2.5, 0), (0, 0)])]
 
 
@@ -79,7 +80,7 @@ def ten_minutes(generator, seed):
     """With a new prompt every 5 seconds: the motion, its actions, and whether each is followed, there and alone."""
     random = np.random.default_rng(seed)
     wordings = actions.wordings("test")
-    upright = [name for name in wordings if name not in _RISING.values()]
+    upright = [*_RISING, *(name for name in wordings if FAMILIES[name] in _UPRIGHT_FAMILIES)]
     asked = []
     while len(asked) < 120:
         asked += [action := str(random.choice(upright))]
@@ -90,7 +91,7 @@ def ten_minutes(generator, seed):
     motion = joined(list(generator.stream(texts, seed=seed)))
     # Whoever kneels or crawls begins too high for the check of getting off the floor.
     checks = [
-        CHECKS["stand-up" if before in ("kneel", "crawl") else action] for before, action in pairwise(["", *asked])
+        CHECKS["stand-up" if before in ("kneel-down", "crawl") else action] for before, action in pairwise(["", *asked])
     ]
     alone = (generator.generate(text, seed=120 * seed + number) for number, text in enumerate(texts))
     passed = [
@@ -118,7 +119,7 @@ def length(generator, data):
     lowest = np.minimum(feet.sole_heights(rotations, joints).min((1, 2)), joints[..., 1].min(1)).reshape(120, -1).min(1)
     print(f"each clip's lowest point: from {100 * lowest.min():.1f} to {100 * lowest.max():.1f} cm")
     lively = [
-        rhythm.kinetic_speed(clip).mean() for clip, action in zip(clips, asked, strict=True) if "still" not in action
+        rhythm.kinetic_speed(clip).mean() for clip, action in zip(clips, asked, strict=True) if "idle" not in action
     ]
     print(
         f"mean joint speed: least {min(lively):.2f}, halves {np.mean(lively[:55]):.2f}, {np.mean(lively[55:]):.2f} m/s"

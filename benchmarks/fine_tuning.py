@@ -41,7 +41,7 @@ def in_style(figure):
 
 
 def walks_plainly(figure):
-    return CHECKS["walk-forward"](figure) and figure.arms[..., Y].mean(0).max() < -0.3
+    return CHECKS["walk"](figure) and figure.arms[..., Y].mean(0).max() < -0.3
 
 
 def write_takes(dataset, folder):

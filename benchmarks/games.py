@@ -8,8 +8,8 @@ from omnimotion_training.evaluation import actions, physics
 from omnimotion_training.evaluation.checks import CHECKS
 from omnimotion_training.evaluation.figure import Figure
 
-LOOPED = ["walk-forward", "walk-backward", "sidestep-left", "jog", "run", "crawl", "jump", "jumping-jacks", "squat"]
-LOOPED += ["kick-right", "punch-left", "wave", "clap", "dance", "stand-still"]
+LOOPED = ["walk", "walk-backward", "walk-left", "jog", "run", "crawl", "jump", "jumping-jacks", "squats"]
+LOOPED += ["kick-right", "punch-left", "wave", "clap", "dance", "idle"]
 
 
 def loops(generator):

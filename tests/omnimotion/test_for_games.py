@@ -20,7 +20,7 @@ from omnimotion_training.evaluation.checks import CHECKS
 from omnimotion_training.evaluation.figure import Figure
 
 
-@pytest.mark.parametrize(("text", "action"), [("walk forward", "walk-forward"), ("wave", "wave"), ("jump", "jump")])
+@pytest.mark.parametrize(("text", "action"), [("walk forward", "walk"), ("wave", "wave"), ("jump", "jump")])
 def test_a_loop_has_no_seam_and_is_still_its_action(generator, text, action):
     loop = generator.generate(text, seconds=4, seed=1, loop=True, in_place=True, fps=60)
     jerks = physics.jerks(joined([loop, loop]))

@@ -18,9 +18,9 @@ def test_one_seed_gives_one_motion_and_another_seed_another(generator):
 @pytest.mark.parametrize(
     ("text", "action", "opposite"),
     [
-        ("a person walks in a circle", "walk-in-a-circle", "walk-backward"),
-        ("a person walks backwards", "walk-backward", "walk-forward"),
-        ("walk slowly", "walk-slowly", "walk-quickly"),
+        ("a person walks in a circle", "walk-circle", "walk-backward"),
+        ("a person walks backwards", "walk-backward", "walk"),
+        ("walk slowly", "walk-slow", "walk-brisk"),
         ("kick with the left foot", "kick-left", "kick-right"),
         ("wave the right hand", "wave-right", "wave-left"),
         ("sit down", "sit-down", "stand-up"),

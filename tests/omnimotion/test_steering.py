@@ -38,7 +38,7 @@ def test_a_new_prompt_takes_over_from_a_jog(generator):
             live.change(text)
             return CHECKS[action](Figure(live.advance(6.5)))
 
-    asked = {"sidestep-left": "a person sidesteps to the left", "squat": "a person does a squat"}
+    asked = {"walk-left": "a person sidesteps to the left", "squats": "a person does a squat"}
     assert sum(follows(*it, seed) for it in asked.items() for seed in range(6)) >= 8
 
 

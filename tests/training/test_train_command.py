@@ -107,7 +107,7 @@ def test_fine_tuning_teaches_a_new_caption_and_keeps_the_old_ones(command, folde
 
     assert passes("starter", "flimber", "wave-left") <= 1
     assert passes("tuned", "flimber", "wave-left") >= 4
-    assert passes("tuned", "a person walks forward", "walk-forward") >= 4
+    assert passes("tuned", "a person walks forward", "walk") >= 4
 
 
 @pytest.mark.parametrize(

@@ -13,14 +13,15 @@ from omnimotion.cli.options import Device, Json, Model
 from omnimotion_motion.errors import OmniMotionError
 
 if TYPE_CHECKING:
-    from omnimotion_training.evaluation.actions import Trial
+    from omnimotion_backend.stores.takes import Split
+    from omnimotion_engine.pipeline import Pipeline
     from omnimotion_training.evaluation.evaluator import Report
     from omnimotion_training.evaluation.metrics import TaskReport
 
 _OTHER_REPEATS = 3
 _Task = Annotated[
-    Literal["text", "actions", "control", "music", "speech"],
-    Option(help="actions checks the geometry of everyday actions; the others score a condition on a data set."),
+    Literal["text", "actions", "combinations", "control", "music", "speech"],
+    Option(help="actions and combinations check geometry; the others score a condition on a data set."),
 ]
 
 
@@ -31,7 +32,7 @@ def evaluate(
     split: Annotated[Literal["train", "val", "test"], Option(help="The clips, or the actions' wordings.")] = "test",
     extractors: Annotated[Path | None, Option(metavar="DIR", help="From train-extractors.")] = None,
     repeats: Annotated[
-        int | None, Option(metavar="N", min=1, max=1000, help="20 for text, 8 for actions, else 3.")
+        int | None, Option(metavar="N", min=1, max=1000, help="20 for text, 8 for actions and combinations, else 3.")
     ] = None,
     clips: Annotated[
         int | None, Option(metavar="N", min=2, help="For control: at most so many, evenly spread.")
@@ -44,10 +45,8 @@ def evaluate(
     from omnimotion_backend.stores.datasets import Dataset
 
     chosen = [Dataset.existing(name) for name in dict.fromkeys(datasets or [])]
-    if task == "actions":
-        from omnimotion_training.evaluation import actions
-
-        _show_actions(actions.try_actions(load_pipeline(model, device), split, repeats or actions.SAMPLES), as_json)
+    if task in ("actions", "combinations"):
+        _try_actions(load_pipeline(model, device), split if task == "actions" else None, repeats, as_json)
         return
     if not chosen:
         raise OmniMotionError("name a data set to score on, as in --dataset cmu")
@@ -69,16 +68,28 @@ def evaluate(
     _show_report(report, as_json)
 
 
-def _show_actions(trials: "list[Trial]", as_json: bool) -> None:
-    from omnimotion_training.evaluation.actions import pass_rate
+def _try_actions(pipeline: "Pipeline", split: "Split | None", samples: int | None, as_json: bool) -> None:
+    """With no split, the combinations."""
+    from omnimotion_training.evaluation import actions
 
-    actions = dict.fromkeys(trial.action for trial in trials)
-    rates = {action: pass_rate([trial for trial in trials if trial.action == action]) for action in actions}
+    prompts = actions.single_prompts(split) if split else actions.combined_prompts()
+    samples = samples or actions.SAMPLES
+    with display.Status() as status:
+        trials = actions.try_prompts(
+            pipeline, prompts, samples, lambda done: status.count("sample", done, samples * len(prompts))
+        )
+    passed = actions.pass_rate(trials)
+    refused = sorted({trial.prompt.text for trial in trials if trial.refused})
+    rates = {"actions": actions.by_action(trials), "families": actions.by_family(trials)}
     if as_json:
-        print(json.dumps({"samples": len(trials), "passed": pass_rate(trials), "actions": rates}))
-    else:
-        rates[f"all {len(trials):,} samples"] = pass_rate(trials)
-        display.table(["action", "passed"], ([action, f"{rate:.0%}"] for action, rate in rates.items()))
+        print(json.dumps({"samples": len(trials), "passed": passed, "refused": refused, **rates}))
+        return
+    rates["families"][f"all {len(trials):,} samples"] = passed
+    for heading, rows in zip(("action", "family"), rates.values(), strict=True):
+        display.table([heading, "passed"], ([name, f"{rate:.0%}"] for name, rate in rows.items()))
+        print()
+    for text in refused:
+        print(f"refused: {text}")
 
 
 def _show_report(report: "Report | TaskReport", as_json: bool) -> None:

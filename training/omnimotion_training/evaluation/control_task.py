@@ -24,12 +24,13 @@ from omnimotion_motion.motion import Motion
 from omnimotion_motion.skeleton import BODY_JOINT_COUNT, NAMES, joints
 from omnimotion_motion.timing import FPS
 from omnimotion_training.evaluation import metrics, physics
-from omnimotion_training.evaluation.clips import clips_of, kinds_for
+from omnimotion_training.evaluation.clips import Clip, clips_of, kinds_for
 from omnimotion_training.evaluation.extractors import Extractors
 from omnimotion_training.evaluation.metrics import Scores, TaskReport
 
-PATTERNS = ("path", "targets", "keyframes", "dense")
-_TARGETED = joints("left_wrist", "right_wrist", "left_ankle", "right_ankle", "head")
+PATTERNS = ("path", "wrists", "targets", "keyframes", "dense")
+_WRISTS = joints("left_wrist", "right_wrist")
+_EXTREMITIES = _WRISTS + joints("left_ankle", "right_ankle", "head")
 _SHORTEST_FRAMES = 60
 _AROUND_FRAMES = 5
 
@@ -37,13 +38,15 @@ _AROUND_FRAMES = 5
 class _Recorder:
     """Keeps what the denoiser was last asked, and what it made, before any kept pose is put back."""
 
-    def __init__(self, denoiser: Denoising) -> None:
+    def __init__(self, denoiser: Denoising, *, corrected: bool) -> None:
+        """Unless it is ``corrected``, the network gets the control condition and the sampler is told of no goals."""
         self._denoiser = denoiser
+        self._corrected = corrected
         self.checkpoint = denoiser.checkpoint
         self.seen: dict[int, tuple[Goals | None, Motion]] = {}
 
     def sample(self, requests: Sequence[ClipRequest]) -> list[ndarray]:
-        clips = self._denoiser.sample(requests)
+        clips = self._denoiser.sample(requests if self._corrected else [replace(one, goals=None) for one in requests])
         self.seen |= {
             request.seed[0]: (request.goals, features.decode(clip))
             for request, clip in zip(requests, clips, strict=True)
@@ -68,7 +71,7 @@ def _plan(pattern: str, real: Motion, text: str, seed: int) -> tuple[Plan, ndarr
         given[frames := [0, *each_second[::2]]] = True
         fields["keep"] = [{"motion": assets.name_for(real), "start": frame / FPS} for frame in frames]
     else:
-        given[each_second, random.choice(_TARGETED, len(each_second))] = True
+        given[each_second, random.choice(_WRISTS if pattern == "wrists" else _EXTREMITIES, len(each_second))] = True
         given |= pattern == "dense"
         targeted = np.argwhere(given[..., 0]).tolist()
         fields["targets"] = [
@@ -80,6 +83,33 @@ def _plan(pattern: str, real: Motion, text: str, seed: int) -> tuple[Plan, ndarr
 def _errors(motion: Motion, real: Motion, given: ndarray) -> ndarray:
     apart = motion[: real.frames].world_pose(BODY_JOINT_COUNT)[1] - real.world_pose(BODY_JOINT_COUNT)[1]
     return 100 * quat.length(apart * given)[given.any(2)]
+
+
+def _sampled(pipeline: Pipeline, plans: Sequence[Plan], *, corrected: bool) -> list[tuple[Goals | None, Motion]]:
+    """Each plan's goals and its one clip, in the clip's own frame."""
+    recorder = _Recorder(pipeline.denoiser, corrected=corrected)
+    Pipeline(pipeline.text_encoder, pipeline.encoders, recorder).run(plans)
+    return [recorder.seen[plan.seed] for plan in plans]
+
+
+def _uncorrected(pipeline: Pipeline, plans: Sequence[Plan]) -> list[Motion]:
+    made = _sampled(pipeline, plans, corrected=False)
+    return [plan.start.apply(clip) for plan, (_, clip) in zip(plans, made, strict=True)]
+
+
+def raw_errors(pipeline: Pipeline, pattern: str, clips: Sequence[Clip]) -> ndarray:
+    """Centimetres from each goal of what the network makes, with no correction in the sampler or after it."""
+    real = [clip.motion() for clip in clips]
+    asked = [_plan(pattern, real[seed], clip.texts[0], seed) for seed, clip in enumerate(clips)]
+    made = _uncorrected(pipeline, [plan for plan, _ in asked])
+    return np.concatenate(list(map(_errors, made, real, [given for _, given in asked])))
+
+
+def usable_clips(datasets: Sequence[Dataset], split: Split, most_clips: int | None) -> list[Clip]:
+    clips = [clip for dataset in datasets for clip in clips_of(dataset, split) if clip.length >= _SHORTEST_FRAMES]
+    if len(clips) < 2:
+        raise OmniMotionError(f"the {split} split needs two captioned spans of 2 seconds or more")
+    return clips[:: -(-len(clips) // (most_clips or len(clips)))]
 
 
 def _jerk_ratio(motions: Sequence[Motion], givens: Sequence[ndarray]) -> float:
@@ -99,13 +129,8 @@ def evaluate(
     on_repeat: Callable[[int], None] = lambda done: None,
     most_clips: int | None = None,
 ) -> TaskReport:
-    clips = [clip for dataset in datasets for clip in clips_of(dataset, split) if clip.length >= _SHORTEST_FRAMES]
-    if len(clips) < 2:
-        raise OmniMotionError(f"the {split} split needs two captioned spans of 2 seconds or more")
-    clips = clips[:: -(-len(clips) // (most_clips or len(clips)))]
+    clips = usable_clips(datasets, split, most_clips)
     real = [clip.motion() for clip in clips]
-    recorder = _Recorder(pipeline.denoiser)
-    watched = Pipeline(pipeline.text_encoder, pipeline.encoders, recorder)
     real_embedded = extractors.motions(real)
     scores: Scores = defaultdict(lambda: defaultdict(list))
     kinds = kinds_for(pipeline, clips)
@@ -121,12 +146,11 @@ def evaluate(
                 plans = [
                     replace(plan, reference=reference) for (plan, _), reference in zip(asked, references, strict=True)
                 ]
-                watched.run(plans)
-                made = [(plan, *recorder.seen[plan.seed]) for plan in plans]
-                raw = [plan.start.apply(clip) for plan, _, clip in made]
+                raw = _uncorrected(pipeline, plans)
+                made = zip(plans, _sampled(pipeline, plans, corrected=True), strict=True)
                 by_kind[kind] = [
                     plan.start.apply(clean_up(clip[: plan.frames], goals and goals[: plan.frames]))
-                    for plan, goals, clip in made
+                    for plan, (goals, clip) in made
                 ]
                 for name, motions in (("raw", raw), ("cleaned", by_kind[kind])):
                     errors = np.concatenate(list(map(_errors, motions, real, givens)))
