@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -118,8 +117,12 @@ class Rig:
         """The nodes that are not bones. A glTF skin may list its armature, which as a bone could not mirror."""
         groups = set(self.graph.groups)
         if skin and not self.graph.fbx_nodes:
-            above = skeleton.ancestry(self.humanoid.found[0])
-            groups.update(takewhile(lambda node: not (skin.skinned[node] or node in self._keyer.nodes), above))
+            for node in skeleton.ancestry(self.humanoid.found[0]):
+                if skin.skinned[node] or node in self._keyer.nodes:
+                    break
+                groups.add(node)
+                if len(skeleton.children[node]) > 1:  # Below a fork, another would part the bones into two armatures.
+                    break
         return groups - {*self.humanoid.found.values()}
 
     def _flesh(self) -> Flesh | None:

@@ -106,7 +106,7 @@ class _Lines:
         self.on_line = self.at_joint | along
 
         # A lone bone at a joint may be a pad on its parent. One in a chain of bones at joints is a copy of the limb.
-        at_a_joint = self.at_joint.any(1)
+        at_a_joint = self.at_joint.sum(1) > 0
         leads_to_joint = rig_tree.summed_below(skeleton.parents, at_a_joint) > 1
         self.is_copy = at_a_joint & (leads_to_joint | ~np.isin(skeleton.parents, list(found.values())))
 

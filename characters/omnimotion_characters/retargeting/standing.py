@@ -168,6 +168,9 @@ class Stance:
         lean = quat.length(hips - ankles - lengths[:, None] * quat.Y) / lengths
         costs += 1.5 * lean + 1.5 * np.abs(np.log(lengths / _LEG))
         costs += 6 * np.abs(ankles[:, 1] - _ANKLE_HEIGHT) + 6 * np.abs(hips[:, 2]) + 3 * np.abs(hips[:, 0])
+        # A socket beside the ankle has no foot on it. The foot's skin may be on a copy of the ankle, though.
+        by_skin = quat.length(self._places[:, None] - self._places[self._skinned]).min(1) < _SAME_PLACE / 4
+        costs += summed_below(self._skeleton.parents, by_skin)[chains[:, 2]] == 0
         return costs + 8 * np.maximum(from_spine - _HIP_FROM_SPINE, 0)
 
     def _arm_costs(self, chains: ndarray, from_spine: ndarray, leg: list[int]) -> ndarray:

@@ -173,6 +173,10 @@ def test_blender_plays_a_whole_character_through_fbx_and_back(folder, program, r
     built.stand(3).save("first.fbx", rig=rigged.save_dressed("hero.glb"))
     from_fbx = omnimotion.load_rig("first.fbx")
     mirrored = rigged.tubes()
+    mirrored.parents["pelvis"] = mirrored.add_bone(
+        "centre", mirrored.add_bone("master", None, (0, 0, 0)), (0, 0.6, 0.02)
+    )
+    mirrored.add_bone("control", "master", (0.3, 0, 0.5))
     mirrored.armature = np.diag([-1.0, 1, 1])
     rigs = {"again.fbx": from_fbx, "back.glb": from_fbx, "mirrored.fbx": omnimotion.load_rig(mirrored.save("m.glb"))}
     found = assert_blender_agrees(rigs, program, record_property)
