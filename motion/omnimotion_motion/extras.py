@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from omnimotion_motion.errors import OmniMotionError
 
 _MODULES = {
-    "server": ("celery", "grpc_health", "grpc_reflection", "kombu", "minio", "prometheus_client", "psycopg"),
+    "server": ("celery", "grpc_health", "grpc_reflection", "kombu", "minio", "openai", "prometheus_client", "psycopg"),
     "train": ("librosa", "onnx", "tensorboard", "torch"),
     "t5": ("transformers",),
 }

@@ -70,7 +70,8 @@ class GraphRuntime:
         return Prepared(*self._prepare(noise, levels, *conditions))
 
     def transform(self, noisy: ndarray, levels: ndarray, *prepared: Any) -> ndarray:
-        *by_pass, rotations = (noisy, levels, *prepared)
+        by_pass = (noisy, levels, *prepared[:-1])
+        rotations = prepared[-1]
 
         def hidden(index: int) -> ndarray:
             return self._transform(*(array[index : index + 1] for array in by_pass), rotations)[0]
