@@ -28,7 +28,11 @@ _STEADY_SHARE = 0.6
 _IN_PLACE_SHARE = 0.35
 """A pelvis that covers less than this share of what the feet do is not travelling."""
 _STRAY_SPEED = 0.5
-_LYING_PELVIS_METRES = 0.35
+_WRIST_POINTS = slice(-2, None)
+_MOST_ON_HANDS = 0.6
+_PINNED_METRES = 0.25
+_UPRIGHT_PELVIS_METRES = 0.7
+_SLOWEST_TREADMILL = 0.5
 _JITTER_SECONDS = 0.03
 _FEWEST_FRAMES = 4
 
@@ -76,7 +80,9 @@ def travelling(motion: Motion) -> Motion:
     speed = quat.length(belt).mean()
     lag = min(round(_BELT_WINDOW_SECONDS * motion.fps), motion.frames - 1)
     pelvis_speed = quat.length((motion.root_position[lag:] - motion.root_position[:-lag]) * GROUND) * motion.fps / lag
-    if speed < _SLOWEST_GAIT or pelvis_speed.mean() > _IN_PLACE_SHARE * speed or _swims(motion, belt):
+    if speed < _SLOWEST_GAIT or pelvis_speed.mean() > _IN_PLACE_SHARE * speed or _swims(weights):
+        return motion
+    if not _keeps_its_place(motion, speed):
         return motion
     as_faced = quat.rotate(quat.about(quat.Y, -transforms.headings(motion)), belt)
     if quat.length(as_faced.mean(0)) < _STEADY_SHARE * speed or not _each_foot_rides(velocities, weights, belt):
@@ -84,12 +90,19 @@ def travelling(motion: Motion) -> Motion:
     return feet.with_contacts(replace(motion, root_position=motion.root_position - _track(belt, motion.fps)))
 
 
-def _swims(motion: Motion, belt: ndarray) -> bool:
-    """A swimmer's arms are lowest as they reach forward, which would make a crawl feet first."""
-    towards_head = quat.rotate(motion.local_rotations[:, 0], quat.Y)
-    return bool(
-        np.median(motion.root_position[:, 1]) < _LYING_PELVIS_METRES and quat.dot(towards_head, belt).mean() > 0
-    )
+def _swims(weights: ndarray) -> bool:
+    """A swimmer's hands are the lowest points, and would be taken for a crawler's."""
+    return bool(weights[:, _WRIST_POINTS].sum() > _MOST_ON_HANDS * weights.sum())
+
+
+def _keeps_its_place(motion: Motion, speed: float) -> bool:
+    """A game's cycle is pinned to one spot. Only a clear, upright gait may wander, as on a treadmill.
+
+    A dancer's shuffle, or footwork on the floor, also drives the feet one way while the body stays about where it is.
+    """
+    pinned = np.ptp(motion.root_position * GROUND, axis=0).max() < _PINNED_METRES
+    upright = np.median(motion.root_position[:, 1]) > _UPRIGHT_PELVIS_METRES
+    return bool(pinned or (upright and speed > _SLOWEST_TREADMILL))
 
 
 def _each_foot_rides(velocities: ndarray, weights: ndarray, belt: ndarray) -> bool:

@@ -62,6 +62,14 @@ def test_a_gait_in_place_travels_at_the_speed_of_its_feet(speed, direction, fram
     )
 
 
+@pytest.mark.parametrize(("speed", "travels"), [(0.3, False), (1.2, True)])
+def test_a_wandering_shuffle_is_a_dance_and_a_wandering_walk_is_on_a_treadmill(speed, travels):
+    walk = built.walk(speed, 300)
+    wandering = 0.16 * np.sin(np.linspace(0, 2 * np.pi, 300))[:, None] * quat.X
+    motion = replace(walk, root_position=(walk.root_position * quat.Y + wandering).astype(np.float32))
+    assert (travelling(motion).root_position[-1, 2] > 1) == travels
+
+
 @pytest.mark.parametrize("motion", [built.walk(), built.walk(speed=0), built.kick(), built.jump(), built.wave()])
 def test_what_travels_or_stays_by_its_own_feet_is_left_alone(motion):
     assert travelling(motion) is motion
