@@ -22,20 +22,22 @@ def chromium(program):
 
 class Page:
     def __init__(self, browser, url, width=1000, height=1000):
-        self.it, self.asked, self.faults = browser.new_page(viewport={"width": width, "height": height}), [], []
-        self.it.set_default_timeout(60_000)
-        self.it.on("request", lambda request: self.asked.append(request.url))
-        self.it.on("console", lambda line: "Content Security" in line.text and self.faults.append(line.text))
-        self.it.on("pageerror", lambda error: self.faults.append(str(error)))
-        self.it.goto(url)
+        self.tab = browser.new_page(viewport={"width": width, "height": height})
+        self.asked = []
+        self.faults = []
+        self.tab.set_default_timeout(60_000)
+        self.tab.on("request", lambda request: self.asked.append(request.url))
+        self.tab.on("console", lambda line: "Content Security" in line.text and self.faults.append(line.text))
+        self.tab.on("pageerror", lambda error: self.faults.append(str(error)))
+        self.tab.goto(url)
         self.button("Generate").wait_for()
 
     def button(self, name):
-        return self.it.get_by_role("button", name=name, exact=True)
+        return self.tab.get_by_role("button", name=name, exact=True)
 
     def field(self, label):
         inputs = "xpath=following::*[self::input or self::textarea][not(@type='hidden')][1]"
-        return self.it.locator(f"label:text-is('{label}')").last.locator(inputs)
+        return self.tab.locator(f"label:text-is('{label}')").last.locator(inputs)
 
     def type(self, label, value):
         """The page sends 20 changes a second, and drops any that come faster."""
@@ -44,29 +46,29 @@ class Page:
         time.sleep(0.2)
 
     def told(self, text, role="status"):
-        (line := self.it.locator(f"#studio-{role}", has_text=re.compile(text))).wait_for()
+        (line := self.tab.locator(f"#studio-{role}", has_text=re.compile(text))).wait_for()
         return line.inner_text()
 
     def upload(self, kind, path):
-        with self.it.expect_file_chooser() as chooser:
+        with self.tab.expect_file_chooser() as chooser:
             self.button(kind).click()
         chooser.value.set_files(path)
 
     def choose(self, label, option):
         self.field(label).click()
-        self.it.get_by_role("option", name=option, exact=True).click()
+        self.tab.get_by_role("option", name=option, exact=True).click()
 
     def download(self, ending, folder):
         self.choose("Format", ending)
-        with self.it.expect_download() as download:
+        with self.tab.expect_download() as download:
             self.button("Save file").click()
         download.value.save_as(path := folder / download.value.suggested_filename)
         return path
 
     def picture(self, path=None):
         """The scene's pixels."""
-        image = Image.open(io.BytesIO(self.it.screenshot(path=path))).convert("HSV")
-        return np.asarray(image, int)[:, : round(self.it.locator("canvas").first.bounding_box()["width"])]
+        image = Image.open(io.BytesIO(self.tab.screenshot(path=path))).convert("HSV")
+        return np.asarray(image, int)[:, : round(self.tab.locator("canvas").first.bounding_box()["width"])]
 
     def coloured(self, hue, saturation=25):
         """Which pixels have a hue, of 255."""

@@ -30,7 +30,7 @@ from omnimotion_training import config
 from omnimotion_training.actions.schema import Example
 
 ROOT = Path(__file__).parents[1]
-PAGES = sorted(str(it.relative_to(ROOT)) for it in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
+PAGES = sorted(str(path.relative_to(ROOT)) for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
 SMALL = "[data]\nframes_per_batch = 640\nwordings_per_example = 1\n[run]\npreview_texts = []\nvalidation_batches = 1\n"
 CONFIGS = {
     "tuning": SMALL + "[rehearsal]\nclips = 4\n",
@@ -142,7 +142,7 @@ def reachable(port):
 
 
 # The model card's commands are hours of training, on data that the tests do not have.
-@pytest.mark.parametrize("page", [it for it in PAGES if examples(it) and not it.endswith("model-card.md")])
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page) and not page.endswith("model-card.md")])
 def test_a_pages_examples_run(page, samples, folder, home, generator, command, program, monkeypatch, capsys):
     shutil.copytree(samples, folder, dirs_exist_ok=True, symlinks=True)
     whole, port = "".join(text for _, text in examples(page)), free_ports(["it"])["it"]
@@ -171,7 +171,7 @@ def test_a_pages_examples_run(page, samples, folder, home, generator, command, p
 
 def anchors(path):
     headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
-    return {re.sub(r"[^\w\- ]", "", it.lower()).replace(" ", "-") for it in headings}
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -51,10 +51,10 @@ def test_changes_to_one_data_set_run_one_at_a_time_in_order():
 def test_one_items_failure_leaves_the_others_alone():
     catalogue = Catalogue()
     job = catalogue.ledger.add("import", "", "", "", [NewItem(name, b"") for name in "201"])
-    Worker(catalogue, {"import": lambda it: (b"%d" % (2 // int(it.lease.name)), None)}, 2).drain("import")
+    Worker(catalogue, {"import": lambda work: (b"%d" % (2 // int(work.lease.name)), None)}, 2).drain("import")
     items = catalogue.ledger.job(job, 0).items
     assert "ZeroDivisionError" in items[1].error
-    assert [b"".join(catalogue.asset(items[it].asset, "")[1]) for it in (0, 2)] == [b"1", b"2"]
+    assert [b"".join(catalogue.asset(items[number].asset, "")[1]) for number in (0, 2)] == [b"1", b"2"]
 
 
 def test_expiry_spares_what_a_waiting_job_needs():

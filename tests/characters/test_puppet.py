@@ -11,18 +11,18 @@ KICK = built.kick()
 
 
 def posed(puppet, motion, frame):
-    turns, shifts = (it[frame] for it in puppet.moves(motion))
+    turns, shifts = (track[frame] for track in puppet.moves(motion))
     return np.einsum("vj,vji->vi", puppet.weights, quat.rotate(turns, puppet.vertices[:, None]) + shifts)
 
 
 def test_the_built_in_body_moves_as_it_is_rendered():
-    rotations, positions = (it[40] for it in KICK.world_pose())
+    rotations, positions = (track[40] for track in KICK.world_pose())
     assert np.abs(posed(Puppet(), KICK, 40) - mesh.load("full").posed(rotations, positions)).max() < 1e-4
 
 
 def test_our_own_glb_as_a_rig_has_the_same_skin(folder):
     KICK.save("own.glb")
-    ours, rigged = (posed(it, KICK, 40) for it in (Puppet(), Puppet(load_rig("own.glb"))))
+    ours, rigged = (posed(puppet, KICK, 40) for puppet in (Puppet(), Puppet(load_rig("own.glb"))))
     assert quat.length(ours - rigged[: len(ours)]).mean() < 0.02
 
 

@@ -78,7 +78,11 @@ def test_audio_sets_the_length_and_what_the_body_does(folder):
         sounds.write(folder / "a.wav", sounds.voice(2)),
     )
     made = plan(text=None, music=[{"audio": song}], speech=[{"audio": line, "at": 6}])
-    assert [(it.text.split()[-1], it.frames) for it in made.timeline] == [("dances", 90), ("still", 90), ("talks", 60)]
+    assert [(entry.text.split()[-1], entry.frames) for entry in made.timeline] == [
+        ("dances", 90),
+        ("still", 90),
+        ("talks", 60),
+    ]
     assert (plan(music=[{"audio": song}]).frames, plan(music=[{"audio": song}], seconds=1).frames) == (90, 30)
     with pytest.raises(OmniMotionError, match=r"speech\[0\].at: 6 s is past the end"):
         plan(speech=[{"audio": line, "at": 6}], seconds=4)
@@ -93,7 +97,7 @@ def test_clips_fit_the_model_add_up_to_the_length_and_see_each_goal_coming(lengt
     timeline = [{"text": f"walk {'on ' * n}", "seconds": seconds} for n, seconds in enumerate(lengths)]
     made = plan(text=None, timeline=timeline, targets=[target(share * sum(lengths)) for share in shares])
     pieces = list(made.pieces(model))
-    assert [it.start for it in pieces] == [0, *(it.end for it in pieces[:-1])]
+    assert [piece.start for piece in pieces] == [0, *(piece.end for piece in pieces[:-1])]
     assert abs(pieces[-1].end - 30 * sum(lengths)) <= 0.51
     for piece in pieces:
         assert (

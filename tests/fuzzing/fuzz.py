@@ -72,7 +72,7 @@ def main(name, seconds):
         except OmniMotionError:
             pass
         except (Exception, TooSlow) as error:
-            ours = [it for it in traceback.extract_tb(error.__traceback__) if "omnimotion_" in it.filename]
+            ours = [frame for frame in traceback.extract_tb(error.__traceback__) if "omnimotion_" in frame.filename]
             place = "slow" if isinstance(error, TooSlow) else ours[-1].name.strip("_<>") if ours else "outside"
             path = HERE / "findings" / f"{name}-{place}-{type(error).__name__}.zlib".lower()
             if len(content) < found.get(path, 2**30):

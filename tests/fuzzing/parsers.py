@@ -82,7 +82,7 @@ def _text(tree):
 
 def _bvh_samples():
     rigs = [foreign.rig(BRIEF, naming, rest) for naming in foreign.NAMINGS for rest in ("t", "collapsed")]
-    return [(kind, it.bvh().encode()) for it in rigs for kind in ("motion", "rig")]
+    return [(kind, rig.bvh().encode()) for rig in rigs for kind in ("motion", "rig")]
 
 
 def _gltf_samples():
@@ -94,13 +94,13 @@ def _gltf_samples():
     document["extensions"] = {"VRMC_vrm": {"humanoid": {"humanBones": {"hips": {"node": 0}, "head": {"node": 5}}}}}
     document["nodes"][3] |= {"matrix": [*np.eye(4).ravel()[:12], *document["nodes"][3]["translation"], 1]}
     document["animations"][0]["samplers"][1]["interpolation"] = "STEP"
-    return [(kind, it) for it in (path.read_bytes(), plain, _text(document)) for kind in ("motion", "rig")]
+    return [(kind, content) for content in (path.read_bytes(), plain, _text(document)) for kind in ("motion", "rig")]
 
 
 def _trees():
     fields = foreign.smplx(BRIEF)
     poses = np.concatenate([fields["global_orient"], fields["body_pose"]], 1)
-    frames = {str(it): [{"id": 0, "poses": poses[[it]], "Th": fields["transl"][[it]]}] for it in range(3)}
+    frames = {str(frame): [{"id": 0, "poses": poses[[frame]], "Th": fields["transl"][[frame]]}] for frame in range(3)}
     return [
         fields | {"betas": np.zeros(10), "gender": "male", "fps": 30, "expression": np.zeros((4, 10))},
         {"poses": poses, "trans": fields["transl"], "mocap_framerate": 60},
@@ -117,8 +117,8 @@ def _array_samples():
     arrays = [positions, foreign.humanml3d(positions), np.array(_trees()[2], object)]
     return [
         *((".json", _text(tree)) for tree in _trees()),
-        *((".npy", _saved(np.save, it)) for it in arrays),
-        *((".npz", _saved(lambda stream, tree: np.savez(stream, **tree), it)) for it in _trees()[:3]),
+        *((".npy", _saved(np.save, array)) for array in arrays),
+        *((".npz", _saved(lambda stream, tree: np.savez(stream, **tree), saved)) for saved in _trees()[:3]),
     ]
 
 
@@ -129,7 +129,7 @@ def _pickle_samples():
     trees = [*_trees(), {"poses": torch.zeros(4, 66)}]
     plain = [json.loads(_text(tree)) for tree in _trees()]
     made = [pickle.dumps(tree, protocol) for tree in trees + plain for protocol in (2, 5)]
-    return [(".pkl", it) for it in (*made, _saved(lambda stream, tree: joblib.dump(tree, stream), trees[0]))]
+    return [(".pkl", content) for content in (*made, _saved(lambda stream, tree: joblib.dump(tree, stream), trees[0]))]
 
 
 def _mmm_samples():
@@ -177,9 +177,9 @@ def _request_samples():
     goals = Goals.free(1)
     goals.headings[:], goals.positions[0, 0] = 1, 0
     return [
-        *(("file", _text(it)) for it in asked),
+        *(("file", _text(request)) for request in asked),
         ("batch", b"\n".join(map(_text, asked[:3]))),
-        *(("message", requests.parse(it).SerializeToString()) for it in asked),
+        *(("message", requests.parse(request).SerializeToString()) for request in asked),
         ("goals", tensors.packed_goals(goals).SerializeToString()),
     ]
 
@@ -202,7 +202,11 @@ def _source_labels(content):
     tree, groups = _Everywhere(content), dict.fromkeys(("id", "stem", "file", "style", "gait"), "a")
     for source in sources.table().values():
         labels = SourceLabels(source, tree)
-        for ask in (labels.cut, lambda it, of=labels: of.placing("a", it), lambda it, of=labels: of.hints(it, Hints())):
+        for ask in (
+            labels.cut,
+            lambda name, of=labels: of.placing("a", name),
+            lambda name, of=labels: of.hints(name, Hints()),
+        ):
             with contextlib.suppress(OmniMotionError):
                 ask(groups)
         with contextlib.suppress(OmniMotionError):
@@ -228,7 +232,7 @@ def _label_samples():
         ("captions", _text({"file": "a.bvh", "text": "walk", "start": 1, "end": 2.5})),
         ("split", _text({"train": ["a.bvh"], "val": ["b"], "test": []})),
         ("mapping", _text({"joints": {"pelvis": "Hips", "jaw": None}, "up": [0, 1, 0], "fps": 30, "hands": "mean"})),
-        *(("source", it) for it in theirs),
+        *(("source", source_file) for source_file in theirs),
         ("zip", zipped.getvalue()),
         ("tar", tar.getvalue()[:3072]),
     ]
@@ -243,7 +247,7 @@ PARSERS = {
     "requests": Parser(
         {
             "file": lambda content: _planned(requests.read(_file(content))),
-            "batch": lambda content: [_planned(it) for it in requests.read_batch(_file(content)).values()],
+            "batch": lambda content: [_planned(request) for request in requests.read_batch(_file(content)).values()],
             "message": _from_wire(GenerateRequest, _planned),
             "goals": _from_wire(ClipGoals, lambda goals: tensors.unpacked_goals(goals, 160)),
         },

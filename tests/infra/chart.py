@@ -22,11 +22,11 @@ def helm(*arguments, values=None):
 
 def rendered(values):
     text = helm("template", RELEASE, INFRA / "chart", values=values)
-    return [it for it in yaml.load_all(text, yaml.CSafeLoader) if it]
+    return [manifest for manifest in yaml.load_all(text, yaml.CSafeLoader) if manifest]
 
 
 def of_kind(objects, *kinds):
-    return {it["metadata"]["name"]: it for it in objects if it["kind"] in kinds}
+    return {manifest["metadata"]["name"]: manifest for manifest in objects if manifest["kind"] in kinds}
 
 
 def pod_of(workload):
@@ -38,7 +38,7 @@ def pod_of(workload):
 
 
 def pods(objects):
-    return [pod_of(it) for it in of_kind(objects, "Deployment", "StatefulSet", "Job").values()]
+    return [pod_of(workload) for workload in of_kind(objects, "Deployment", "StatefulSet", "Job").values()]
 
 
 def selects(labels, pod):

@@ -45,7 +45,7 @@ class Image:
         (packages / "borrowed.pth").write_text(str(Path(grpc.__file__).parents[1]))
         (folder / "venv/bin/torchrun").write_text(f"#!{python}\nfrom torch.distributed.run import main\nmain()\n")
         (folder / "venv/bin/torchrun").chmod(0o755)
-        caches = {name: it.replace("/opt/omnimotion", str(folder)) for name, it in self.environment.items()}
+        caches = {name: value.replace("/opt/omnimotion", str(folder)) for name, value in self.environment.items()}
         del caches["HOME"]
         subprocess.run([python, shutil.copy(INFRA / "warm.py", folder)], env=os.environ | caches, check=True)
 
@@ -91,12 +91,18 @@ class Pod:
                 mount["mountPath"],
             ]
         shared = ["/usr", "/bin", "/lib", "/lib64", "/sys", "/etc/ssl", "/etc/alternatives", "/etc/ld.so.cache"]
-        for place in [*shared, sys.prefix, sys.base_prefix, node.image.folder, *(it.parent for it in node.programs)]:
+        for place in [
+            *shared,
+            sys.prefix,
+            sys.base_prefix,
+            node.image.folder,
+            *(program.parent for program in node.programs),
+        ]:
             box += ["--ro-bind-try", place, place]
         box += ["--ro-bind", node.image.folder, "/opt/omnimotion"]
         for name in ("hosts", "passwd", "resolv.conf"):
             box += ["--ro-bind", node.folder / name, f"/etc/{name}"]
-        words = [shutil.which("bwrap"), *box[1:], "--remount-ro", "/", *(self._filled(it, known) for it in command)]
+        words = [shutil.which("bwrap"), *box[1:], "--remount-ro", "/", *(self._filled(word, known) for word in command)]
         with self.log.open("a") as log:
             return subprocess.Popen(words, env=known, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
 
@@ -124,9 +130,11 @@ class Pod:
                 return socket.create_connection((self.address, probe["tcpSocket"]["port"]), 2).close() is None
             with grpc.insecure_channel(
                 f"{self.address}:{probe['grpc']['port']}", [("grpc.enable_http_proxy", 0)]
-            ) as it:
+            ) as channel:
                 asked = health_pb2.HealthCheckRequest(service=probe["grpc"].get("service", ""))
-                return health_pb2_grpc.HealthStub(it).Check(asked, 5).status == health_pb2.HealthCheckResponse.SERVING
+                return (
+                    health_pb2_grpc.HealthStub(channel).Check(asked, 5).status == health_pb2.HealthCheckResponse.SERVING
+                )
         except (OSError, grpc.RpcError):
             return False
 
@@ -153,7 +161,7 @@ class Pod:
             self._process.wait()
 
     def calls(self, method):
-        return [it for it in logged(self.log, "call") if it["method"] == method]
+        return [call for call in logged(self.log, "call") if call["method"] == method]
 
 
 class Node:
@@ -172,7 +180,9 @@ class Node:
             lines = ["127.0.0.1 localhost"]
             for pod in self.pods:
                 own = [pod.name, f"{pod.name}.{pod.spec.get('subdomain', 'pod')}.{DOMAIN}"]
-                names = [f"{name}.{DOMAIN}" for name, it in self._services.items() if selects(it, pod.manifest)]
+                names = [
+                    f"{name}.{DOMAIN}" for name, selector in self._services.items() if selects(selector, pod.manifest)
+                ]
                 lines.append(" ".join([pod.address, *(names if pod.ready else own if "subdomain" in pod.spec else [])]))
             # In place and at one length, since the sandboxes hold this very file and may be reading it.
             hosts.write("\n".join(line for line in lines if " " in line).ljust(8000) + "\n")
@@ -188,13 +198,15 @@ class Node:
     def apply(self, objects):
         """One pod for each workload that is new or has changed. Gives the pods that are now to be stopped."""
         for name, secret in of_kind(objects, "Secret").items():
-            self.secrets.setdefault(name, {key: base64.b64decode(it).decode() for key, it in secret["data"].items()})
-        self._services = {name: it["spec"]["selector"] for name, it in of_kind(objects, "Service").items()}
+            self.secrets.setdefault(
+                name, {key: base64.b64decode(value).decode() for key, value in secret["data"].items()}
+            )
+        self._services = {name: service["spec"]["selector"] for name, service in of_kind(objects, "Service").items()}
         wanted, running = [], [pod for pod in self.pods if pod.ready]
-        hooks = [it for it in of_kind(objects, "Job").values() if "annotations" in it["metadata"]]
+        hooks = [job for job in of_kind(objects, "Job").values() if "annotations" in job["metadata"]]
         for workloads in (of_kind(objects, "StatefulSet").values(), hooks, of_kind(objects, "Deployment").values()):
-            wanted += (manifests := [pod_of(it) for it in workloads])
-            self.start(*(it for it in manifests if it not in [pod.manifest for pod in running]))
+            wanted += (manifests := [pod_of(workload) for workload in workloads])
+            self.start(*(manifest for manifest in manifests if manifest not in [pod.manifest for pod in running]))
         return [pod for pod in running if pod.manifest not in wanted]
 
     def part(self, component):

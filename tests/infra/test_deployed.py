@@ -71,7 +71,7 @@ def submitted(command, count, seconds):
 
 def test_it_completes_a_stream_a_batch_an_import_and_a_captioning(node, client, command, folder, capture_folder):
     sounds.write(folder / "song.wav", sounds.drums(110, 8))
-    assert sum(it.frames for it in client.stream("dance", music="song.wav", reference=built.walk())) == 240
+    assert sum(piece.frames for piece in client.stream("dance", music="song.wav", reference=built.walk())) == 240
     jobs = [submitted(command, 5, 2), command("jobs", "import", "studio", capture_folder).strip()]
     for job in [*jobs, command("jobs", "caption", "studio").strip()]:
         command("jobs", "wait", job)
@@ -93,8 +93,11 @@ def test_kedas_query_counts_the_waiting_work(node, client, command, monkeypatch)
     url = node.secrets[RELEASE]["postgresql-url"].partition("@")[0]
     monkeypatch.setenv("OMNIMOTION_DATABASE_URL", f"{url}@{node.part('postgresql').address}/postgres")
     scalers, job = of_kind(rendered(VALUES), "ScaledObject").values(), submitted(command, 9, 3000)
-    with Database().transaction() as it:
-        counts = [it.exec_driver_sql(its["spec"]["triggers"][0]["metadata"]["query"]).scalar() for its in scalers]
+    with Database().transaction() as connection:
+        counts = [
+            connection.exec_driver_sql(scaler["spec"]["triggers"][0]["metadata"]["query"]).scalar()
+            for scaler in scalers
+        ]
     command("jobs", "cancel", job)
     assert sorted(counts) == [0, 0, 9]
 
@@ -114,7 +117,7 @@ def under_load(client):
             yield
         finally:
             done.set()
-    assert [it.result() for it in callers] == [None] * 3
+    assert [caller.result() for caller in callers] == [None] * 3
 
 
 def test_a_new_denoiser_gets_work_and_losing_one_fails_no_request(node, client):
@@ -135,7 +138,9 @@ def test_two_nodes_train_and_publish_a_model(node):
     run |= {"arguments": ["--config=/runs/tiny.toml", "--steps=4"], "resources": {"requests": {"cpu": 1}}}
     (node.folder / "runs").mkdir()
     (node.folder / "runs/tiny.toml").write_text(TINY)
-    job = next(it for name, it in of_kind(rendered(VALUES | {"training": run}), "Job").items() if "train" in name)
+    job = next(
+        manifest for name, manifest in of_kind(rendered(VALUES | {"training": run}), "Job").items() if "train" in name
+    )
     for pod in node.start(pod_of(job), count=job["spec"]["completions"]):
         assert "hero: published as" in pod.log.read_text()
 
@@ -153,13 +158,13 @@ def test_a_new_checkpoint_rolls_out_under_a_stream_and_a_batch(node, client, com
         eventually(lambda: any('"stopping"' in pod.log.read_text() for pod in leaving))
         live.change("wave")
         assert live.advance(9).frames == 277
-    assert [it.result() for it in stopped] == [0] * 4
+    assert [stopping.result() for stopping in stopped] == [0] * 4
     for pod in node.apply(rendered(VALUES | {"model": "hero"})):
         pod.kill()
     monkeypatch.setenv("OMNIMOTION_SERVER", address := f"{node.part('gateway').address}:50051")
     with omnimotion.connect(address) as new:
         assert new.service.DescribeModel(DescribeModelRequest()).checkpoint != old
-        for its in (job, submitted(command, 2, 1)):
-            command("jobs", "wait", its)
+        for job_id in (job, submitted(command, 2, 1)):
+            command("jobs", "wait", job_id)
         assert (new.job(job).checkpoint, new.job(job).counts) == (old, {"done": 60})
     assert not [pod.name for pod in node.pods if "FAILED_PRECONDITION" in pod.log.read_text()]

@@ -28,7 +28,7 @@ ROLE = "eks.amazonaws.com/role-arn"
 CHOICES = [
     *([{}, {store: {"url": url}}, {store: {"existingSecret": "theirs"}}] for store, url in URLS.items()),
     [{}, {"token": {"value": "1234"}}, {"token": {"existingSecret": "theirs"}}],
-    [{"tls": it} for it in ({"names": ["motion.example"]}, {"existingSecret": "theirs"}, {"enabled": False})],
+    [{"tls": tls} for tls in ({"names": ["motion.example"]}, {"existingSecret": "theirs"}, {"enabled": False})],
     [{}, {"parts": {"denoiser": {"gpus": 1, "maxReplicas": 2, **PLACED}, "worker-import": {"minReplicas": 0}}}],
     [{}, {"serviceAccount": {"annotations": {ROLE: "studio"}}}, {"serviceAccount": {"existingName": "theirs"}}],
     [{}, {"autoscaling": {"keda": True}}],
@@ -47,9 +47,9 @@ def mixes(together):
     for group in groups:
         for wanted in itertools.product(*(range(len(CHOICES[axis])) for axis in group)):
             if (group, wanted) not in met:
-                picks = {axis: chance.randrange(len(its)) for axis, its in enumerate(CHOICES)}
+                picks = {axis: chance.randrange(len(choices)) for axis, choices in enumerate(CHOICES)}
                 picks |= dict(zip(group, wanted, strict=True))
-                met |= {(its, tuple(picks[axis] for axis in its)) for its in groups}
+                met |= {(axes, tuple(picks[axis] for axis in axes)) for axes in groups}
                 yield {key: value for axis, pick in picks.items() for key, value in CHOICES[axis][pick].items()}
 
 
@@ -78,11 +78,14 @@ class Api:
         plural = kind.lower().replace("policy", "policie") + "s"
         return f"{GROUPS.get(version, f'apis/{version}')}/namespaces/{NAMESPACE}/{plural}"
 
-    def create(self, it, dry=True):
-        return self.ask(f"{self.path(it['apiVersion'], it['kind'])}?fieldValidation=Strict{'&dryRun=All' * dry}", it)
+    def create(self, manifest, dry=True):
+        return self.ask(
+            f"{self.path(manifest['apiVersion'], manifest['kind'])}?fieldValidation=Strict{'&dryRun=All' * dry}",
+            manifest,
+        )
 
     def listed(self, version, kind):
-        return {it["metadata"]["name"]: it for it in self.ask(self.path(version, kind))["items"]}
+        return {manifest["metadata"]["name"]: manifest for manifest in self.ask(self.path(version, kind))["items"]}
 
 
 def account(name):
@@ -102,7 +105,7 @@ def api(tmp_path_factory, program):
     folder, ports = tmp_path_factory.mktemp("api"), free_ports(["api", "etcd", "peer"])
     subprocess.run([program("openssl"), "genrsa", "-out", folder / "key"], check=True, capture_output=True)
     (folder / "tokens").write_text("t,admin,1,system:masters\n")
-    etcd, peer = (f"http://127.0.0.1:{ports[it]}" for it in ("etcd", "peer"))
+    etcd, peer = (f"http://127.0.0.1:{ports[name]}" for name in ("etcd", "peer"))
     store = [f"--listen-client-urls={etcd}", f"--advertise-client-urls={etcd}", f"--listen-peer-urls={peer}"]
     server = [f"--etcd-servers={etcd}", f"--secure-port={ports['api']}", "--cert-dir=.", "--token-auth-file=tokens"]
     server += ["--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none"]
@@ -137,17 +140,19 @@ def test_mixes_of_values_are_accepted_at_the_restricted_level(api):
     api.create(account(RELEASE), dry=False)
     for count, values in enumerate(mixes(int(os.environ.get("MIXED_TOGETHER", 2))), 1):  # noqa: B007
         objects = rendered(values)
-        for it in [*objects, *pods(objects)]:
-            if (text := json.dumps(it)) not in seen:
+        for manifest in [*objects, *pods(objects)]:
+            if (text := json.dumps(manifest)) not in seen:
                 seen.add(text)
                 api.create(
-                    it if it["kind"] != "ServiceAccount" else it | {"metadata": it["metadata"] | {"name": "new"}}
+                    manifest
+                    if manifest["kind"] != "ServiceAccount"
+                    else manifest | {"metadata": manifest["metadata"] | {"name": "new"}}
                 )
         for service in of_kind(objects, "Service").values():
             assert sum(selects(service["spec"]["selector"], pod) for pod in pods(objects)) == 1
-        variables = [it for pod in pods(objects) for it in pod["spec"]["containers"][0]["env"]]
-        assert {it["name"] for it in variables if it["name"].startswith("OMNIMOTION_")} <= known
-        assert not [it for it in variables if "e+" in it.get("value", "")]
+        variables = [variable for pod in pods(objects) for variable in pod["spec"]["containers"][0]["env"]]
+        assert {variable["name"] for variable in variables if variable["name"].startswith("OMNIMOTION_")} <= known
+        assert not [variable for variable in variables if "e+" in variable.get("value", "")]
     print(f"{count} mixes, {len(seen)} objects")
     privileged = pods(objects)[0]
     del privileged["spec"]["securityContext"]
@@ -180,8 +185,8 @@ def test_an_upgrade_keeps_the_secrets_and_the_services_that_gateways_still_use(a
         return [secrets[name]["data"] for name in (RELEASE, f"{RELEASE}-tls")]
 
     def denoisers():
-        found = (it for name, it in api.listed("apps/v1", "Deployment").items() if "denoiser" in name)
-        return {it["spec"]["template"]["spec"]["containers"][0]["env"][0]["value"] for it in found}
+        found = (deployment for name, deployment in api.listed("apps/v1", "Deployment").items() if "denoiser" in name)
+        return {deployment["spec"]["template"]["spec"]["containers"][0]["env"][0]["value"] for deployment in found}
 
     first = upgrade()
     assert len(api.listed("keda.sh/v1alpha1", "ScaledObject")) == 3
@@ -219,7 +224,7 @@ def test_the_dockerfile_and_the_compose_file_pass_their_checkers(program):
     command = [program("docker-compose"), "-f", INFRA / "compose.yaml", "config", "--format=json"]
     secrets = {"OMNIMOTION_TOKEN": "a", "STORES_PASSWORD": "b"}
     services = json.loads(subprocess.check_output(command, env=os.environ | secrets))["services"]
-    assert [port["host_ip"] for it in services.values() for port in it.get("ports", [])] == ["127.0.0.1"]
+    assert [port["host_ip"] for service in services.values() for port in service.get("ports", [])] == ["127.0.0.1"]
     version = tomllib.loads((INFRA.parent / "pyproject.toml").read_text())["project"]["version"]
     assert services["gateway"]["image"] == f"omnimotion:{version}"
     assert yaml.safe_load((INFRA / "chart/Chart.yaml").read_text())["appVersion"] == version

@@ -32,9 +32,9 @@ def made_up_smplx(tmp_path, monkeypatch):
         "lmk_bary_coords": random.dirichlet(np.ones(3), 51),
         "kintree_table": np.array([PARENTS, range(55)]),
         **{
-            f"hands_{name}{side}": it
+            f"hands_{name}{side}": values
             for side in "lr"
-            for name, it in (("components", np.eye(45)), ("mean", np.zeros(45)))
+            for name, values in (("components", np.eye(45)), ("mean", np.zeros(45)))
         },
     }
     np.savez(tmp_path / "SMPLX_NEUTRAL.npz", **arrays)
@@ -76,7 +76,7 @@ def test_with_the_users_model_a_glb_has_its_mesh_shape_and_face_and_a_preview_dr
     theirs = model(betas=torch.ones(1, 16)).vertices[0].detach().numpy()
     assert np.ptp(ours - theirs, axis=0).max() < 1e-4
     assert (len(body["targets"]), document["animations"][0]["channels"][-1]["target"]["path"]) == (100, "weights")
-    assert [it for it in gltf_problems("true.glb") if it["severity"] == 0] == []
+    assert [problem for problem in gltf_problems("true.glb") if problem["severity"] == 0] == []
     poses = torch.tensor(quat.to_axis_angle(motion.local_rotations[1:2]))
     joints = {"global_orient": poses[:, 0], "body_pose": poses[:, 1:22], "jaw_pose": poses[:, 22]}
     joints |= {"leye_pose": poses[:, 23], "reye_pose": poses[:, 24]}

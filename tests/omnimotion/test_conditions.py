@@ -65,7 +65,7 @@ def test_an_unreachable_target_is_reported_and_the_body_stays_whole(command, fol
 
 
 def test_hands_further_apart_than_arms_reach_are_both_reported(generator):
-    wide = [{"time": 2, "joint": f"{it}_wrist", "position": [x, 1.3, 0]} for it, x in (("left", 2), ("right", -2))]
+    wide = [{"time": 2, "joint": f"{side}_wrist", "position": [x, 1.3, 0]} for side, x in (("left", 2), ("right", -2))]
     motion = generator.generate("stand", request={"targets": wide}, seed=0)
     assert [0.8 < miss.metres < 2 for miss in motion.misses] == [True, True]
 
@@ -128,8 +128,10 @@ def test_a_stream_is_the_whole_motion_in_pieces(generator, form):
 
 def test_a_reference_gives_its_style_for_the_whole_length(generator):
     crouched = generator.generate("walk in a low crouch", seed=0)
-    plain, styled = (generator.generate("a person walks", seconds=15, seed=1, reference=it) for it in (None, crouched))
-    heights = [it.root_position[-100:, 1].mean() for it in (crouched, styled, plain)]
+    plain, styled = (
+        generator.generate("a person walks", seconds=15, seed=1, reference=reference) for reference in (None, crouched)
+    )
+    heights = [motion.root_position[-100:, 1].mean() for motion in (crouched, styled, plain)]
     assert abs(heights[1] - heights[0]) < abs(heights[1] - heights[2])
     assert Figure(styled[-100:]).speed.mean() > 0.2
 
@@ -143,7 +145,7 @@ def test_a_dance_keeps_the_beat(generator, folder, bpm):
     song, gains = sounds.write(folder / "song.wav", sounds.drums(bpm, 12)), []
     for seed in range(3):
         speed = rhythm.kinetic_speed(generator.generate(music=song, seed=seed))
-        on, off = (rhythm.beat_alignment(speed, 6 + (np.arange(40) + it) * 1800 / bpm) for it in (0, 0.3))
+        on, off = (rhythm.beat_alignment(speed, 6 + (np.arange(40) + offset) * 1800 / bpm) for offset in (0, 0.3))
         gains.append(on - off)
     assert np.mean(gains) > 0.1
 

@@ -86,7 +86,7 @@ def test_goals_are_met_at_a_rigs_own_size_and_by_its_own_names(command, folder):
     document, binary = foreign.split_glb((folder / "adult.glb").read_bytes())
     document["nodes"][55]["scale"] = [0.6] * 3
     for joint in both("elbow") + both("wrist"):
-        document["nodes"][joint]["translation"] = [0.75 * it for it in document["nodes"][joint]["translation"]]
+        document["nodes"][joint]["translation"] = [0.75 * metres for metres in document["nodes"][joint]["translation"]]
     document["nodes"][JOINT["right_wrist"]]["name"] = "RightHand"
     del document["animations"], document["skins"][0]["inverseBindMatrices"]
     (folder / "child.bin").write_bytes(binary)

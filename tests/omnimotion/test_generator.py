@@ -73,7 +73,7 @@ def test_arguments_override_the_request(generator):
 
 def test_progress_is_told_after_each_clip_and_can_cancel(generator, folder):
     told = []
-    motion = generator.generate("walk", seconds=12, on_progress=lambda *its: told.append(its))
+    motion = generator.generate("walk", seconds=12, on_progress=lambda *progress: told.append(progress))
     assert len(told) == 3
     assert told[-1] == pytest.approx((12, 12))
     with pytest.raises(ZeroDivisionError):

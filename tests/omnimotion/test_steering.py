@@ -24,7 +24,7 @@ def played(generator, text, seconds, changes, **arguments):
 
 
 def test_a_new_prompt_shows_within_half_a_second_with_no_jump(generator):
-    steady, steered = (played(generator, "a person walks", 5, it) for it in ({}, {20: {"text": "jump"}}))
+    steady, steered = (played(generator, "a person walks", 5, changes) for changes in ({}, {20: {"text": "jump"}}))
     apart = quat.length(steered.joint_positions() - steady.joint_positions()).max(1)
     assert apart[:64].max() == 0
     assert apart[72] > 0.03
@@ -39,7 +39,7 @@ def test_a_new_prompt_takes_over_from_a_jog(generator):
             return CHECKS[action](Figure(live.advance(6.5)))
 
     asked = {"walk-left": "a person sidesteps to the left", "squats": "a person does a squat"}
-    assert sum(follows(*it, seed) for it in asked.items() for seed in range(6)) >= 8
+    assert sum(follows(*case, seed) for case in asked.items() for seed in range(6)) >= 8
 
 
 def test_a_path_stays_in_force_through_a_new_prompt_until_it_is_cleared(generator):

@@ -25,8 +25,8 @@ SCRIPT = "<img src=x onerror=alert(1)>"
 
 @pytest.fixture(scope="module")
 def browser(program):
-    with chromium(program("chromium")) as it:
-        yield it
+    with chromium(program("chromium")) as launched:
+        yield launched
 
 
 @contextmanager
@@ -39,18 +39,18 @@ def studio(home, *flags):
 @contextmanager
 def opened(browser, url):
     page = Page(browser, url)
-    page.it.on("dialog", lambda dialog: page.faults.append(dialog.message))
+    page.tab.on("dialog", lambda dialog: page.faults.append(dialog.message))
     page.type("Seed", "1")
     yield page
-    page.it.close()
+    page.tab.close()
     assert page.faults == []
-    assert [it for it in page.asked if not it.startswith((url, f"blob:{url}", "data:"))] == []
+    assert [address for address in page.asked if not address.startswith((url, f"blob:{url}", "data:"))] == []
 
 
 @pytest.fixture
 def page(browser, home):
-    with studio(home) as url, opened(browser, url) as it:
-        yield it
+    with studio(home) as url, opened(browser, url) as studio_page:
+        yield studio_page
 
 
 def generate(page, *prompts, seconds=0):
@@ -67,7 +67,7 @@ def keep_picture(page, name):
 def test_a_prompt_moves_the_figure_along_a_dragged_path_to_music_and_downloads(page, folder, command, gltf_problems):
     generate(page, "a person walks forward")
     page.told("5.0 s, seed 1")
-    before = eventually(lambda: (it := page.figure()).sum() > 300 and [it])[0]
+    before = eventually(lambda: (pixels := page.figure()).sum() > 300 and [pixels])[0]
     eventually(lambda: ((now := page.figure()) & ~before).sum() > 0.5 * now.sum() > 100)
     keep_picture(page, "walk")
 
@@ -80,10 +80,10 @@ def test_a_prompt_moves_the_figure_along_a_dragged_path_to_music_and_downloads(p
         time.sleep(1)
         return (found := np.argwhere(page.coloured(105, 60))).size > 40 and found.mean(0)[::-1].tolist()
 
-    page.it.mouse.move(*(at := eventually(square)), steps=2)
-    page.it.mouse.down()
-    page.it.mouse.move(at[0] + 160, at[1], steps=4)
-    page.it.mouse.up()
+    page.tab.mouse.move(*(at := eventually(square)), steps=2)
+    page.tab.mouse.down()
+    page.tab.mouse.move(at[0] + 160, at[1], steps=4)
+    page.tab.mouse.up()
     eventually(lambda: float(page.field("x, z").input_value()) > start + 0.5)
     time.sleep(1)
     (point,) = json.loads(page.download("request", folder).read_text())["path"]
@@ -95,7 +95,7 @@ def test_a_prompt_moves_the_figure_along_a_dragged_path_to_music_and_downloads(p
     sounds.write(folder / "song.wav", sounds.drums(110, 8))
     page.upload("Music", folder / "song.wav")
     page.told("8.0 s")
-    sound = page.it.locator("#studio-sound")
+    sound = page.tab.locator("#studio-sound")
     eventually(lambda: sound.evaluate("it => !it.paused && it.currentTime > 0.5 && Math.abs(it.duration - 8) < 0.01"))
     page.type("Time", "6")
     eventually(lambda: sound.evaluate("it => it.paused && Math.abs(it.currentTime - 6) < 0.05"))
@@ -143,7 +143,7 @@ def test_through_a_server_four_variations_of_a_dropped_rig_reach_a_target(browse
             page.field("Four variations").check()
             generate(page, "a person reaches up", seconds=3)
             page.told("3.0 s")
-            eventually(lambda: all(page.figure(it).sum() > 30 for it in (ORANGE, BLUE, GREEN, PURPLE)))
+            eventually(lambda: all(page.figure(colour).sum() > 30 for colour in (ORANGE, BLUE, GREEN, PURPLE)))
             keep_picture(page, "variations")
             page.choose("Kind", "Left hand")
             page.button("Add").click()
@@ -151,7 +151,8 @@ def test_through_a_server_four_variations_of_a_dropped_rig_reach_a_target(browse
             page.choose("Variation", "3 green")
             request = eventually(
                 lambda: (
-                    (it := zipfile.ZipFile(page.download("request", folder)).read("request.json")).count(b"0.55") and it
+                    (content := zipfile.ZipFile(page.download("request", folder)).read("request.json")).count(b"0.55")
+                    and content
                 )
             )
             made = omnimotion.load(page.download("npz", folder))

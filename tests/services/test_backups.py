@@ -24,7 +24,8 @@ STORED = Path(__file__).parents[1] / "stored"
 def contents(command, folder):
     """Every job with its items, and every result's bytes."""
     jobs = {
-        it["id"]: command("jobs", "status", it["id"], "--json") for it in json.loads(command("jobs", "list", "--json"))
+        listed["id"]: command("jobs", "status", listed["id"], "--json")
+        for listed in json.loads(command("jobs", "list", "--json"))
     }
     for job in (job for job, status in jobs.items() if json.loads(status)["state"] == "done"):
         command("jobs", "fetch", job, "-o", folder / job)
@@ -45,8 +46,8 @@ def test_a_backup_restores_into_empty_stores_with_everything_intact(client, comm
     url = os.environ["OMNIMOTION_DATABASE_URL"]
     with sql.create_engine(
         url.replace("postgresql", "postgresql+psycopg"), isolation_level="AUTOCOMMIT"
-    ).connect() as it:
-        it.exec_driver_sql("create database restored")
+    ).connect() as connection:
+        connection.exec_driver_sql("create database restored")
     monkeypatch.setenv("OMNIMOTION_DATABASE_URL", url.removesuffix("postgres") + "restored")
     monkeypatch.setenv("OMNIMOTION_STORAGE_URL", os.environ["OMNIMOTION_STORAGE_URL"] + "-restored")
     command("restore", "backup")
@@ -136,7 +137,7 @@ def test_a_damaged_backup_is_refused_before_anything_is_restored(folder, refusal
 def test_a_kept_backup_opens_with_its_jobs_motions_model_and_data_set(command, folder):
     """It holds version 1 of the database, of a data set and of a motion, and version 2 of a checkpoint."""
     command("restore", STORED / "backup-1")
-    waiting, done = (it["id"] for it in json.loads(command("jobs", "list", "--json")))
+    waiting, done = (listed["id"] for listed in json.loads(command("jobs", "list", "--json")))
     command("jobs", "wait", waiting)
     for job in (waiting, done):
         command("jobs", "fetch", job, "-o", job)

@@ -52,8 +52,10 @@ def test_every_caller_gets_its_own_clips_however_they_come(cores):
     denoiser.gate.set()
 
     def lengths(number):
-        requests = [ClipRequest(10 * number + it, (0,)) for it in range(counts[number])]
-        return [len(clip) for clip in batcher.sample(requests, number % 3 == 0)] == [it.frames for it in requests]
+        requests = [ClipRequest(10 * number + index, (0,)) for index in range(counts[number])]
+        return [len(clip) for clip in batcher.sample(requests, number % 3 == 0)] == [
+            request.frames for request in requests
+        ]
 
     with ThreadPoolExecutor(6) as pool:
         assert all(pool.map(lengths, range(len(counts))))

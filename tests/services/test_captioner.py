@@ -104,7 +104,7 @@ def test_the_model_gets_frames_labels_and_facts_and_is_paid_once(dataset, endpoi
     assert "another-host" not in endpoint.arrivals[0][1]
     written = description(dataset)
     assert (written.source, written.summary, written.phases[0].end) == ("model-labelled by tiny", "a cheery wave", 4)
-    learned = {it.text for it in examples.examples_of(feature_cache.load(dataset, "train", 300)[0], 1)}
+    learned = {example.text for example in examples.examples_of(feature_cache.load(dataset, "train", 300)[0], 1)}
     assert {"a cheery wave", "the hand flutters", "greeting"} <= learned
 
     command("dataset", "add", "copy", "greeting.npz")

@@ -79,7 +79,8 @@ def test_a_store_that_refuses_fails_jobs_with_its_reason(small_store, generator,
     batch = Batch(requests=[requests.parse({"text": "walk", "seconds": 40})])
     takes = Import(dataset="mine", files={"walk.npz": client.upload(folder / "walk.npz")})
     jobs = [
-        client.service.SubmitJob(SubmitJobRequest(**it)).job.id for it in ({"batch": batch}, {"import_takes": takes})
+        client.service.SubmitJob(SubmitJobRequest(**fields)).job.id
+        for fields in ({"batch": batch}, {"import_takes": takes})
     ]
     if cause == "XMinioStorageFull":
         with pytest.raises(OmniMotionError, match=cause):

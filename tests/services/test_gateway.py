@@ -91,7 +91,7 @@ def test_the_server_writes_onto_a_rig_and_the_command_needs_no_torch(client, fol
     built.stand().save("hero.glb")
     program = "import sys, omnimotion.cli as it; assert it.run(sys.argv[1:]) == 0; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", program, "generate", "walk", "--rig", "hero.glb", "-o", "a.glb"], check=True)
-    assert max(it.motion.frames for it in formats.read("a.glb")) == 150
+    assert max(clip.motion.frames for clip in formats.read("a.glb")) == 150
 
 
 def test_the_server_gives_an_edited_take_back_in_its_own_file(client, command, folder):
@@ -115,8 +115,8 @@ def test_a_stream_and_a_steered_motion_on_a_rig_are_its_local_transforms(client,
     assert [joint.name for joint in first.header.joints] == whole.labels()
 
     def places(messages):
-        rotations = np.concatenate([it.frames.rotations for it in messages]).reshape(-1, len(whole.names), 4)
-        offsets = np.concatenate([it.frames.translations for it in messages]).reshape(len(rotations), -1, 3)
+        rotations = np.concatenate([message.frames.rotations for message in messages]).reshape(-1, len(whole.names), 4)
+        offsets = np.concatenate([message.frames.translations for message in messages]).reshape(len(rotations), -1, 3)
         return world_positions(rotations, offsets)
 
     def world_positions(rotations, offsets):
@@ -129,7 +129,7 @@ def test_a_stream_and_a_steered_motion_on_a_rig_are_its_local_transforms(client,
     assert quat.length(np.diff(streamed[:, lowest][..., ::2], axis=0)).min(1).mean() * 30 < 0.02
     messages = [
         wire.SteerRequest(change=requests.parse(fields)),
-        *(wire.SteerRequest(playhead=it / 10) for it in range(1, 20)),
+        *(wire.SteerRequest(playhead=tenths / 10) for tenths in range(1, 20)),
     ]
     steered = places(list(client.service.Steer(iter(messages))))
     assert np.abs(steered - streamed[: len(steered)]).max() < 0.25
@@ -141,7 +141,7 @@ def test_a_stream_has_a_header_stamped_frames_and_a_summary(client):
     assert (len(first.header.joints), first.header.joints[21].name, first.header.frames) == (55, "right_wrist", 420)
     assert tuple(first.header.face_shapes) == omnimotion.FACE_SHAPES
     assert sum(len(reply.frames.face) for reply in frames) == 420 * 52
-    assert np.allclose(np.concatenate([it.frames.times for it in frames]), np.arange(420) / 60)
+    assert np.allclose(np.concatenate([message.frames.times for message in frames]), np.arange(420) / 60)
     assert (last.summary.seconds, last.summary.seed) == (7, 1)
     assert "music" in client.service.DescribeModel(wire.DescribeModelRequest()).conditions
 
@@ -161,7 +161,9 @@ def test_a_reader_that_never_reads_holds_up_nobody_and_its_cancelling_ends_the_w
     unread.close()
     del unread
     eventually(
-        lambda: [it for it in system.log("gateway", "call") if (it["method"], it["code"]) == ("Stream", "CANCELLED")]
+        lambda: [
+            call for call in system.log("gateway", "call") if (call["method"], call["code"]) == ("Stream", "CANCELLED")
+        ]
     )
 
 
@@ -264,7 +266,7 @@ def test_a_deadline_ends_the_work_and_a_request_id_reaches_every_log(system):
         status(system.address, "MotionService/Generate", long, timeout=2, x_request_id="mine") == Code.DEADLINE_EXCEEDED
     )
     for part in ("gateway", "text-encoder", "denoiser"):
-        eventually(lambda part=part: [it for it in system.log(part, "call") if it["request_id"] == "mine"], 30)
+        eventually(lambda part=part: [call for call in system.log(part, "call") if call["request_id"] == "mine"], 30)
 
 
 @pytest.mark.parametrize("part", ["gateway", "text-encoder", "audio-encoder", "motion-encoder", "denoiser"])

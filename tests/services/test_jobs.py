@@ -49,7 +49,11 @@ def test_a_long_item_outlives_its_lease_and_the_visibility_timeout_and_resumes_f
 
     def clips_made():
         return len(
-            [it for it in system.log("denoiser", "call") if it["request_id"] == f"{job}-0" and it["method"] == "Sample"]
+            [
+                call
+                for call in system.log("denoiser", "call")
+                if call["request_id"] == f"{job}-0" and call["method"] == "Sample"
+            ]
         )
 
     eventually(clips_made)
@@ -111,7 +115,7 @@ def test_a_published_model_is_used_by_name_and_never_changes_and_a_job_keeps_its
     old = Path(__file__).parents[1] / "stored/checkpoint-1"
     command("model", "publish", old, "old")
     assert "never changes" in refusal("model", "publish", "starter", "old")
-    assert [it["name"] for it in json.loads(command("model", "list", "--json"))] == ["starter", "old"]
+    assert [model["name"] for model in json.loads(command("model", "list", "--json"))] == ["starter", "old"]
     monkeypatch.delenv("OMNIMOTION_SERVER")
     job = submit(
         [{"text": "walk", "seconds": 1, "seed": 0, "output": {"format": "npz", "raw": True}}], "--model", "old"

@@ -54,15 +54,15 @@ def test_the_papers_size_and_schedule():
         layers = build_network(paper.network).blocks
     assert round(sum(weight.numel() for weight in layers.parameters()) / 1e6) == 151
     periods = curriculum.lay_out(paper, [], ALL)
-    assert [(it.start, it.conditions[-1]) for it in periods] == [
+    assert [(period.start, period.conditions[-1]) for period in periods] == [
         (0, "history"),
         (460_000, "reference"),
         (920_000, "control"),
         (1_150_000, "speech"),
     ]
-    assert [(it.frames_per_batch or paper.data.frames_per_batch) // 160 for it in periods] == [48, 48, 48, 16]
+    assert [(period.frames_per_batch or paper.data.frames_per_batch) // 160 for period in periods] == [48, 48, 48, 16]
     learner = Learner(
-        torch.nn.ModuleDict({"blocks": torch.nn.Linear(1, 1)}), paper.schedule, [it.start for it in periods]
+        torch.nn.ModuleDict({"blocks": torch.nn.Linear(1, 1)}), paper.schedule, [period.start for period in periods]
     )
     for learner.step, rate in ((0, 1e-4), (230_000, 5.5e-5), (459_999, 1e-5), (460_000, 1e-4), (2_000_000, 1e-5)):
         assert paper.schedule.matrix_rate * learner.rate_factor == pytest.approx(rate, rel=1e-3)
@@ -70,7 +70,7 @@ def test_the_papers_size_and_schedule():
 
 def test_stages_that_add_nothing_give_their_steps_to_the_others():
     periods = curriculum.lay_out(config.load("paper", 690), ["text", "history"], ALL[:4])
-    assert [(it.start, it.conditions) for it in periods] == [(0, ALL[:3]), (460, ALL[:4])]
+    assert [(period.start, period.conditions) for period in periods] == [(0, ALL[:3]), (460, ALL[:4])]
 
 
 def test_a_narrow_paper_model_trains_with_t5_and_samples_every_condition(paired, command, folder):

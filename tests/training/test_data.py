@@ -22,7 +22,10 @@ def examples(motion, *facts, text=None):
     captions += [Caption(text=text, start=0, end=motion.seconds, source="source")] if text else []
     take = Take(key="key", file="take", origin="here", frames=motion.frames, split="train", captions=captions)
     values = np.stack([features.encode(motion), features.encode(mirror(motion))]).astype(np.float16)
-    return {it.text: it for it in examples_of(TakeFeatures(take, values, np.ones((2, features.WIDTH), bool)), 1)}
+    return {
+        example.text: example
+        for example in examples_of(TakeFeatures(take, values, np.ones((2, features.WIDTH), bool)), 1)
+    }
 
 
 def clip(example, seed, mirrored=False):

@@ -84,7 +84,7 @@ def test_a_trained_model_gains_a_part_and_keeps_what_it_knew(prepared, command, 
     (folder / "grown.toml").write_text(SMALL_BATCHES + grown)
     command("train", "--dataset", "mine", "--config", "grown.toml", "--from", "starter", "--steps", 1, "-o", "grown")
     assert checkpoints.load_record(folder / "grown", "denoiser").feature_layout["expressions"] == 100
-    before, after = (it.generate("sit down", seed=1, raw=True) for it in (generator, Generator("grown", "cpu")))
+    before, after = (maker.generate("sit down", seed=1, raw=True) for maker in (generator, Generator("grown", "cpu")))
     assert built.apart(before, after) < 0.03
 
 

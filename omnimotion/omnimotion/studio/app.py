@@ -23,7 +23,12 @@ _UPLOADS = ("music", "speech", "reference", "rig")
 _REQUEST = "request"
 _FORMATS = ("glb", "fbx", "bvh", "npz", "vrm", "vrma", "mp4", "png", _REQUEST)
 _WITHOUT_RIG = ("npz",)
-_VARIATIONS, _SEEDS = 4, 10**6
+_VARIATIONS = 4
+_SEEDS = 10**6
+"""A drawn seed is below this, so that it is short enough to note down."""
+_MISSES_SHOWN = 3
+_LONGEST_STEM = 40
+"""How many characters of the prompts go into a saved file's name."""
 
 
 @dataclass(frozen=True)
@@ -38,13 +43,16 @@ class _Shown:
 
 class Studio:
     def __init__(self, server: viser.ViserServer, maker: Callable[[], MotionMaker]) -> None:
-        self._shown, self._stage, gui = _Shown(), Stage(server), server.gui
+        self._shown = _Shown()
+        self._stage = Stage(server)
+        gui = server.gui
         self._prompts = gui.add_text("Prompts", "", multiline=True, hint="One to a line. They play one after another.")
         hint = "With 0, the audio's length, or 5 for each prompt."
         self._seconds = gui.add_number("Seconds", 0.0, min=0.0, max=float(MOST_SECONDS), step=0.5, hint=hint)
         gui.add_button("Generate").on_click(self._on_generate)
         gui.add_button("Another take", color="gray").on_click(self._on_another)
-        self._desk, self._player = Desk(gui), Player(gui, self._stage)
+        self._desk = Desk(gui)
+        self._player = Player(gui, self._stage)
         self._maker = self._desk.call(maker)
         with gui.add_folder("Options"):
             self._seed = gui.add_number("Seed", secrets.randbelow(_SEEDS), min=0, max=2**50, step=1)
@@ -105,7 +113,8 @@ class Studio:
         )
 
     def _with_upload(self, kind: str, file: viser.UploadedFile | None, progress: Progress) -> None:
-        shown, uploads = self._shown, {name: it for name, it in self._shown.brief.uploads.items() if name != kind}
+        shown = self._shown
+        uploads = {name: upload for name, upload in self._shown.brief.uploads.items() if name != kind}
         uploads |= {kind: Upload.of(kind, file.name, file.content)} if file else {}
         brief = replace(shown.brief if kind == "rig" else self._asked(), uploads=uploads)
         if kind == "rig":
@@ -118,14 +127,16 @@ class Studio:
             self._make(brief, shown, True, progress)
 
     def _make(self, brief: Brief, before: _Shown, rewind: bool, progress: Progress) -> None:
-        def told(variation: int, made: float, seconds: float) -> None:
+        def report(variation: int, made: float, seconds: float) -> None:
             if seconds > MOST_SECONDS:
                 raise OmniMotionError(f"the studio shows up to {MOST_SECONDS} seconds, not {seconds:.0f}; set Seconds")
             progress((variation + made / seconds) / brief.variations)
 
         with _blaming(brief), self._player.held():
-            numbers = range(brief.variations)
-            motions = [self._maker.generate(request=brief.request(it), on_progress=partial(told, it)) for it in numbers]
+            motions = [
+                self._maker.generate(request=brief.request(variation), on_progress=partial(report, variation))
+                for variation in range(brief.variations)
+            ]
             self._show(replace(before, brief=brief, motions=tuple(motions)), rewind)
 
     @staticmethod
@@ -134,18 +145,22 @@ class Studio:
 
     def _show(self, shown: _Shown, rewind: bool) -> None:
         motions = self._on_screen(shown)
-        moves, sound = [(*shown.puppet.moves(it), it.root_position) for it in motions], motions[0].soundtrack()
+        moves = [(*shown.puppet.moves(motion), motion.root_position) for motion in motions]
+        sound = motions[0].soundtrack()
         self._player.load(partial(self._stage.cast, shown.puppet, moves), motions[0].frames, sound, rewind)
-        self._shown, self._chosen.visible = shown, len(motions) > 1
+        self._shown = shown
+        self._chosen.visible = len(motions) > 1
         self._stage.trace(motions, framing=rewind)
         for kind, remover in self._removers.items():
             upload = shown.brief.uploads.get(kind)
-            remover.visible, remover.label = upload is not None, upload.name if upload else ""
+            remover.visible = upload is not None
+            remover.label = upload.name if upload else ""
         facts = f"{' → '.join(shown.brief.prompts)}\n{motions[0].seconds:.1f} s, seed {shown.brief.seed}".strip()
-        self._desk.say("\n".join([facts, *map(str, motions[0].misses[:3])]) if shown.motions else "")
+        self._desk.say("\n".join([facts, *map(str, motions[0].misses[:_MISSES_SHOWN])]) if shown.motions else "")
 
     async def _on_download(self, event: viser.GuiEvent[Any]) -> None:
-        chosen, ending = int(self._chosen.value[0]) - 1 if self._chosen.visible else 0, self._format.value
+        chosen = int(self._chosen.value[0]) - 1 if self._chosen.visible else 0
+        ending = self._format.value
         if event.client:
             self._desk.submit(object(), partial(self._download, event.client, chosen, ending))
 
@@ -153,12 +168,13 @@ class Studio:
         if not (shown := self._shown).motions:
             raise OmniMotionError("there is nothing to save yet; generate a motion first")
         words = re.findall(r"\w+", " ".join(shown.brief.prompts).lower())
-        stem = f"{'-'.join(words)[:40].rstrip('-') or 'motion'}-{shown.brief.seed + chosen}"
+        stem = f"{'-'.join(words)[:_LONGEST_STEM].rstrip('-') or 'motion'}-{shown.brief.seed + chosen}"
         if ending == _REQUEST:
             ending, content = shown.brief.request_file(chosen, shown.rig)
         else:
             with tempfile.TemporaryDirectory() as folder:
-                path, rig = Path(folder, f"{stem}.{ending}"), None if ending in _WITHOUT_RIG else shown.rig
+                path = Path(folder, f"{stem}.{ending}")
+                rig = None if ending in _WITHOUT_RIG else shown.rig
                 try:
                     shown.motions[chosen].save(path, rig=rig, on_progress=progress)
                 except OmniMotionError as error:

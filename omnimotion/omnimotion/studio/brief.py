@@ -12,7 +12,8 @@ from typing import Any
 
 from omnimotion import OmniMotionError, Rig
 
-MOST_SECONDS, MOST_UPLOAD_BYTES = 600, 2**28
+MOST_SECONDS = 600
+MOST_UPLOAD_BYTES = 2**28
 PATH = "path"
 """Stands for a joint, in a point of the path."""
 
@@ -29,8 +30,10 @@ class Upload:
     def of(cls, kind: str, name: str, content: bytes) -> "Upload":
         if len(content) > MOST_UPLOAD_BYTES:
             raise OmniMotionError(f"{name}: it is over the studio's limit of {MOST_UPLOAD_BYTES // 2**20} MiB")
-        folder, ending = tempfile.TemporaryDirectory(), re.search(r"\.[A-Za-z0-9]{1,8}$", name)
-        (path := Path(folder.name, kind + (ending[0].lower() if ending else ""))).write_bytes(content)
+        folder = tempfile.TemporaryDirectory()
+        ending = re.search(r"\.[A-Za-z0-9]{1,8}$", name)
+        path = Path(folder.name, kind + (ending[0].lower() if ending else ""))
+        path.write_bytes(content)
         return cls(name, path, folder)
 
 
@@ -60,15 +63,20 @@ class Brief:
 
     def request(self, variation: int, size: float = 1) -> dict[str, Any]:
         """Without the rig. Its goals are for a body of ``size`` times ours."""
-        files = {kind: str(it.path) for kind, it in self.uploads.items()}
-        goals = [(it, [size * value for value in it.position]) for it in sorted(self.goals, key=lambda it: it.time)]
+        files = {kind: str(upload.path) for kind, upload in self.uploads.items()}
+        in_order = sorted(self.goals, key=lambda goal: goal.time)
+        goals = [(goal, [size * value for value in goal.position]) for goal in in_order]
         fields: dict[str, Any] = {
-            "timeline": [{"text": it} for it in self.prompts],
+            "timeline": [{"text": prompt} for prompt in self.prompts],
             "seconds": self.seconds,
             "loop": self.loop,
             "output": {"in_place": True} if self.in_place else {},
-            "path": [{"time": it.time, "x": x, "z": z} for it, (x, _, z) in goals if it.joint == PATH],
-            "targets": [{"time": it.time, "joint": it.joint, "position": at} for it, at in goals if it.joint != PATH],
+            "path": [{"time": goal.time, "x": x, "z": z} for goal, (x, _, z) in goals if goal.joint == PATH],
+            "targets": [
+                {"time": goal.time, "joint": goal.joint, "position": position}
+                for goal, position in goals
+                if goal.joint != PATH
+            ],
             "reference": files.get("reference"),
             **{kind: [{"audio": files[kind]}] for kind in ("music", "speech") if kind in files},
         }
@@ -82,8 +90,9 @@ class Brief:
         text = json.dumps(request, indent=2, ensure_ascii=False) + "\n"
         if not self.uploads:
             return "json", text.encode()
-        with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
-            for path in (it.path for it in self.uploads.values()):
+        content = io.BytesIO()
+        with zipfile.ZipFile(content, "w") as archive:
+            for path in (upload.path for upload in self.uploads.values()):
                 archive.write(path, path.name)
                 text = text.replace(json.dumps(str(path), ensure_ascii=False), json.dumps(path.name))
             archive.writestr("request.json", text)
@@ -91,6 +100,6 @@ class Brief:
 
     def in_own_words(self, message: str) -> str:
         """A message with the user's names for their files."""
-        for it in self.uploads.values():
-            message = message.replace(str(it.path), it.path.name).replace(it.path.name, it.name)
+        for upload in self.uploads.values():
+            message = message.replace(str(upload.path), upload.path.name).replace(upload.path.name, upload.name)
         return message

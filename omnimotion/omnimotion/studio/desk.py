@@ -26,11 +26,14 @@ class _CancelledError(Exception):
 class Desk:
     def __init__(self, gui: viser.GuiApi) -> None:
         self._bar = gui.add_progress_bar(0, visible=False, animated=True)
-        self._button, self._status = gui.add_button("Cancel", color="gray", visible=False), gui.add_html("")
+        self._button = gui.add_button("Cancel", color="gray", visible=False)
+        self._status = gui.add_html("")
         self._button.on_click(self._cancel)
         self._waiting: dict[object, Work] = {}
         self._running: object = None
-        self._lock, self._unwanted, self._thread = threading.Lock(), False, ThreadPoolExecutor(1)
+        self._lock = threading.Lock()
+        self._unwanted = False
+        self._thread = ThreadPoolExecutor(1)
 
     def call(self, work: Callable[[], _Result]) -> _Result:
         """On the thread that does all the work. A model is slower on any but the one that loaded it."""
@@ -68,8 +71,10 @@ class Desk:
         with self._lock:
             if (work := self._waiting.pop(kind, None)) is None:
                 return
-            self._unwanted, self._running = False, kind
-        (slow := threading.Timer(_PATIENCE_SECONDS, self._show_progress, [True])).start()
+            self._unwanted = False
+            self._running = kind
+        slow = threading.Timer(_PATIENCE_SECONDS, self._show_progress, [True])
+        slow.start()
         try:
             work(self._progress)
         except _CancelledError:
@@ -82,4 +87,5 @@ class Desk:
         slow.cancel()
         slow.join()
         self._show_progress(False)
-        self._bar.value, self._running = 0, None
+        self._bar.value = 0
+        self._running = None

@@ -19,19 +19,27 @@ _JOINTS = {
     "Left foot": "left_ankle",
 }
 _FURTHEST_METRES = 1000.0
+_USUAL_SECONDS = 5
+"""The length over which goals are spread before any motion is made."""
+_PATH_COLOUR = (40, 110, 230)
+_TARGET_COLOUR = (230, 60, 60)
+_HANDLE_METRES = 0.5
+_MARK_METRES = 0.05
 
 
 class _Handle:
     def __init__(
         self, server: viser.ViserServer, name: str, label: str, goal: Goal, changed: Callable[[], None]
     ) -> None:
-        self._joint, self._changed, on_floor = goal.joint, changed, goal.joint == PATH
+        self._joint = goal.joint
+        self._changed = changed
+        on_floor = goal.joint == PATH
         self._axes = [0, 2] if on_floor else [0, 1, 2]
         self._dragged = server.scene.add_transform_controls(
-            name, 0.5, active_axes=(True, not on_floor, True), disable_rotations=True, depth_test=False
+            name, _HANDLE_METRES, active_axes=(True, not on_floor, True), disable_rotations=True, depth_test=False
         )
-        colour = (40, 110, 230) if on_floor else (230, 60, 60)
-        server.scene.add_icosphere(f"{name}/mark", 0.05, colour, subdivisions=2, cast_shadow=False)
+        colour = _PATH_COLOUR if on_floor else _TARGET_COLOUR
+        server.scene.add_icosphere(f"{name}/mark", _MARK_METRES, colour, subdivisions=2, cast_shadow=False)
         with server.gui.add_folder(label) as self._row:
             self._time = server.gui.add_number("At second", goal.time, min=0.0, max=float(MOST_SECONDS), step=0.1)
             add: Any = server.gui.add_vector2 if on_floor else server.gui.add_vector3
@@ -72,8 +80,11 @@ class Goals:
         self, server: viser.ViserServer, shown: Callable[[], tuple[Motion, float | None]], changed: Callable[[], None]
     ) -> None:
         """``shown`` gives the motion on screen, and the second at which it is paused, if it is."""
-        self._server, self._shown, self._changed = server, shown, changed
-        self._handles, self._numbers = list[_Handle](), count()
+        self._server = server
+        self._shown = shown
+        self._changed = changed
+        self._handles = list[_Handle]()
+        self._numbers = count()
         with server.gui.add_folder("Path and targets") as self._folder:
             self._kind = server.gui.add_dropdown("Kind", list(_JOINTS))
             hint = "Where the body is at the paused time, or else at a free one. Then drag it."
@@ -84,8 +95,10 @@ class Goals:
         return tuple(handle.goal for handle in self._handles)
 
     async def _add(self, _: object) -> None:
-        (motion, time), joint = self._shown(), _JOINTS[self._kind.value]
-        end, taken = motion.seconds if motion.frames > 1 else 5, [it.time for it in self.all if it.joint == joint]
+        motion, time = self._shown()
+        joint = _JOINTS[self._kind.value]
+        end = motion.seconds if motion.frames > 1 else _USUAL_SECONDS
+        taken = [goal.time for goal in self.all if goal.joint == joint]
         if time is None or time in taken or time == 0:
             # A path's first point is its end. Any other goal halves the longest gap.
             marks = np.unique([0, *taken, end])

@@ -25,12 +25,19 @@ def _script(code: str) -> str:
 
 class Player:
     def __init__(self, gui: viser.GuiApi, stage: Stage) -> None:
-        self._stage, self._changed = stage, threading.Condition()
-        self._frames, self._frame, self._began, self._held, self._heard = 1, 0, 0.0, False, b""
+        self._stage = stage
+        self._changed = threading.Condition()
+        self._frames = 1
+        self._frame = 0
+        self._began = 0.0
+        self._held = False
+        self._heard = b""
         self._slider = gui.add_slider("Time", 0.0, 5.0, 0.01, 0.0)
-        self._playing, self._repeating = gui.add_checkbox("Play", True), gui.add_checkbox("Repeat", True)
+        self._playing = gui.add_checkbox("Play", True)
+        self._repeating = gui.add_checkbox("Repeat", True)
         gui.add_html(_script(Path(__file__).with_name("page.js").read_text("utf-8")))
-        self._sound, self._cue = gui.add_html(""), gui.add_html("")
+        self._sound = gui.add_html("")
+        self._cue = gui.add_html("")
         self._slider.on_update(self._scrubbed)
         self._playing.on_update(self._toggled)
         threading.Thread(target=self._run, name="player", daemon=True).start()
@@ -56,10 +63,12 @@ class Player:
         """``cast`` changes the figures, between two frames."""
         with self._changed:
             cast()
-            self._frames, self._held = frames, False
+            self._frames = frames
+            self._held = False
             if sound != self._heard:
                 source = f'<audio id="studio-sound" src="data:audio/wav;base64,{base64.b64encode(sound).decode()}">'
-                self._heard, self._sound.content = sound, source if sound else ""
+                self._heard = sound
+                self._sound.content = source if sound else ""
             if rewind and not self._playing.value:
                 self._playing.value = True
             self._go_to(0 if rewind else self._frame)
@@ -67,7 +76,8 @@ class Player:
 
     async def _scrubbed(self, event: viser.GuiEvent[Any]) -> None:
         if event.client:
-            frame, was_playing = round(self._slider.value * _FPS), self._playing.value
+            frame = round(self._slider.value * _FPS)
+            was_playing = self._playing.value
             with self._changed:
                 self._playing.value = False
                 # A time that was sent while it played may reach the page after the user's own.

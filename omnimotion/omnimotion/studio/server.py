@@ -17,7 +17,8 @@ class Server(viser.ViserServer):
     def __init__(self, host: str, port: int) -> None:
         # viser would try a thousand ports, and then wait for ever.
         socket.create_server((host.strip("[]"), 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
-        serve, local = websockets.serve, _LOOPBACK.fullmatch(host)
+        serve = websockets.serve
+        local = _LOOPBACK.fullmatch(host)
 
         def guarded(*arguments: Any, process_request: Any, **options: Any) -> Any:
             def answer(connection: websockets.ServerConnection, request: Request) -> Response | None:

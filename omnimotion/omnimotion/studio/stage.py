@@ -10,6 +10,22 @@ from omnimotion import Motion, Puppet
 
 _COLOURS = ((236, 150, 88), (96, 160, 220), (120, 190, 130), (190, 130, 200))
 _SPACING_METRES = 1.8
+_LOOK_AT = (0, 0.9, 0)
+"""The camera aims at the pelvis's height over the floor."""
+_CAMERA_OFFSET = np.array([0.5, 0.5, 1.5])
+_CAMERA_DISTANCE = 1.5
+_CAMERA_DISTANCE_A_METRE = 1.2
+"""The camera stands so many offsets away, and further for each metre that the paths spread."""
+_NARROWEST_ASPECT, _WIDEST_ASPECT = 0.5, 1.4
+_WIDEST_VIEW_METRES = 12
+"""The radius beyond which the figures would be too small to judge."""
+_VIEW_SLACK_SHARE = 0.3
+_VIEW_SLACK_METRES = 0.6
+"""A view that changes by less than this share of its radius, plus these metres, leaves the user's camera alone."""
+_PATH_STEP_FRAMES = 3
+_PATH_HEIGHT = 0.005
+"""In metres, so that the floor does not hide a path."""
+_PATH_COLOUR = (30, 30, 40)
 _UNSEEN = 2e-4
 """A bone that has moved less, in metres or in a quaternion's components, is not sent again."""
 Moves = tuple[ndarray, ...]
@@ -35,11 +51,14 @@ class _Figure:
         self._spot = scene.add_icosphere(f"/figure{number}/spot", 0.35, (0, 0, 0), scale=(1, 0.005, 1), opacity=0.15)
 
     def take(self, moves: Moves) -> None:
-        turns, shifts, self._way = moves[0][:, self._used], moves[1][:, self._used], moves[2] * (1, 0, 1)
-        self._keys = np.concatenate([np.roll(turns, 1, -1), shifts], -1)
+        turns, shifts, pelvis = moves
+        self._path = pelvis * (1, 0, 1)
+        wxyz = np.roll(turns[:, self._used], 1, -1)
+        self._keys = np.concatenate([wxyz, shifts[:, self._used]], -1)
 
     def pose(self, frame: int) -> None:
-        keys, self._spot.position = self._keys[frame], self._way[frame]
+        keys = self._keys[frame]
+        self._spot.position = self._path[frame]
         for bone in np.flatnonzero(np.abs(keys - self._shown).max(1) > _UNSEEN):
             self._shown[bone] = keys[bone]
             self.mesh.bones[bone].wxyz, self.mesh.bones[bone].position = keys[bone, :4], keys[bone, 4:]
@@ -47,22 +66,27 @@ class _Figure:
 
 class Stage:
     def __init__(self, server: viser.ViserServer) -> None:
-        self._server, self._figures = server, list[_Figure]()
-        self._view = (np.array([0, 0.9, 0]), 0.0)
+        self._server = server
+        self._figures = list[_Figure]()
+        self._view = (np.array(_LOOK_AT), 0.0)
         """The middle of what is to be seen, and how far it spreads."""
         server.scene.set_up_direction("+y")
         server.scene.add_grid("/floor", plane="xz", infinite_grid=True, fade_distance=40, shadow_opacity=0)
         # Without a GPU, shadows would be half of each frame's time. A spot under each figure stands in for them.
         server.scene.configure_default_lights(cast_shadow=False)
-        server.initial_camera.position, server.initial_camera.look_at = self._eye(), self._view[0]
+        server.initial_camera.position = self._eye()
+        server.initial_camera.look_at = self._view[0]
         server.on_client_connect(self._aim)
 
     def _eye(self, aspect: float = 1) -> ndarray:
-        return self._view[0] + (1.5 + 1.2 * self._view[1] / max(aspect, 0.5) ** 2) * np.array([0.5, 0.5, 1.5])
+        centre, radius = self._view
+        distance = _CAMERA_DISTANCE + _CAMERA_DISTANCE_A_METRE * radius / max(aspect, _NARROWEST_ASPECT) ** 2
+        return centre + distance * _CAMERA_OFFSET
 
     def _aim(self, client: viser.ClientHandle) -> None:
         with client.atomic():
-            client.camera.position, client.camera.look_at = self._eye(min(client.camera.aspect, 1.4)), self._view[0]
+            client.camera.position = self._eye(min(client.camera.aspect, _WIDEST_ASPECT))
+            client.camera.look_at = self._view[0]
 
     def cast(self, puppet: Puppet, moves: Sequence[Moves]) -> None:
         """A figure for each variation, side by side."""
@@ -70,9 +94,11 @@ class Stage:
         for figure in self._figures[kept:]:
             figure.mesh.remove()
         del self._figures[kept:]
-        self._figures += [_Figure(self._server.scene, puppet, it) for it in range(len(self._figures), len(moves))]
-        for figure, its in zip(self._figures, moves, strict=True):
-            figure.take(its)
+        self._figures += [
+            _Figure(self._server.scene, puppet, number) for number in range(len(self._figures), len(moves))
+        ]
+        for figure, own_moves in zip(self._figures, moves, strict=True):
+            figure.take(own_moves)
 
     def pose(self, frame: int) -> None:
         with self._server.atomic():
@@ -81,13 +107,18 @@ class Stage:
         self._server.flush()
 
     def trace(self, motions: Sequence[Motion], framing: bool) -> None:
-        """Draw each one's way on the floor. With ``framing``, cameras that would lose them are moved."""
-        ways = [it.root_position[::3] * (1, 0, 1) + (n * _SPACING_METRES, 0.005, 0) for n, it in enumerate(motions)]
-        steps = np.concatenate([np.stack([way[:-1], way[1:]], 1) for way in ways])
-        self._server.scene.add_line_segments("/ways", steps, (30, 30, 40), thickness=0.015)
-        low, high = np.concatenate(ways).min(0), np.concatenate(ways).max(0)
-        centre, radius = (low + high) / 2 + (0, 0.9, 0), min(float(np.linalg.norm(high - low)) / 2, 12)
-        if framing and np.linalg.norm(centre - self._view[0]) + abs(radius - self._view[1]) > 0.3 * radius + 0.6:
+        """Draw each one's path on the floor. With ``framing``, cameras that would lose them are moved."""
+        paths = [
+            motion.root_position[::_PATH_STEP_FRAMES] * (1, 0, 1) + (number * _SPACING_METRES, _PATH_HEIGHT, 0)
+            for number, motion in enumerate(motions)
+        ]
+        steps = np.concatenate([np.stack([path[:-1], path[1:]], 1) for path in paths])
+        self._server.scene.add_line_segments("/ways", steps, _PATH_COLOUR, thickness=0.015)
+        low, high = np.concatenate(paths).min(0), np.concatenate(paths).max(0)
+        centre = (low + high) / 2 + _LOOK_AT
+        radius = min(float(np.linalg.norm(high - low)) / 2, _WIDEST_VIEW_METRES)
+        change = np.linalg.norm(centre - self._view[0]) + abs(radius - self._view[1])
+        if framing and change > _VIEW_SLACK_SHARE * radius + _VIEW_SLACK_METRES:
             self._view = (centre, radius)
             for client in self._server.get_clients().values():
                 self._aim(client)

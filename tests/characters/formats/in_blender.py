@@ -21,7 +21,7 @@ for path in sys.argv[sys.argv.index("--") + 1 :]:
     bpy.ops.wm.read_factory_settings(use_empty=True)
     IMPORTERS[path[-3:]](path)
     scene = bpy.context.scene
-    armature = next(it for it in scene.objects if it.type == "ARMATURE")
+    armature = next(member for member in scene.objects if member.type == "ARMATURE")
     first, last = armature.animation_data.action.frame_range
     scene.frame_set(int(last), subframe=last % 1)
     heads = {bone.name: armature.matrix_world @ bone.head for bone in armature.pose.bones}
