@@ -27,13 +27,15 @@ def main():
     parser.add_argument("--takes", type=int, default=20, help="of an action of the usual weight")
     parser.add_argument("--dataset", default="actions")
     options = parser.parse_args()
-    actions, dataset = catalogue.load(), Dataset(options.dataset)
+    actions = catalogue.load()
+    dataset = Dataset(options.dataset)
     builder = Builder(actions, options.takes)
     if dataset.folder.exists():
         dataset.remove()
     with dataset.writing():
         builder.store_origin(dataset)
-        names, cores = options.names or list(actions.actions), usable_cores()
+        names = options.names or list(actions.actions)
+        cores = usable_cores()
         with ProcessPoolExecutor(cores) as pool:
             shares = [names[core::cores] for core in range(cores)]
             frames = sum(pool.map(partial(store, options.dataset, options.takes), shares))

@@ -28,6 +28,13 @@ VIEWS = {"front": 0, "quarter": 35, "side": 90, "left": -60, "back": 150}
 """How far round to the body's right the camera stands."""
 SUSTAINED_SECONDS = 1.6
 SHEET_WIDTH = 1560
+PERFORMED_SECONDS = 5
+SETTLING_FRAMES = 4
+"""Shown after a single action's end."""
+CLOSE_HEIGHT, WHOLE_HEIGHT = 2.3, 1.5
+"""How tall a pose is drawn, in widths of its cell."""
+CLOSE_CROP, WHOLE_CROP = (0.13, 0.62), (0.04, 0.97)
+"""The top and the bottom of what is kept, as shares of that height."""
 
 
 def spans(name, performer, library, actions):
@@ -41,8 +48,8 @@ def spans(name, performer, library, actions):
     if name not in actions:
         raise OmniMotionError(f"there is no action {name}")
     for example in [int(number) - 1] if number else range(len(actions[name].examples)):
-        made = performer.perform(name, 5 * FPS, example)
-        end = made.start + round(SUSTAINED_SECONDS * FPS) if made.end is None else made.end + 4
+        made = performer.perform(name, PERFORMED_SECONDS * FPS, example)
+        end = made.start + round(SUSTAINED_SECONDS * FPS) if made.end is None else made.end + SETTLING_FRAMES
         motion = plant_feet(made.motion)
         judged = motion[made.start : None if made.end is None else end]
         print(f"{name}#{example + 1}: {inspection.report(judged)}")
@@ -54,8 +61,8 @@ def row(title, motion, second, options):
     motion = turn.apply(transforms.to_origin(motion)[0])
     frames = np.unique(np.linspace(0, motion.frames - 1, options.poses).round().astype(int))
     width = SHEET_WIDTH // options.poses
-    height = round(width * (2.3 if options.close else 1.5))
-    top, bottom = (0.13, 0.62) if options.close else (0.04, 0.97)
+    height = round(width * (CLOSE_HEIGHT if options.close else WHOLE_HEIGHT))
+    top, bottom = CLOSE_CROP if options.close else WHOLE_CROP
     picture = Image.new("RGB", (SHEET_WIDTH, round(height * (bottom - top))))
     pen = ImageDraw.Draw(picture)
     for place, frame in enumerate(frames):

@@ -36,7 +36,8 @@ def hand_shape(take):
 
 
 def with_hands(motion, shape):
-    rotations, captured = motion.local_rotations.copy(), motion.captured.copy()
+    rotations = motion.local_rotations.copy()
+    captured = motion.captured.copy()
     for side in SIDES:
         rotations[:, PARTS[f"{side}_hand"]] = hands.rotations(shape, side)
         captured[PARTS[f"{side}_hand"]] = True
@@ -63,7 +64,8 @@ def mend(dataset):
         if take.split == "train":
             if not motion.captured[JOINT["left_index1"]] and (shape := hand_shape(take)):
                 mended = with_hands(mended, shape)
-            if len(kept := sound_captions(take)) < len(take.captions):
+            kept = sound_captions(take)
+            if len(kept) < len(take.captions):
                 dropped += len(take.captions) - len(kept)
                 dataset.put(take.model_copy(update={"captions": kept}))
         if mended is not motion:
@@ -76,7 +78,8 @@ if __name__ == "__main__":
     for name in CAPTURES:
         captures = Dataset.existing(name)
         # Knees that were straightened twice would lock.
-        if not (done := captures.folder / "mended").exists():
+        done = captures.folder / "mended"
+        if not done.exists():
             with captures.writing():
                 done.touch()
                 mend(captures)

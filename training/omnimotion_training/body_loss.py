@@ -22,6 +22,9 @@ _SLIDE_KNEE = 0.15
 _MISS_KNEE = 0.03
 """Errors in a foot's metres a second, and in a goal's metres, count by their square below these and linearly above."""
 _METRES_A_RADIAN = 0.5
+"""What a missed heading costs, as a distance."""
+_LEAST_SQUARED_LENGTH = 1e-4
+"""Keeps the gradient finite where a predicted axis is near zero."""
 
 
 def _chains() -> Tensor:
@@ -65,7 +68,7 @@ def _turned(x: Tensor, z: Tensor, heading: Tensor) -> Tensor:
 
 
 def _unit(vectors: Tensor) -> Tensor:
-    return vectors * (vectors.square().sum(1, keepdim=True) + 1e-4).rsqrt()
+    return vectors * (vectors.square().sum(1, keepdim=True) + _LEAST_SQUARED_LENGTH).rsqrt()
 
 
 def _cross(first: Tensor, second: Tensor) -> Tensor:
@@ -121,9 +124,8 @@ def errors(
     bearing = _SWINGING_WEIGHT + contacts[..., 1:] * contacts[..., :-1]
 
     placed, raised = goal_joints.permute(3, 2, 0, 1)
-    misses = (made.over_floor(slice(None)) - true.over_floor(slice(None))).square().sum(1) + raised * gaps[
-        :, 1
-    ].square()
+    level_misses = (made.over_floor(slice(None)) - true.over_floor(slice(None))).square().sum(1)
+    misses = level_misses + raised * gaps[:, 1].square()
     turns = (_METRES_A_RADIAN * (made.heading - true.heading)).square()
     missed = (_soft_length(misses, _MISS_KNEE) * placed).sum((0, 2)) / placed.sum((0, 2)).clamp(min=1)
     turned = (_soft_length(turns, _MISS_KNEE) * goal_headings).sum(1) / goal_headings.sum(1).clamp(min=1)

@@ -24,6 +24,10 @@ _FOREARM_TWIST_SHARE = 0.6
 _MOST_WRIST = np.radians([110, 38, 75])
 """Its twist, its bend towards either edge of the hand, and its bend towards the palm or the back."""
 _STRAIGHTEST = 0.996
+"""The share of its length that an arm reaches, so that the elbow never locks."""
+_NEAREST_REACH_METRES = 0.12
+_SOLVER_PASSES = 3
+"""A collar depends on its arm, and a wrist's place on its hand's turn, so each pair is solved in turns."""
 _EASING_POWERS = np.array([1.3, 1.3, 0.75, 1])
 """From the collar to the wrist. An elbow bends before its arm is raised, and straightens after it is lowered."""
 _WRIST_LAG_SECONDS = 1.2 / FPS
@@ -50,7 +54,8 @@ class _Frame:
 
 class Arm:
     def __init__(self, body: Motion, side: int) -> None:
-        self._body, self._outwards = body, int(limbs.OUTWARDS[side])
+        self._body = body
+        self._outwards = int(limbs.OUTWARDS[side])
         self._side = side
         self._joints = PARTS[f"{SIDES[side]}_arm"]
         self._own_axes = np.array([self._outwards, 1, 1])
@@ -124,7 +129,7 @@ class Arm:
         elbows = np.array([aimed(key.elbow) if key.elbow else usual for key, usual in zip(keys, natural, strict=True)])
 
         wrists = palms
-        for _ in range(3):
+        for _ in range(_SOLVER_PASSES):
             forearms = self._reaching(wrists, elbows)[1]
             wanted = self._hand(forearms, fingers, facings, thumbs_in_chest)
             bends = _wrist_angles(quat.multiply(quat.inverse(forearms), wanted))
@@ -147,11 +152,13 @@ class Arm:
         collar, shoulder, elbow, wrist = self._joints
         upper_length, lower_length = quat.length(OFFSETS[[elbow, wrist]])
         upper = np.broadcast_to(-quat.Y, wrists.shape)
-        for _ in range(3):
+        for _ in range(_SOLVER_PASSES):
             collars = limbs.collar_rotations(upper, self._outwards)
             way = wrists + _BETWEEN_SHOULDERS - OFFSETS[collar] - quat.rotate(collars, OFFSETS[shoulder])
             along = quat.unit(way)
-            distance = np.clip(quat.length(way), 0.12, _STRAIGHTEST * (upper_length + lower_length))[:, None]
+            distance = np.clip(quat.length(way), _NEAREST_REACH_METRES, _STRAIGHTEST * (upper_length + lower_length))[
+                :, None
+            ]
             aside = quat.unit(elbows - along * quat.dot(elbows, along)[:, None])
             cosine = (upper_length**2 + distance**2 - lower_length**2) / (2 * upper_length * distance)
             upper = along * cosine + aside * np.sqrt(1 - cosine**2)

@@ -31,6 +31,8 @@ _BRIDGED_SHARE = 0.4
 """Of the takes, those that follow another action, and of these, those that get there by a bridge."""
 _JOIN_FRAMES = (9, 20)
 """For poses that are alike, and for the least alike."""
+_JOIN_GAP_METRES = (0.1, 0.9)
+"""How far the furthest joint must go, in poses that are alike and in the least alike."""
 _LONGEST_BRIDGE_FRAMES = 50
 _STATE_TOLERANCES = np.array([0.18, 0.55, 0.55, 0.35, 0.5])
 """How far two actions may differ and still be joined: in the pelvis's height, its velocity to the left and forward,
@@ -38,7 +40,13 @@ and the upward parts of the chest's up and forward axes."""
 _COMBINATION_SHARE = 0.35
 """Takes of a layer over other actions, for each of its own."""
 _USUAL_SEATS, _ALL_SEATS = (0.42, 0.52), (0.3, 0.8)
+_ANY_SEAT_SHARE = 0.5
+"""Of the seated takes with no layer, those whose seat is drawn from all the heights."""
 _LOW_SEAT, _HIGH_SEAT = 0.38, 0.6
+_WEIGHT_EXPONENT = 0.7
+"""An action that is drawn more often gets more takes too, though not in full proportion."""
+_STATE_FRAMES = 4
+"""A passing state is averaged over so many frames."""
 _ATTEMPTS = 4
 """A take whose arm goes through its body is made again up to so often, and the best is kept."""
 
@@ -61,7 +69,7 @@ def _state(motion: Motion) -> ndarray:
 
 def _opening(made: Performance) -> ndarray:
     steady = made.end is None and made.entry is None
-    return _state(made.motion[made.cue : made.cue + (FPS if steady else 4)])
+    return _state(made.motion[made.cue : made.cue + (FPS if steady else _STATE_FRAMES)])
 
 
 def _ending(made: Performance) -> ndarray:
@@ -78,7 +86,9 @@ class Builder:
     """Each take depends on the seed, its action's name and its number, and on what the other actions are."""
 
     def __init__(self, catalogue: Catalogue, takes_per_action: int, seed: int = 0) -> None:
-        self._catalogue, self._takes_per_action, self._seed = catalogue, takes_per_action, seed
+        self._catalogue = catalogue
+        self._takes_per_action = takes_per_action
+        self._seed = seed
         self._library = Library()
 
     def _performer(self, name: str) -> tuple[Performer, np.random.Generator]:
@@ -91,7 +101,7 @@ class Builder:
 
     def takes(self, name: str) -> Iterator[BuiltTake]:
         action = self._catalogue.actions[name]
-        count = max(round(self._takes_per_action * action.weight**0.7), 2 * len(action.examples))
+        count = max(round(self._takes_per_action * action.weight**_WEIGHT_EXPONENT), 2 * len(action.examples))
         for number in range(count):
             yield self._best(f"{name}/{number:03}", Subject(action=name), first=number == 0)
         hosts = [
@@ -124,7 +134,8 @@ class Builder:
             made = performer.layered(actor.perform(subject.over, made.motion.frames), made, action.layer)
         subject = subject.model_copy(update={"times": made.times})
         if self._catalogue.actions[subject.over or subject.action].seat:
-            seat = random.uniform(*(_ALL_SEATS if random.random() < 0.5 and not subject.over else _USUAL_SEATS))
+            any_seat = random.random() < _ANY_SEAT_SHARE and not subject.over
+            seat = random.uniform(*(_ALL_SEATS if any_seat else _USUAL_SEATS))
             made = replace(made, motion=warping.on_seat(made.motion, seat))
             kind = "low" if seat < _LOW_SEAT else "high" if seat > _HIGH_SEAT else None
             subject = subject.model_copy(update={"seat": kind})
@@ -141,7 +152,8 @@ class Builder:
         self, made: Performance, subject: Subject, actor: Performer, random: np.random.Generator
     ) -> tuple[Motion, int] | None:
         """Motion that leads up to an action, and how many of its last frames are a bridge that the action needs."""
-        opening, actions = _opening(made), self._catalogue.actions
+        opening = _opening(made)
+        actions = self._catalogue.actions
         fitting = [name for name, ending in self._endings.items() if _alike(ending, opening) and name != subject.action]
         bridges = [name for name in fitting if actions[name].bridge]
         if not fitting:
@@ -156,7 +168,7 @@ class Builder:
         other = actor.perform(str(random.choice(fitting, p=weights / weights.sum())), 3 * FPS)
         last = other.start + int(random.integers(FPS, 2 * FPS)) if other.end is None else other.end
         interrupted = other.motion[: last - int(random.integers(max(last - other.start, 1)) * random.integers(2))]
-        ending = interrupted if _alike(_state(interrupted[-4:]), opening) else other.motion[:last]
+        ending = interrupted if _alike(_state(interrupted[-_STATE_FRAMES:]), opening) else other.motion[:last]
         return ending[-LEAD_FRAMES:], 0
 
     def store(self, dataset: Dataset, name: str) -> int:
@@ -205,7 +217,7 @@ def _after(before: Motion, bridge_frames: int, made: Performance) -> Performance
         first += editing.nearest_frame(before, made.motion[first:], FPS)
     after = made.motion[first:]
     poses = [features.encode(motion, body_only=True)[0, COLUMNS["positions"]] for motion in (before[-1:], after[:1])]
-    blend = round(np.interp(np.abs(poses[0] - poses[1]).max(), (0.1, 0.9), _JOIN_FRAMES))
+    blend = round(np.interp(np.abs(poses[0] - poses[1]).max(), _JOIN_GAP_METRES, _JOIN_FRAMES))
     shift = before.frames - 1 - first
     # A bridge has no frames before it, so its own first ones are the history of a clip that starts with it.
     cue = LEAD_FRAMES // 2 if bridge_frames else before.frames - 1

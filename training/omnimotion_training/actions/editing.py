@@ -17,6 +17,14 @@ from omnimotion_training.actions import limbs
 
 _POSE = slice(COLUMNS["height"].start, COLUMNS["positions"].stop)
 _SHORTEST_CYCLE = 14
+_POSE_CHANGE_WEIGHT = 2
+_VELOCITY_WEIGHT = 0.3
+"""Beside the pose itself, when two frames are compared."""
+_LEAST_GAP = 0.02
+"""Added to a cycle's gap, so that of two that both close, the larger movement wins."""
+_LENGTH_EXPONENT = 0.5
+"""How much a longer cycle is preferred, since it repeats less."""
+_REVERSAL_SIGMA_FRAMES = 2
 _LIVELY = 0.8
 """A cycle must have so much of its span's activity, or a pause would pass for one."""
 _STRAIGHT_RADIANS_A_SECOND = 0.45
@@ -27,6 +35,12 @@ _SETTLING_FRAMES = 2.5
 _SWAYING = [*PARTS["torso"], *PARTS["head"], *both("shoulder"), *both("elbow")]
 _SWAY_DEGREES = np.array([0.7] * 3 + [1.2] * 2 + [1.0] * 4)
 _SWAY_FRAMES = 14
+_BREATHING_HEIGHT = 0.2
+"""A held body sways once its pelvis is this many metres up, and fully at twice that."""
+_STANDING_HEIGHT = 0.7
+"""A body whose pelvis is lower is not taken to stand on one foot in a join."""
+_FOOT_STEP_WEIGHT = 5
+"""How much a foot's movement in a frame counts against its bearing the weight, beside its height."""
 _STEP_METRES, _STEP_HEIGHT = 0.06, 0.05
 """A foot that has further than this to go in a join is lifted, by up to so much."""
 
@@ -49,13 +63,16 @@ def to_and_fro(motion: Motion, frames: int, random: np.random.Generator) -> Moti
     """Someone at rest looks the same backwards."""
     last = motion.frames - 1
     times = (np.arange(frames) + random.integers(2 * last)) % (2 * last)
-    return transforms.at_frames(motion, signals.smooth(np.abs(times - float(last)), 2).clip(0, last))
+    return transforms.at_frames(
+        motion, signals.smooth(np.abs(times - float(last)), _REVERSAL_SIGMA_FRAMES).clip(0, last)
+    )
 
 
 def _states(values: ndarray) -> ndarray:
     """What must agree for one frame to lead on as another does."""
     poses = values[:, _POSE]
-    return np.concatenate([poses, 2 * np.gradient(poses, axis=0), 0.3 * values[:, COLUMNS["velocity"]]], 1)
+    changes = _POSE_CHANGE_WEIGHT * np.gradient(poses, axis=0)
+    return np.concatenate([poses, changes, _VELOCITY_WEIGHT * values[:, COLUMNS["velocity"]]], 1)
 
 
 def best_cycle(values: ndarray, activity: ndarray) -> tuple[int, int, float]:
@@ -69,8 +86,8 @@ def best_cycle(values: ndarray, activity: ndarray) -> tuple[int, int, float]:
     furthest = np.maximum.accumulate(np.triu(gaps), 1)[first, last]
     done = np.cumsum(activity)
     lively = (done[last] - done[first]) / (last - first) > _LIVELY * done[-1] / len(done)
-    costs = np.where(lively, (gaps[first, last] + 0.02) / (furthest + 1e-6), np.inf)
-    best = int((costs / (last - first) ** 0.5).argmin())
+    costs = np.where(lively, (gaps[first, last] + _LEAST_GAP) / (furthest + 1e-6), np.inf)
+    best = int((costs / (last - first) ** _LENGTH_EXPONENT).argmin())
     return int(first[best]), int(last[best]), float(costs[best])
 
 
@@ -96,7 +113,7 @@ def held(motion: Motion, frames: int, random: np.random.Generator) -> Motion:
     last = motion[np.full(frames, -1)]
     coasted = _SETTLING_FRAMES * (1 - np.exp(-np.arange(1, frames + 1) / _SETTLING_FRAMES))
     turns = coasted[:, None, None] * _spin(motion[-2:])
-    turns[:, _SWAYING] += _sway(frames, random) * limbs.eased(last.root_position[0, 1] / 0.2 - 1)
+    turns[:, _SWAYING] += _sway(frames, random) * limbs.eased(last.root_position[0, 1] / _BREATHING_HEIGHT - 1)
     root = last.root_position + coasted[:, None] * np.diff(motion.root_position[-2:], axis=0)
     settling = last.posed(quat.multiply(last.local_rotations, quat.from_axis_angle(turns)), root)
     return joined([motion, limbs.with_feet(settling, *limbs.feet_of(last))])
@@ -156,8 +173,10 @@ def _placed_after(before: Motion, after: Motion) -> Motion:
     ending = before[-8:]
     after = transforms.placement_at(ending, -1).apply(transforms.to_origin(after)[0])
     old_ankles, new_ankles = limbs.feet_of(ending[-2:])[0], limbs.feet_of(after[:2])[0]
-    if min(ending.root_position[-1, 1], after.root_position[0, 1]) < 0.7:
+    if min(ending.root_position[-1, 1], after.root_position[0, 1]) < _STANDING_HEIGHT:
         return after
-    unrest = sum(ankles[0, :, 1] + 5 * quat.length(ankles[1] - ankles[0]) for ankles in (old_ankles, new_ankles))
+    unrest = sum(
+        ankles[0, :, 1] + _FOOT_STEP_WEIGHT * quat.length(ankles[1] - ankles[0]) for ankles in (old_ankles, new_ankles)
+    )
     support = int(np.argmin(unrest))
     return Placement(0, (old_ankles[-1, support] - new_ankles[0, support]) * GROUND).apply(after)

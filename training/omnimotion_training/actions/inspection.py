@@ -21,6 +21,8 @@ _POP_METRES = 0.16
 _SLIDING = 0.05
 """Metres a second, of the stiller foot while a foot's joint is lower than the height below."""
 _ON_THE_FLOOR = 0.04
+_GRAZING_FRAMES = 2
+"""An arm that is inside the body for no longer is not reported."""
 
 
 def depths(motion: Motion) -> ndarray:
@@ -50,6 +52,7 @@ def report(motion: Motion) -> str:
     slides = quat.length(feet.foot_steps(joints))[:-1].min((1, 2))[lowest < _ON_THE_FLOOR] * FPS
     if len(slides) and slides.mean() > _SLIDING:
         line += f"; SLIDES {100 * slides.mean():.0f} cm/s"
-    if (inside := np.flatnonzero(depths(motion) > 0)).size > 2:
+    inside = np.flatnonzero(depths(motion) > 0)
+    if inside.size > _GRAZING_FRAMES:
         line += f"; ARM INSIDE the body for {inside.size} frames from {inside[0] / FPS:.2f} s"
     return line

@@ -18,10 +18,18 @@ from omnimotion_training.actions.keys import Score
 _LEAD_SECONDS = {"pelvis": 1.5 / FPS, "spine": 1 / FPS, "head": 0.0}
 """A real movement starts in the hips, and travels up and out."""
 _SIZE_SPREAD = 0.1
+_POSE_SCATTER = 0.4
+"""How far each pose's hands are scattered, as a share of the scatter of the whole take."""
 _TWIST_A_METRE, _LEAN_A_METRE, _ARCH_A_METRE = 0.32, 0.07, 0.045
 """Radians by which the chest turns with a hand that reaches, and leans away from hands that rise."""
 _RECOIL = 0.0012
 """Radians by which the chest rocks against each metre a second squared of the hands."""
+_HEAD_STEADINESS = 0.85
+"""The share of the chest's turn that the head takes back."""
+_HAND_SIGMA_FRAMES = 2.5
+_THRUST_SIGMA_FRAMES = 1.5
+_BALANCE_SIGMA_FRAMES = 2
+"""The trunk is heavy, so it answers to smoothed movements."""
 _BALANCE = 0.6
 """The share by which the hips move against the rest of the body's weight."""
 _MASSES = {"spine2": 0.2, "neck": 0.15, "head": 0.1, "left_elbow": 0.05, "right_elbow": 0.05}
@@ -32,7 +40,7 @@ def keyed(body: Motion, score: Score, first_frame: int, random: np.random.Genera
     """``body`` starts at the origin facing +Z, and the score starts at one of its frames."""
     clock = (np.arange(body.frames) - first_frame) / FPS
     # Hands that move together must not be scattered apart, and a pose that is held must not wander far.
-    scatter = random.normal(0, 1, 3) + random.normal(0, 0.4, (len(score.poses), 3))
+    scatter = random.normal(0, 1, 3) + random.normal(0, _POSE_SCATTER, (len(score.poses), 3))
     trunk = _with_trunk(body, score, clock, random)
     sketch = _with_arms(trunk, score, clock, scatter)
     trunk = _balanced(_following_arms(trunk, sketch), body)
@@ -74,14 +82,14 @@ def _following_arms(trunk: Motion, sketch: Motion) -> Motion:
     chest = world[:, JOINT["spine3"]]
     moved = sketch.world_pose(BODY_JOINT_COUNT)[1][:, _WRISTS] - before[:, _WRISTS]
     moved = quat.rotate(quat.inverse(chest)[:, None], moved)
-    left, right = signals.smooth(moved, 2.5).swapaxes(0, 1)
-    thrust = signals.smooth(np.gradient(np.gradient(moved.sum(1), axis=0), axis=0), 1.5) * FPS**2
+    left, right = signals.smooth(moved, _HAND_SIGMA_FRAMES).swapaxes(0, 1)
+    thrust = signals.smooth(np.gradient(np.gradient(moved.sum(1), axis=0), axis=0), _THRUST_SIGMA_FRAMES) * FPS**2
     bend = -_ARCH_A_METRE * (left + right)[:, 1] + _RECOIL * (thrust[:, 1] - thrust[:, 2])
     twist = _TWIST_A_METRE * (right - left)[:, 2]
     lean = _LEAN_A_METRE * (left - right)[:, 1] + _RECOIL * thrust[:, 0]
     turns = quat.rotate(chest, np.stack([bend, twist, lean], 1))
     followed = warping.turned_along(trunk, [0, *PARTS["torso"]], turns)
-    return warping.turned_along(followed, PARTS["head"], -0.85 * turns)
+    return warping.turned_along(followed, PARTS["head"], -_HEAD_STEADINESS * turns)
 
 
 def _balanced(posed: Motion, body: Motion) -> Motion:
@@ -91,13 +99,15 @@ def _balanced(posed: Motion, body: Motion) -> Motion:
         positions = motion.world_pose(BODY_JOINT_COUNT)[1]
         return np.sum([mass * (positions[:, JOINT[name]] - positions[:, 0]) for name, mass in _MASSES.items()], 0)
 
+    # From none with the pelvis at 0.65 m, to all at 0.8 m.
     standing = np.clip(posed.root_position[:, 1:2] / 0.15 - 4.3, 0, 1)
     shift = _BALANCE * standing * (weight(body) - weight(posed)) * GROUND
-    return posed.posed(posed.local_rotations, posed.root_position + signals.smooth(shift, 2))
+    return posed.posed(posed.local_rotations, posed.root_position + signals.smooth(shift, _BALANCE_SIGMA_FRAMES))
 
 
 def _with_fingers(body: Motion, score: Score, clock: ndarray) -> Motion:
-    rotations, captured = body.local_rotations.copy(), body.captured.copy()
+    rotations = body.local_rotations.copy()
+    captured = body.captured.copy()
     for number, side in enumerate(SIDES):
         shapes = [(arm.hand if (arm := pose.arms[number]) else None) for pose in score.poses]
         if not any(shapes):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 from numpy import ndarray
@@ -15,6 +16,18 @@ _TEMPO_SPREAD, _BEAT_SPREAD = 0.11, 0.07
 """How much a take's whole tempo varies, and each of its moves beside that."""
 _SPRING_DECAY, _SPRING_RADIANS = 0.5, 0.85
 """Each frame, of the filter that makes a part overshoot a sudden stop and settle back."""
+_SPRING_LAG_FRAMES = 0.7
+"""That filter delays a curve, which is read this much ahead to make up for it."""
+_FILL_MARGIN = 1.5
+"""Repeats must fill their time even at the fastest tempo that is drawn."""
+_HAND_PLACE = {"at", "haft"}
+_HAND_TURN = {"fingers", "palm", "thumb"}
+_FORGOTTEN: dict[type, list[tuple[set[str], set[str]]]] = {
+    ArmKey: [(_HAND_PLACE, _HAND_PLACE), (_HAND_TURN, _HAND_TURN)],
+    FootKey: [({"by"}, {"at"})],
+}
+"""A key that gives any of the first fields does not inherit the second from the key before."""
+_LimbKey = TypeVar("_LimbKey", ArmKey, FootKey)
 
 
 @dataclass(frozen=True)
@@ -49,7 +62,8 @@ class Score:
         """A value for each pose, at the clock's seconds. It eases where it turns round, and runs on where not."""
         padded = np.asarray(values, float)[[0, *range(len(values)), -1]]
         seconds = np.concatenate([[-1], self.seconds, self.seconds[-1:] + 1])
-        curve = PchipInterpolator(seconds, padded)(np.clip(clock + springy * 0.7 / FPS, 0, self.seconds[-1]))
+        moments = np.clip(clock + springy * _SPRING_LAG_FRAMES / FPS, 0, self.seconds[-1])
+        curve = PchipInterpolator(seconds, padded)(moments)
         if not springy:
             return curve
         feedback = np.array([1, -2 * _SPRING_DECAY * np.cos(_SPRING_RADIANS), _SPRING_DECAY**2])
@@ -68,13 +82,14 @@ def score(example: Example, fill_seconds: float | None, free_time: bool, random:
         poses.append(_completed(key, poses[-1]))
     gaps = np.diff([pose.seconds for pose in poses], prepend=0)
     order = list(range(len(poses)))
-    steady, times = order[-1], None
+    steady = order[-1]
+    times = None
     if example.repeat:
         steady, last = ([pose.seconds for pose in poses].index(second) for second in example.repeat)
         period = example.repeat[1] - example.repeat[0]
         times = int(random.integers(*example.times, endpoint=True))
         if fill_seconds:
-            times = int(1.5 * fill_seconds / period) + 2
+            times = int(_FILL_MARGIN * fill_seconds / period) + 2
         order = order[: steady + 1] + order[steady + 1 : last + 1] * times + order[last + 1 :]
     gaps = gaps[order]
     if free_time:
@@ -87,28 +102,18 @@ def score(example: Example, fill_seconds: float | None, free_time: bool, random:
 def _completed(key: Key, before: Pose) -> Pose:
     before = Pose() if key.rest else before
     trunk = key.model_dump(include={"hips", "pelvis", "spine", "head", "shrug"}, exclude_none=True)
-    arms = _arm(key.left or key.both, before.arms[0]), _arm(key.right or key.both, before.arms[1])
-    feet = _foot(key.left_foot or key.feet, before.feet[0]), _foot(key.right_foot or key.feet, before.feet[1])
+    arms = _limb(key.left or key.both, before.arms[0]), _limb(key.right or key.both, before.arms[1])
+    feet = _limb(key.left_foot or key.feet, before.feet[0]), _limb(key.right_foot or key.feet, before.feet[1])
     return replace(before, seconds=key.t, arms=arms, feet=feet, **trunk)
 
 
-def _arm(key: ArmKey | Rest | None, before: ArmKey | None) -> ArmKey | None:
+def _limb(key: _LimbKey | Rest | None, before: _LimbKey | None) -> _LimbKey | None:
     if isinstance(key, str):
         return None
     if key is None or before is None:
         return key or before
     changes = key.model_dump(exclude_unset=True)
-    if changes.keys() & {"at", "haft"}:
-        changes = {"at": None, "haft": None} | changes
-    if changes.keys() & {"fingers", "palm", "thumb"}:
-        changes = {"fingers": None, "palm": None, "thumb": None} | changes
+    for given, forgotten in _FORGOTTEN[type(key)]:
+        if changes.keys() & given:
+            changes = dict.fromkeys(forgotten) | changes
     return before.model_copy(update=changes)
-
-
-def _foot(key: FootKey | Rest | None, before: FootKey | None) -> FootKey | None:
-    if isinstance(key, str):
-        return None
-    if key is None or before is None:
-        return key or before
-    changes = key.model_dump(exclude_unset=True)
-    return before.model_copy(update=({"at": None} if "by" in changes else {}) | changes)

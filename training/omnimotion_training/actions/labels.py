@@ -17,6 +17,16 @@ _SENTENCES = 30
 _DENIALS = 3
 _COMBINATIONS = 16
 _HELD_OUT_ONE_IN = 4
+_SEATED_ONE_IN = 5
+_MIRRORED_ONE_IN = 3
+_SIDED_ONE_IN = 12
+"""Of an action's wordings, those that are said with its seat, with the other limb, and with its own limb."""
+_COUNTED_COMMANDS = 4
+_PLAINEST_COPIES = 3
+"""How many more times a host's plainest command stands among those that a combination draws from."""
+_TERSE_SHARE = 0.3
+_TERSE_WORDINGS = 6
+"""That share of the combinations is no sentence, and is made of one of the layer's first few wordings."""
 _COUNTS = {
     2: ("twice", "two times", "2 times", "x2"),
     3: ("three times", "3 times", "x3"),
@@ -75,11 +85,14 @@ def wordings(catalogue: Catalogue, subject: Subject, mirrored: bool) -> list[str
         said += [spoken(f"*{random.choice(action.commands)}", random) for _ in range(_SENTENCES)]
         said += [_denial(catalogue, subject.action, random) for _ in range(_DENIALS)]
     if subject.seat:
-        said = [f"{_open(text)} {random.choice(_SEATS[subject.seat])}" for text in said[::5]]
+        said = [f"{_open(text)} {random.choice(_SEATS[subject.seat])}" for text in said[::_SEATED_ONE_IN]]
     if subject.times in _COUNTS and not subject.over:
-        said += [f"{command} {count}" for command in action.commands[:4] for count in _COUNTS[subject.times]]
+        said += [
+            f"{command} {count}" for command in action.commands[:_COUNTED_COMMANDS] for count in _COUNTS[subject.times]
+        ]
     if action.limb:
-        sided = [_with_limb(text, action.limb, random) for text in said[:: 3 if mirrored else 12]]
+        one_in = _MIRRORED_ONE_IN if mirrored else _SIDED_ONE_IN
+        sided = [_with_limb(text, action.limb, random) for text in said[::one_in]]
         said = sided if mirrored else said + sided
     return [mirror_words(text) for text in said] if mirrored else said
 
@@ -95,10 +108,10 @@ def _doing(command: str) -> str:
 
 def _combined(layer: Action, host: Action, random: Random) -> str:
     first = random.choice(layer.commands)
-    second = random.choice(host.commands[:1] * 3 + host.commands)
-    if random.random() < 0.3:
+    second = random.choice(host.commands[:1] * _PLAINEST_COPIES + host.commands)
+    if random.random() < _TERSE_SHARE:
         return random.choice(["{1} {0}", "{0} {1}", "{0} while {1}"]).format(
-            random.choice(layer.wordings[:6]), _doing(second)
+            random.choice(layer.wordings[:_TERSE_WORDINGS]), _doing(second)
         )
     phrase = random.choice(_JOINERS).format(
         first=first, second=second, first_ing=_doing(first), second_ing=_doing(second)

@@ -77,6 +77,7 @@ def _steps(score: Score, clock: ndarray, shifts: ndarray, heights: ndarray) -> n
     """How high a foot is lifted in each frame, so that it steps and does not slide."""
     strides = quat.length(np.diff(shifts[:, ::2], axis=0))
     on_floor = np.maximum(heights[:-1], heights[1:]) < _SHORTEST_STEP
+    # The lift begins a little short of the shortest step, and is full at about five times that.
     lifts = np.append(_STEP_HEIGHT * on_floor * limbs.eased(strides / _SHORTEST_STEP / 4 - 0.2), 0)
     progress = np.interp(clock, score.seconds, np.arange(len(shifts)))
     return lifts[progress.astype(int)] * np.sin(np.pi * (progress % 1))

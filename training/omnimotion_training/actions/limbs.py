@@ -14,11 +14,17 @@ OUTWARDS = np.array([1, -1])
 _LEG_LENGTHS = 0.997 * (quat.length(OFFSETS[KNEES]) + quat.length(OFFSETS[ANKLES]))
 """With a knee that is not quite locked."""
 _MOST_SINKING = 0.25
+_SINKING_FRAMES = 4
+"""A body sinks and rises again over about so many frames, so that it does not jolt."""
 _BEARING_HEIGHT = 0.16
 """An ankle lower than this, in metres, may be standing on the floor."""
-_COLLAR_DROOP, _COLLAR_RISE, _COLLAR_REACH = np.radians(13), 0.27, np.radians(13)
+_COLLAR_DROOP = np.radians(13)
+_COLLAR_RISE = 0.27
+_COLLAR_REACH = np.radians(13)
 _COLLAR_IDLE_BELOW = np.radians(40)
 """The shoulder girdle hangs still until the arm is this far up, and then takes a share of its rise."""
+_COLLAR_ONSET = 6
+"""How sharply it starts to rise there, for each radian."""
 
 
 def eased(shares: ndarray) -> ndarray:
@@ -30,7 +36,8 @@ def eased(shares: ndarray) -> ndarray:
 def collar_rotations(upper_arms: ndarray, outwards: int) -> ndarray:
     """A collar's local rotations (..., 4), for its upper arm's unit directions (..., 3) in the chest's frame."""
     elevation = np.arccos(np.clip(-upper_arms[..., 1], -1, 1))
-    raised = _COLLAR_RISE * np.logaddexp(0, 6 * (elevation - _COLLAR_IDLE_BELOW)) / 6 - _COLLAR_DROOP
+    rise = np.logaddexp(0, _COLLAR_ONSET * (elevation - _COLLAR_IDLE_BELOW))
+    raised = _COLLAR_RISE * rise / _COLLAR_ONSET - _COLLAR_DROOP
     across = np.maximum(-outwards * upper_arms[..., 0], 0)
     forward = _COLLAR_REACH * (upper_arms[..., 2] + across)
     return quat.multiply(quat.about(quat.Y, -outwards * forward), quat.about(quat.Z, outwards * raised))
@@ -41,8 +48,9 @@ def within_reach(motion: Motion, ankles: ndarray) -> Motion:
     legs = motion.world_pose(BODY_JOINT_COUNT)[1][:, HIPS] - ankles
     level = quat.length(legs[..., ::2])
     excess = legs[..., 1] - np.sqrt(np.maximum(_LEG_LENGTHS**2 - level**2, 0.01))
+    # A leg bears weight if its foot is low, and its hip is from 0.3 to 0.5 m or more above that.
     bearing = eased(2 - ankles[..., 1] / _BEARING_HEIGHT) * eased(legs[..., 1] / 0.2 - 1.5)
-    sinking = signals.envelope(np.clip(excess * bearing, 0, _MOST_SINKING).max(1), 4)
+    sinking = signals.envelope(np.clip(excess * bearing, 0, _MOST_SINKING).max(1), _SINKING_FRAMES)
     return motion.posed(motion.local_rotations, motion.root_position - sinking[:, None] * quat.Y)
 
 

@@ -19,10 +19,18 @@ from omnimotion_training.actions.schema import Example, Hands, Layer
 LEAD_FRAMES = 24
 """A take has at least this many frames before its action starts."""
 _SPEED_SPREAD = 0.05
-_JOIN_FRAMES, _LAYER_FRAMES = 9, 10
+_JOIN_FRAMES = 9
+_LAYER_FRAMES = 10
 _RELEASE_FRAMES = 16
 _PART_SECONDS = 1.0
 _FINGER_SPREAD_RADIANS = 0.04
+_TEMPO_MARGIN = 1.6
+"""The body under keys must last even at the slowest tempo that is drawn."""
+_SHORTEST_SPAN_FRAMES = 4
+_SEARCHED_FRAMES = FPS + FPS // 2
+"""How far into a sustained action its best frame for a join is sought: a whole cycle of any gait."""
+_LAYER_LEAD_FRAMES = 3
+"""A layer starts to fade in this long before its action."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +54,9 @@ class Performance:
 
 class Performer:
     def __init__(self, catalogue: Catalogue, library: Library, random: np.random.Generator) -> None:
-        self._actions, self._library, self._random = catalogue.actions, library, random
+        self._actions = catalogue.actions
+        self._library = library
+        self._random = random
 
     def perform(self, name: str, frames: int, example: int | None = None) -> Performance:
         """A take with at least ``frames`` from its start on, from the numbered example or from any."""
@@ -63,10 +73,10 @@ class Performer:
             raise OmniMotionError(f"{name}, example {example + 1}: {error}") from error
 
     def _made(self, example: Example, frames: int, sustained: bool) -> Performance:
-        keyed_frames = round(1.6 * FPS * example.keys[-1].t) if example.keys else 0
+        keyed_frames = round(_TEMPO_MARGIN * FPS * example.keys[-1].t) if example.keys else 0
         keyed_frames += LEAD_FRAMES * example.underway
         if example.repeat and not sustained:
-            keyed_frames += round(1.6 * FPS * example.times[1] * (example.repeat[1] - example.repeat[0]))
+            keyed_frames += round(_TEMPO_MARGIN * FPS * example.times[1] * (example.repeat[1] - example.repeat[0]))
         body = self._body(example, frames + keyed_frames, sustained)
         body = _at_origin(replace(body, motion=_warped(body.motion, example)))
         if example.upper:
@@ -99,7 +109,7 @@ class Performer:
         assert example.take
         take = self._library.motion(example.take)
         span = take[round(example.start * FPS) : None if example.end is None else round(example.end * FPS) + 1]
-        if span.frames < 4:
+        if span.frames < _SHORTEST_SPAN_FRAMES:
             raise OmniMotionError(f"{example.take} lasts {take.seconds:.1f} s, which leaves nothing of this span")
         return editing.within_human_speed(span)
 
@@ -124,7 +134,7 @@ class Performer:
         if made.end is not None:
             raise OmniMotionError(f"{action} is not sustained, so it cannot come before or after another action")
         sequel = made.motion[made.start :][:: -1 if backwards else 1]
-        first = editing.nearest_frame(motion, sequel, FPS + FPS // 2)
+        first = editing.nearest_frame(motion, sequel, _SEARCHED_FRAMES)
         return editing.followed(motion, sequel[first : first + frames + 1], _JOIN_FRAMES)
 
     def _followed(self, before: Motion | None, part: Example) -> Motion:
@@ -132,12 +142,13 @@ class Performer:
         made = self._made(part, frames + 2 * FPS, sustained=False if part.take else not part.keys and not part.upper)
         first = made.start
         if made.end is None and before is not None:
-            first += editing.nearest_frame(before, made.motion[first:], FPS + FPS // 2)
+            first += editing.nearest_frame(before, made.motion[first:], _SEARCHED_FRAMES)
         after = made.motion[first : first + frames if made.end is None else made.end + 1]
         return after if before is None else editing.followed(before, after, _JOIN_FRAMES)
 
     def _with_hands(self, motion: Motion, shapes: Hands | str) -> Motion:
-        rotations, captured = motion.local_rotations.copy(), motion.captured.copy()
+        rotations = motion.local_rotations.copy()
+        captured = motion.captured.copy()
         for side in SIDES:
             if shape := shapes if isinstance(shapes, str) else getattr(shapes, side):
                 joints = PARTS[f"{side}_hand"]
@@ -173,7 +184,7 @@ def layered(base: Performance, upper: Performance, layer: Layer) -> Performance:
         clock = np.arange(frames)
         # The layer lets go on its way back to rest, or a runner's arms would hang at the sides for a moment.
         letting_go = (upper_end - clock) / min(_RELEASE_FRAMES, (upper_end - before) / 4 + 1)
-        shares = limbs.eased(np.minimum((clock - before + 3) / _LAYER_FRAMES, letting_go))
+        shares = limbs.eased(np.minimum((clock - before + _LAYER_LEAD_FRAMES) / _LAYER_FRAMES, letting_go))
         end = min(max(upper_end, end or 0), frames - 1)
     return Performance(warping.layered(below, above, layer, shares), before, end, upper.times)
 

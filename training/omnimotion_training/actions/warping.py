@@ -29,6 +29,15 @@ _LAYERS: dict[Layer, tuple[list[int], float]] = {
 }
 """The joints that a layer takes over, and the share of the chest's turn that it takes too."""
 _HEAD_SHARE = 0.9
+_SEATED_PERCENTILE = 10
+"""The pelvis's height when seated is read at this percentile, which a take that also stands up still has."""
+_SEAT_SIGMA_FRAMES = 2
+_RUNG_SIGMA_FRAMES = 3
+_RUNG_EXPONENT = 8
+"""The feet go up to a rung only when the body has all but sat down."""
+_TRAVELLING_METRES = 1
+_COURSE_SIGMA_FRAMES = 15
+"""About a step, so that a course has none of the pelvis's sway."""
 
 
 def turned_along(motion: Motion, joints: list[int], turns: ndarray) -> Motion:
@@ -85,12 +94,13 @@ def round_circle(motion: Motion, radius: float) -> Motion:
 def on_seat(motion: Motion, seat_metres: float) -> Motion:
     """A motion that sits, on a seat of this height."""
     heights = motion.root_position[:, 1]
-    seated_height = float(np.percentile(heights, 10))
-    seated = signals.smooth(limbs.eased((_STANDING_PELVIS - heights) / (_STANDING_PELVIS - seated_height)), 2)
+    seated_height = float(np.percentile(heights, _SEATED_PERCENTILE))
+    lowered = (_STANDING_PELVIS - heights) / (_STANDING_PELVIS - seated_height)
+    seated = signals.smooth(limbs.eased(lowered), _SEAT_SIGMA_FRAMES)
     wanted = seat_metres + PELVIS_ABOVE_SEAT
     ankles, feet = limbs.feet_of(motion)
     rung = max(wanted - _HIGHEST_FLAT_FOOTED, 0)
-    ankles[..., 1] += rung * signals.smooth(seated**8, 3)[:, None]
+    ankles[..., 1] += rung * signals.smooth(seated**_RUNG_EXPONENT, _RUNG_SIGMA_FRAMES)[:, None]
     raised = motion.root_position + (wanted - seated_height) * seated[:, None] * quat.Y
     return limbs.with_feet(motion.posed(motion.local_rotations, raised), ankles, feet)
 
@@ -116,6 +126,7 @@ def layered(base: Motion, upper: Motion, layer: Layer, shares: ndarray) -> Motio
 def course(motion: Motion) -> tuple[ndarray, ndarray]:
     """The heading (frames,) and the place (frames, 3) that a body acts from: the origin, unless it travels."""
     track = motion.root_position * GROUND
-    if quat.length(track).max() < 1:
+    if quat.length(track).max() < _TRAVELLING_METRES:
         return np.zeros(motion.frames), np.zeros_like(track)
-    return signals.smooth(transforms.headings(motion), 15), signals.smooth(track, 15)
+    heading = signals.smooth(transforms.headings(motion), _COURSE_SIGMA_FRAMES)
+    return heading, signals.smooth(track, _COURSE_SIGMA_FRAMES)

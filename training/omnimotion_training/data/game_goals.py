@@ -13,8 +13,20 @@ from omnimotion_training.data.goal_patterns import Pattern
 
 _STICK_SIGMA_FRAMES = (5, 12)
 """A stick knows nothing of the pelvis's sway, so the course that it gives is smoothed by about a step."""
-_SEATED_BELOW, _STILL_METRES_A_FRAME = 0.93, 0.003
+_STICK_FACING_SHARE = 0.85
+"""Of the sticks, those that give a heading too."""
+_SEATED_BELOW = 0.93
+_STILL_METRES_A_FRAME = 0.003
 _SHORTEST_HOLD = 8
+_STILL_SIGMA_FRAMES = 3
+_STANCE_METRES_A_FRAME = 0.01
+_SHORTEST_STANCE_FRAMES = 4
+_BOTH_HANDS_SHARE = 0.3
+_REST_FRAMES = (1, 1, 3, 10)
+"""How many frames are kept at each end. A single pose is the most usual."""
+_PLACED_REST_SHARE = 0.6
+_WHOLE_CLIP_SHARE = 0.4
+"""Of the gazes and hand shapes, those that last throughout."""
 _ADDED_GAZE_SHARE = 0.6
 _GAZE_SPREAD = np.radians([16, 35, 0])
 _GAZE_SHARES = ((PARTS["torso"], 0.25), (PARTS["head"], 0.75))
@@ -28,12 +40,12 @@ class GamePattern(Pattern):
     def stick(self) -> None:
         sigma = self.random.uniform(*_STICK_SIGMA_FRAMES)
         self.goals.positions[self.frames, 0, ::2] = signals.smooth(self.pelvis, sigma)[self.frames, ::2]
-        if self.chance(0.85):
+        if self.chance(_STICK_FACING_SHARE):
             self.goals.headings[self.frames] = signals.smooth(self.heading, sigma)[self.frames]
 
     def seat(self) -> None:
         """The pelvis's place wherever it stays put, or else over any span."""
-        still = signals.smooth(quat.length(signals.steps(self.pelvis)), 3) < _STILL_METRES_A_FRAME
+        still = signals.smooth(quat.length(signals.steps(self.pelvis)), _STILL_SIGMA_FRAMES) < _STILL_METRES_A_FRAME
         holds = signals.runs(still & (self.pelvis[:, 1] < _SEATED_BELOW), _SHORTEST_HOLD)
         frames = np.intersect1d(self.frames, np.arange(*holds[-1])) if holds else self.span()
         if len(frames):
@@ -44,7 +56,8 @@ class GamePattern(Pattern):
         """Each ankle's place in the middle of each of its stances, on whatever it stands on."""
         for ankle in both("ankle"):
             speeds = quat.length(signals.steps(self.places(np.arange(len(self.clip)), np.array([ankle]))[:, 0]))
-            middles = [(first + end) // 2 for first, end in signals.runs(speeds < 0.01, 4)]
+            stances = signals.runs(speeds < _STANCE_METRES_A_FRAME, _SHORTEST_STANCE_FRAMES)
+            middles = [(first + end) // 2 for first, end in stances]
             self.target(np.intersect1d(self.frames, middles).astype(int), np.array([ankle]))
 
     def gaze(self) -> None:
@@ -66,7 +79,7 @@ class GamePattern(Pattern):
     def hand_shape(self) -> None:
         frames = self._long_span()
         shares = self._eased(frames)[:, None]
-        for side in SIDES if self.chance(0.3) else [str(self.random.choice(SIDES))]:
+        for side in SIDES if self.chance(_BOTH_HANDS_SHARE) else [str(self.random.choice(SIDES))]:
             columns = COLUMNS[f"{side}_hand"]
             if columns.stop <= self.clip.shape[1]:
                 shape = quat.to_axis_angle(hands.rotations(str(self.random.choice(list(hands.SHAPES))), side)).ravel()
@@ -75,11 +88,11 @@ class GamePattern(Pattern):
 
     def rest_poses(self) -> None:
         """The first and the last frames, as a cycle or an action that returns to a pose has them."""
-        count = int(self.random.choice([1, 1, 3, 10]))
-        self.keep_poses(np.union1d(self.frames[:count], self.frames[-count:]), placed=self.chance(0.6))
+        count = int(self.random.choice(_REST_FRAMES))
+        self.keep_poses(np.union1d(self.frames[:count], self.frames[-count:]), placed=self.chance(_PLACED_REST_SHARE))
 
     def _long_span(self) -> ndarray:
-        return self.frames if self.chance(0.4) else max(self.span(), self.span(), key=len)
+        return self.frames if self.chance(_WHOLE_CLIP_SHARE) else max(self.span(), self.span(), key=len)
 
     def _eased(self, frames: ndarray) -> ndarray:
         """(frames,): 1 in a span, and 0 from a little way outside it."""
