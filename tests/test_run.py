@@ -29,6 +29,7 @@ def run(tmp_path):
         (f"generate walk --model {ROOT / 'tests/stored/checkpoint-1'}", ["train"]),
         ("serve --device cuda", ["server", "train"]),
         ("model export mine", ["train"]),
+        ("train-lips takes -o actor.npz", ["train"]),
         ("model list", []),
         ("", []),
     ],
