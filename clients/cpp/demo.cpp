@@ -60,4 +60,9 @@ int main(int count, char** arguments) {
   for (size_t shape = 0; shape < walker.face_shapes.size(); ++shape)
     if (walker.face_shapes[shape] == "browDownLeft")
       std::cout << "frown " << walker.poses[0].face[shape] << ' ' << walker.poses[150].face[shape] << '\n';
+
+  // A stick takes it to the right at a metre a second, facing that way.
+  for (int tenth = 51; tenth <= 80; ++tenth) Check(walker.Drive(tenth / 10.0, {0, 100, 0}, 90));
+  Print("left_hip", walker.bones, walker.poses[240]);
+  Print("right_hip", walker.bones, walker.poses[240]);
 }

@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -140,6 +141,17 @@ class Character {
   grpc::Status Advance(double playhead) {
     v1::SteerRequest message;
     message.set_playhead(playhead);
+    return Exchange(message);
+  }
+
+  // Advance, following a stick: a velocity in centimetres a second, and a yaw in degrees to the right of X.
+  // With no yaw, the body faces the way it goes. It is safe to call in every frame.
+  grpc::Status Drive(double playhead, Vector velocity, std::optional<double> yaw = {}) {
+    v1::SteerRequest message;
+    message.set_playhead(playhead);
+    message.mutable_drive()->set_x(FromUnreal(velocity).x);
+    message.mutable_drive()->set_z(FromUnreal(velocity).z);
+    if (yaw) message.mutable_drive()->set_facing(-*yaw);
     return Exchange(message);
   }
 

@@ -104,6 +104,18 @@ namespace OmniMotion
         }
 
         public Task Advance(double playhead) => Exchange(new Message().Add(1, playhead));
+
+        /// <summary>
+        /// Advance, following a stick: a velocity in metres a second, and a yaw in degrees to the right of Z.
+        /// With no yaw, the body faces the way it goes. It is safe to call in every frame.
+        /// </summary>
+        public Task Drive(double playhead, Vector3 velocity, double? yaw = null)
+        {
+            var stick = new Message().Add(1, Axes.Convert(velocity).X).Add(2, velocity.Z);
+            if (yaw is double degrees) stick.Add(3, -degrees);
+            return Exchange(new Message().Add(1, playhead).Add(4, stick));
+        }
+
         public void Dispose() => call.Dispose();
 
         async Task<Message> Exchange(Message message)

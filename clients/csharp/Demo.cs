@@ -34,6 +34,11 @@ try
     Print("pelvis", walker, walker.Poses[150]);
     int frown = walker.FaceShapes.IndexOf("browDownLeft");
     Console.WriteLine($"frown {walker.Poses[0].Face[frown]} {walker.Poses[150].Face[frown]}");
+
+    // A stick takes it to the right at a metre a second, facing that way.
+    for (int tenth = 51; tenth <= 80; tenth++) await walker.Drive(tenth / 10.0, Vector3.UnitX, 90);
+    Print("left_hip", walker, walker.Poses[240]);
+    Print("right_hip", walker, walker.Poses[240]);
     return 0;
 }
 catch (OmniMotionException error)

@@ -61,7 +61,7 @@ def prompted_moods(timeline: Sequence[Segment], first_frame: int = 0) -> tuple[M
 
 def acted(plan: Plan, pieces: Iterable[Motion]) -> Iterator[Motion]:
     """A plan's frames, with their face."""
-    actor = Actor(plan.loop)
+    actor = Actor(plan.repeats)
     script = Script(plan.seed, plan.speech, plan.moods, prompted_moods(plan.timeline))
     for piece in pieces:
         yield act(actor, piece, script, plan.constraints)

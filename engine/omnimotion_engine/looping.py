@@ -1,15 +1,16 @@
 """Make a motion whose last frame leads into its first: it is made to end with the frames that it begins with."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from numpy import ndarray
 
 from omnimotion_engine.constraints import Kept
+from omnimotion_engine.gaits import Perform, on_course
 from omnimotion_engine.plan import Plan
+from omnimotion_motion import laps, signals, transforms
 from omnimotion_motion import quaternions as quat
-from omnimotion_motion import signals, transforms
-from omnimotion_motion.motion import Motion, joined
+from omnimotion_motion.motion import Motion
 from omnimotion_motion.skeleton import JOINT_COUNT
 from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import GROUND, ORIGIN, Placement, placement_at
@@ -24,10 +25,13 @@ _STRAY_RADIANS = 1.2
 """A motion that gets no further, or turns no more, is made to come back."""
 
 
-def looped(plan: Plan, perform: Callable[[Plan], Motion], overlap: int) -> Motion:
-    """A first attempt gives the ``overlap`` frames that the loop is then made to begin and end with."""
+def looped(plan: Plan, perform: Perform, overlap: int, velocity: ndarray | None = None) -> Motion:
+    """A first attempt gives the ``overlap`` frames that the loop is then made to begin and end with.
+
+    A ``velocity``, as the body faces, says how far a lap goes.
+    """
     once = replace(plan, loop=False, in_place=False, fps=FPS)
-    sketch = perform(once)
+    sketch = perform(once if velocity is None else on_course(once, velocity))
     speeds = signals.smooth(quat.length(signals.steps(sketch.root_position * GROUND)) * FPS, _SPEED_SMOOTHING_FRAMES)
     # A gait is joined in its stride. Any other action begins at its beginning.
     middle = max(sketch.frames // 2 - overlap, 0)
@@ -37,19 +41,22 @@ def looped(plan: Plan, perform: Callable[[Plan], Motion], overlap: int) -> Motio
     if first:
         opening = plan.start.after(placement_at(sketch, first).inverse()).apply(opening)
     lap = _lap(sketch[first:], plan.frames, plan.start, plan.constraints.aims.size > 0, plan.in_place)
+    if velocity is not None:
+        lap = plan.start.after(Placement(0.0, velocity * plan.frames / FPS)).after(plan.start.inverse())
     ends = [Kept(at, overlap, opening, 0, list(range(JOINT_COUNT)), at) for at in (0, plan.frames)]
     constraints = replace(plan.constraints, kept=tuple(ends), anchors={0: ORIGIN, plan.frames: lap})
     timeline = (*plan.timeline[:-1], replace(plan.timeline[-1], frames=plan.timeline[-1].frames + overlap))
     motion = perform(replace(once, timeline=timeline, constraints=constraints))[: plan.frames]
 
     # Filters must see the laps before and after. The rate is met with a whole number of frames to a lap.
-    laps = joined([lap.inverse().apply(motion), motion, lap.apply(motion)])
+    three = laps.extended(motion, lap, plan.frames)
     if plan.in_place:
-        laps = transforms.in_place(laps)
-        laps = Placement(0, (motion.root_position[0] - laps.root_position[plan.frames]) * GROUND).apply(laps)
+        three = transforms.in_place(three)
+        three = Placement(0, (motion.root_position[0] - three.root_position[plan.frames]) * GROUND).apply(three)
     count = plan.delivered_frames
-    result = transforms.at_frames(laps, plan.frames + np.arange(count) * plan.frames / count)
-    return replace(result, fps=plan.fps, misses=motion.misses)
+    result = transforms.at_frames(three, plan.frames + np.arange(count) * plan.frames / count)
+    lap = laps.between(three[plan.frames :], three[2 * plan.frames :])
+    return replace(laps.marked(result, lap), fps=plan.fps, misses=motion.misses)
 
 
 def _lap(sketch: Motion, frames: int, start: Placement, bound: bool, in_place: bool) -> Placement:

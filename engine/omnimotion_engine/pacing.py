@@ -1,6 +1,7 @@
 """How far a clip should get towards a goal that lies beyond its end."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from numpy import ndarray
@@ -9,9 +10,11 @@ from omnimotion_engine.clip_inputs import ClipInputs
 from omnimotion_engine.clips import ClipRequest
 from omnimotion_engine.constraints import Constraints
 from omnimotion_engine.plan import Plan
-from omnimotion_motion import features
+from omnimotion_motion import features, feet
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.goals import Goals
+from omnimotion_motion.motion import Motion
+from omnimotion_motion.skeleton import BODY_JOINT_COUNT
 from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import GROUND, Placement
 
@@ -21,6 +24,45 @@ _FASTEST_STEP = 5 / FPS
 """Metres a frame: a fast run."""
 _LEAST_PACE = 1e-3
 """Prompts that all stand still share the way evenly."""
+_ON_FLOOR_METRES = 0.06
+_UPRIGHT_PELVIS_METRES = 0.7
+_TOLERATED_DRAG_METRES = 0.3
+_TOLERATED_DRAG_SHARE = 0.6
+_WALKED_DRAG_SHARE = 0.35
+"""Planting hides the second share of a clip's way in its steps. Over the first, it has too few steps to hide it in."""
+_FASTEST_WALK = 2 / FPS
+_LONGEST_JOINED_PROMPT = 200
+
+
+def dragged_metres(clip: Motion) -> float:
+    """How far an upright body is carried over the ground with no step to take it there."""
+    rotations, positions = clip.world_pose(BODY_JOINT_COUNT)
+    slides = feet.foot_steps(positions).reshape(clip.frames, -1, 3)
+    stillest = slides[np.arange(clip.frames), quat.length(slides).argmin(1)]
+    on_feet = feet.sole_heights(rotations, positions).min((1, 2)) < _ON_FLOOR_METRES
+    upright = clip.root_position[:, 1] > _UPRIGHT_PELVIS_METRES
+    return float(quat.length(stillest[on_feet & upright].sum(0)))
+
+
+def walked(request: ClipRequest, text: str, inputs: ClipInputs, sample: Callable[[ClipRequest], ndarray]) -> ndarray:
+    """The clip. If its prompt keeps the feet from going where the goals take the body, it is told to walk."""
+    best = sample(request)
+    if request.goals is None or not request.goals.placed.any():
+        return best
+    clip = features.decode(best)
+    way = float(quat.length(clip.root_position * GROUND).max())
+    least = dragged_metres(clip)
+    if least <= max(_TOLERATED_DRAG_METRES, _TOLERATED_DRAG_SHARE * way) or way > _FASTEST_WALK * clip.frames:
+        return best
+    both_at_once = [f"{text} while walking"] if 0 < len(text) < _LONGEST_JOINED_PROMPT else []
+    for prompt in (*both_at_once, "walk"):
+        attempt = sample(replace(request, text=inputs.text(prompt), new_prompt=True))
+        if (dragged := dragged_metres(features.decode(attempt))) < least:
+            best = attempt
+            least = dragged
+        if least <= _WALKED_DRAG_SHARE * way:
+            break
+    return best
 
 
 class Pacing:

@@ -10,7 +10,7 @@ from omnimotion_engine.clip_inputs import ClipInputs
 from omnimotion_engine.clips import ClipRequest
 from omnimotion_engine.constraints import within_reach
 from omnimotion_engine.finishing import Delivery, clean_up
-from omnimotion_engine.pacing import Pacing
+from omnimotion_engine.pacing import Pacing, walked
 from omnimotion_engine.plan import Piece, Plan
 from omnimotion_motion import features, feet, reaching, transforms
 from omnimotion_motion.goals import Goals
@@ -79,7 +79,7 @@ class Performance:
         if goals and goals.kept.all():
             return place.apply(feet.with_contacts(Motion.of(goals.poses, goals.positions[:, 0])))
 
-        sampled = self._sample(request)
+        sampled = walked(request, piece.text, self._inputs, self._sample)
         with _cleaning:
             clip = features.decode(sampled)[:shown_frames]
             if not plan.raw:

@@ -7,10 +7,9 @@ from weakref import WeakKeyDictionary
 
 from numpy import ndarray
 
-from omnimotion_engine import faces, side_by_side
+from omnimotion_engine import faces, forms, resting, side_by_side
 from omnimotion_engine.clip_inputs import ClipInputs
 from omnimotion_engine.clips import Denoising, Encoding, TextEncoding
-from omnimotion_engine.looping import looped
 from omnimotion_engine.performance import Performance, Sample
 from omnimotion_engine.plan import Plan
 from omnimotion_engine.prompts import PromptReader
@@ -38,6 +37,7 @@ class Pipeline:
         vocabulary = self.checkpoint.vocabulary
         self._prompt_reader = PromptReader(text_encoder, vocabulary) if vocabulary else text_encoder
         self._encoded_music: WeakKeyDictionary[Sound, ndarray] = WeakKeyDictionary()
+        self._idle_pose: Motion | None = None
 
     def check(self, plan: Plan) -> None:
         """Refuse a plan that this model cannot make as one motion."""
@@ -66,23 +66,36 @@ class Pipeline:
     def stream(self, plan: Plan) -> Iterator[Motion]:
         """The same motion as ``run`` gives, a clip at a time. A bad plan is refused before the first is asked for."""
         plan.check(self.checkpoint)
-        if plan.loop:
+        if plan.loop or plan.rest:
             plan.check_fits_in_memory()
         return (frames for _, frames in side_by_side.run(self._clip_loops([plan]), self.denoiser))
 
-    def _clip_loops(self, plans: Sequence[Plan]) -> list[ClipLoop]:
+    def inputs(self, plans: Sequence[Plan]) -> list[ClipInputs]:
+        """Each plan's prompts, reference and sounds, encoded."""
         encode_text = self._text_lookup(list(dict.fromkeys(prompt for plan in plans for prompt in plan.prompts)))
-        loops: list[ClipLoop] = []
+        inputs = []
         for plan in plans:
             music = [self._music(cue, plan) for cue in plan.music]
-            loops.append(partial(_perform, plan, ClipInputs(plan, self.checkpoint, self.encoders, encode_text, music)))
-        return loops
+            inputs.append(ClipInputs(plan, self.checkpoint, self.encoders, encode_text, music))
+        return inputs
+
+    def _clip_loops(self, plans: Sequence[Plan]) -> list[ClipLoop]:
+        plans = [self._with_rest_pose(plan) for plan in plans]
+        return [partial(_perform, plan, inputs) for plan, inputs in zip(plans, self.inputs(plans), strict=True)]
+
+    def _with_rest_pose(self, plan: Plan) -> Plan:
+        if plan.rest is None or plan.rest.pose:
+            return plan
+        self._idle_pose = self._idle_pose or resting.typical_pose(self.run([resting.IDLING])[0])
+        return replace(plan, rest=replace(plan.rest, pose=self._idle_pose))
 
     def _text_lookup(self, prompts: list[str]) -> Callable[[str], ndarray]:
-        if sum(map(len, prompts)) <= _MOST_CHARACTERS_AT_ONCE:
-            return dict(zip(prompts, self._prompt_reader.encode(prompts), strict=True)).__getitem__
-        self._prompt_reader.check(prompts)
-        return lru_cache(_PLANS_AT_ONCE)(lambda prompt: self._prompt_reader.encode([prompt])[0])
+        alone = lru_cache(_PLANS_AT_ONCE)(lambda prompt: self._prompt_reader.encode([prompt])[0])
+        if sum(map(len, prompts)) > _MOST_CHARACTERS_AT_ONCE:
+            self._prompt_reader.check(prompts)
+            return alone
+        encoded = dict(zip(prompts, self._prompt_reader.encode(prompts), strict=True))
+        return lambda prompt: encoded[prompt] if prompt in encoded else alone(prompt)
 
     def _music(self, cue: Cue, plan: Plan) -> ndarray:
         # A piece that is played many times is encoded once, for as long as its first playing lasts.
@@ -103,12 +116,7 @@ def _body(plan: Plan, inputs: ClipInputs, sample: Sample) -> Iterator[Motion]:
     def frames_of(version: Plan) -> Iterator[Motion]:
         return Performance(version, inputs, sample).frames()
 
-    if plan.loop:
-        yield looped(plan, lambda version: joined(list(frames_of(version))), inputs.checkpoint.lengths.history_frames)
-    elif plan.edited_span:
-        yield from plan.edited_span.finished(frames_of(plan), plan.fps, raw=plan.raw, in_place=plan.in_place)
-    else:
-        yield from frames_of(plan)
+    return forms.made(plan, frames_of, inputs.checkpoint.lengths.history_frames)
 
 
 def _whole(plan: Plan, stretches: list[Motion]) -> Motion:

@@ -10,6 +10,7 @@ from omnimotion_engine.checkpoints import Checkpoint, not_trained_for
 from omnimotion_engine.constraints import Constraints
 from omnimotion_engine.editing import EditedSpan
 from omnimotion_engine.lengths import ClipLengths
+from omnimotion_engine.playback import Gait, Rest
 from omnimotion_motion.audio import Cue
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.face.moods import MoodSpan
@@ -53,6 +54,8 @@ class Plan:
     in_place: bool = False
     fps: float = FPS
     loop: bool = False
+    gait: Gait | None = None
+    rest: Rest | None = None
     reference: ndarray | None = None
     """A clip's features."""
     music: tuple[Cue, ...] = ()
@@ -75,6 +78,10 @@ class Plan:
     @property
     def frames(self) -> int:
         return sum(segment.frames for segment in self.timeline)
+
+    @property
+    def repeats(self) -> bool:
+        return self.loop or bool(self.gait and self.gait.cycle)
 
     @property
     def delivered_frames(self) -> int:
@@ -108,7 +115,7 @@ class Plan:
         kept = [span for span in self.constraints.kept if span.frame >= 0]
         asked = {
             "reference": self.reference is not None,
-            "control": len(aims) or kept or self.loop,
+            "control": len(aims) or kept or self.loop or self.gait or self.rest,
             "music": self.music,
             "speech": self.speech,
         }

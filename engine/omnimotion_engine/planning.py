@@ -13,7 +13,7 @@ from numpy import ndarray
 
 from omnimotion_characters import formats
 from omnimotion_characters.formats.limits import check_fps, check_timing
-from omnimotion_engine import faces, spatial
+from omnimotion_engine import faces, playback, spatial
 from omnimotion_engine.assets import Assets
 from omnimotion_engine.editing import EditedSpan
 from omnimotion_engine.lengths import CLIP_FRAMES
@@ -99,6 +99,8 @@ def plan(request: GenerateRequest, assets: Assets | None = None) -> Plan:
         in_place=output.in_place,
         fps=fps,
         loop=request.loop,
+        gait=playback.gait_of(request, assets),
+        rest=playback.rest_of(request, assets),
         reference=style_of(assets.motion(request.reference, "reference")) if request.HasField("reference") else None,
         music=music,
         speech=speech,
@@ -136,7 +138,8 @@ def _check_form(request: GenerateRequest) -> None:
 
 def _shows_the_action(request: GenerateRequest) -> bool:
     """Its goals or its reference say what the body does, so it needs no words."""
-    return bool(request.path or request.targets or request.keep) or any(map(request.HasField, ("edit", "reference")))
+    telling = ("edit", "reference", "speed", "turn")
+    return bool(request.path or request.targets or request.keep) or any(map(request.HasField, telling))
 
 
 def _prompts(request: GenerateRequest) -> list[str]:

@@ -18,6 +18,8 @@ from omnimotion_motion import files
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_proto.v1.request_pb2 import GenerateRequest, Output
 
+IDLE = "idle"
+"""The rest pose that needs no file."""
 _MAX_FILE_BYTES = 2**25
 _KINDS = {
     FieldDescriptor.TYPE_STRING: "text",
@@ -58,6 +60,7 @@ def file_fields(request: GenerateRequest) -> list[tuple[Any, str]]:
     fields: list[tuple[Any, str]] = [(request, "reference"), (request.output, "rig")]
     fields += [(cue, "audio") for cue in (*request.music, *request.speech)]
     fields += [(holder, "motion") for holder in (request.start, request.edit, *request.keep)]
+    fields += [(request, "rest")] if request.rest != IDLE else []
     return [(holder, name) for holder, name in fields if getattr(holder, name)]
 
 

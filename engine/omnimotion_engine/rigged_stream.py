@@ -1,6 +1,6 @@
 """Put a motion on a rig piece by piece."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from omnimotion_characters.formats.rigs import Rig
@@ -45,16 +45,19 @@ def planted(pieces: Iterator[Motion], rig: Rig | None, frames: int) -> Iterator[
         yield _cut(tracks, slice(ready)), piece
 
 
-class Unplanted:
-    """For steering, where no frame may wait. The root bone is smoothed over the frames that have gone before."""
+class LiveRig:
+    """For steering, where no frame may wait. The rig stands in the footprints of our own body."""
 
     def __init__(self, rig: Rig | None) -> None:
         self._rig = rig
         self._before = list[Motion]()
 
-    def tracks(self, piece: Motion) -> Tracks:
+    def tracks(self, piece: Motion, foresee: Callable[[], Motion | None]) -> Tracks:
+        """``foresee`` gives the frames that are likely to follow, which smooth the root bone and the hips' height."""
         if self._rig is None:
             return own_tracks(piece, "")
-        window = joined([*self._before, replace(piece, misses=())])
-        self._before = [window[-round(_FADE_SECONDS * piece.fps) - 1 :]]
-        return _cut(self._rig.tracks(window, "", "none"), slice(-piece.frames, None))
+        known = joined([*self._before, replace(piece, misses=())])
+        self._before = [known[-round(_FADE_SECONDS * piece.fps) - 1 :]]
+        window = joined([known, following]) if (following := foresee()) else known
+        tracks = _cut(self._rig.clip(window, "", "footprints"), slice(known.frames - piece.frames, known.frames))
+        return tracks.filled()

@@ -4,48 +4,44 @@ import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import accumulate
+
+import numpy as np
 
 from omnimotion_characters.formats.limits import check_fps
 from omnimotion_engine import faces, planning, requests
 from omnimotion_engine.assets import Assets
+from omnimotion_engine.clip_inputs import ClipInputs
 from omnimotion_engine.constraints import Constraints
+from omnimotion_engine.driving import Driver
 from omnimotion_engine.finishing import Delivery
+from omnimotion_engine.handover import FADE_FRAMES, handed_over
+from omnimotion_engine.instructions import Instructions
 from omnimotion_engine.pipeline import Pipeline
 from omnimotion_engine.plan import Plan, Segment
-from omnimotion_motion.audio import Cue
+from omnimotion_engine.playback import check_stick
+from omnimotion_engine.stick import Stick
+from omnimotion_motion import transforms
 from omnimotion_motion.errors import OmniMotionError
-from omnimotion_motion.face import moods
 from omnimotion_motion.face.acting import Actor, Script
-from omnimotion_motion.face.moods import MoodSpan
-from omnimotion_motion.motion import Motion, joined
+from omnimotion_motion.motion import Miss, Motion, joined
 from omnimotion_motion.timing import FPS
-from omnimotion_motion.transforms import ORIGIN
 from omnimotion_proto.v1.request_pb2 import GenerateRequest
 
 LEAD_SECONDS = 0.2
 CHANGEABLE = ("text", "music", "speech", "reference", "path", "targets", "moods")
+_UNSTEERABLE = ("keep", "edit", "loop", "speed", "direction", "cycle", "rest", "turn")
 _LONGEST_STEP_SECONDS = 10
 _MOST_FPS = 240
 """Together these keep a reply under 4 MiB."""
 _RESERVE_FRAMES = 60
 """With fewer than this made and not yet sent, the next clip is begun."""
-_HORIZON_FRAMES = planning.MAX_SECONDS * FPS
-
-
-@dataclass(frozen=True)
-class _Instructions:
-    """What is in force, on the motion's own clock."""
-
-    request: GenerateRequest = field(default_factory=GenerateRequest)
-    """Its reference and its goals."""
-    prompts: tuple[tuple[str, int], ...] = ()
-    """Each with the frame at which the next takes over. The last holds."""
-    music: tuple[Cue, ...] = ()
-    speech: tuple[Cue, ...] = ()
-    moods: tuple[MoodSpan, ...] = ()
-    prompted_moods: tuple[MoodSpan, ...] = ()
+_SHORTEST_PLAN_FRAMES = 6
+"""A plan is followed for so long at least. Changes that come sooner wait, and are made together."""
+_HURRIED_FRAMES = 20
+"""While changes come less than this apart, a path is chased as a stick is. To meet each point exactly, a body needs
+to keep one plan for a step or two."""
 
 
 def _next_piece(pieces: Iterator[Motion]) -> Motion | None:
@@ -57,105 +53,84 @@ class Steering:
         output = request.output
         self._pipeline = pipeline
         self.assets = assets
-        if request.keep or request.HasField("edit") or request.loop or output.in_place:
-            raise OmniMotionError("a steered motion takes no keep, edit, loop or output.in_place")
+        given = [field.name for field, value in request.ListFields() if value is not False]
+        if refused := [name for name in _UNSTEERABLE if name in given] + ["output.in_place"] * output.in_place:
+            raise OmniMotionError(f"a steered motion takes no {refused[0]}")
         check_fps(fps := output.fps if output.HasField("fps") else FPS)
         if fps > _MOST_FPS:
             raise OmniMotionError(f"output.fps: a steered motion has at most {_MOST_FPS}, not {fps:g}")
+        self._fps = fps
         self._seed = planning.seed_of(request)
         self._delivery = Delivery(Plan((Segment("", 2**62),), self._seed, fps=fps))
         self._actor = Actor()
-        self._first = request
-        self._instructions = _Instructions()
+        self._opening = request
         self._frame = 0
-        self._changes = 0
-        self._timeline: tuple[Segment, ...] = ()
-        self._began = 0
+        self._delivered = 0
         self._sent: Motion | None = None
-        self._ahead: list[Motion] = []
+        self._ahead: Motion | None = None
+        self._misses: list[Miss] = []
+
+        self._instructions = Instructions().changed(request, (), 0, assets)
+        self._is_outdated = False
+        self._last_change = -_HURRIED_FRAMES
+        self._hurried_until = 0
+        self._plans = 0
+        self._began = 0
+        self._timeline: tuple[Segment, ...] = ()
         self._coming: Future[Motion | None] | None = None
         self._maker = ThreadPoolExecutor(1)
-        self._follow(self._changed(request, ()))
+
+        self._stick: Stick | None = None
+        self._driver: Driver | None = None
+        self._driving_inputs: tuple[ClipInputs, int] | None = None
+        self._follow_plan()
 
     def close(self) -> None:
         self._maker.shutdown(wait=False, cancel_futures=True)
 
     def change(self, change: GenerateRequest, clear: Sequence[str] = ()) -> float:
         """Return the second from which it holds. If it is refused, the motion goes on as before."""
-        for name in [*clear, *(changed.name for changed, _ in change.ListFields())]:
+        for name in [*(name for name in clear if name != "drive"), *(field.name for field, _ in change.ListFields())]:
             if name not in (*CHANGEABLE, "timeline"):
                 raise OmniMotionError(f"{requests.shown(name)} cannot change; there are {', '.join(CHANGEABLE)}")
+        prompts = [text for text, _ in self._instructions.prompts]
+        if not clear and [change.text] == prompts and len(change.ListFields()) == 1:
+            return (self._next_chance() if self._is_outdated else self._frame) / FPS
         self.assets.forget_files()
-        self._follow(self._changed(change, clear))
-        return self._frame / FPS
+        frame = self._next_chance()
+        instructions = self._instructions.changed(change, clear, frame, self.assets)
+        self._pipeline.check(instructions.plan(self._opening, frame, self._sent, self.assets))
+        self._instructions = instructions
+        self._is_outdated = True
+        self._driving_inputs = None
+        if 0 < frame - self._last_change < _HURRIED_FRAMES:
+            self._hurried_until = frame + _HURRIED_FRAMES
+        self._last_change = frame
+        if change.path or change.targets or "drive" in clear:
+            self._stick = None
+        return frame / FPS
 
-    def _changed(self, change: GenerateRequest, clear: Sequence[str]) -> _Instructions:
-        old = self._instructions
-        kept = GenerateRequest()
-        now = self._frame / FPS
-        kept.CopyFrom(old.request)
-        for name in {*clear} & {"reference", "path", "targets"}:
-            kept.ClearField(name)
-        goals = GenerateRequest(path=change.path, targets=change.targets, reference=change.reference or None)
-        prompts = () if {*clear} & {"text", "timeline"} else old.prompts
-        prompted = old.prompted_moods if prompts else moods.succeeded(old.prompted_moods, (), now)
-        if change.HasField("text") or change.timeline:
-            words = GenerateRequest(timeline=change.timeline, text=change.text if change.HasField("text") else None)
-            timeline = planning.plan(words).timeline
-            ends = accumulate(segment.frames for segment in timeline)
-            prompts = tuple((segment.text, self._frame + end) for segment, end in zip(timeline, ends, strict=True))
-            prompted = moods.succeeded(old.prompted_moods, faces.prompted_moods(timeline, self._frame), now)
-        asked = old.moods
-        if change.moods or "moods" in clear:
-            asked = moods.succeeded(asked, faces.asked_moods(change.moods), now)
-        heard = {}
-        music, speech = planning.cues(change, self.assets, None)
-        for kind, given, playing in (("music", music, old.music), ("speech", speech, old.speech)):
-            new = tuple(replace(cue, at=cue.at or now) for cue in given)
-            heard[kind] = new or (() if kind in clear else playing)
-        return _Instructions(
-            requests.overridden(kept, goals), prompts, heard["music"], heard["speech"], asked, prompted
-        )
+    def drive(self, x: float, z: float, facing: float | None) -> None:
+        """Follow a velocity in the world, at the rig's size, and a heading in degrees, in place of any goals."""
+        size = self.assets.rig(self._opening.output.rig).size if self._opening.output.rig else 1
+        check_stick(x, z, facing, size)
+        stick = Stick(np.array([x, 0, z]) / size, None if facing is None else math.radians(facing % 360))
+        if self._stick is None:
+            self._pipeline.checkpoint.require("control")
+            self._instructions = self._instructions.changed(GenerateRequest(), ("path", "targets"), 0, self.assets)
+        elif stick.same_as(self._stick):
+            return
+        self._stick = stick
+        self._is_outdated = True
 
-    def _plan(self, instructions: _Instructions) -> Plan:
-        now = self._frame / FPS
-        request = GenerateRequest(seconds=planning.MAX_SECONDS, text="wait")
-        request.MergeFrom(instructions.request)
-        request.output.rig = self._first.output.rig
-        for goals in (request.path, request.targets):
-            for number in reversed(range(len(goals))):
-                if 0 <= goals[number].time < now:
-                    del goals[number]
-                elif goals[number].HasField("time"):
-                    goals[number].time -= now
-        if self._sent is None:
-            request.start.CopyFrom(self._first.start)
-        else:
-            request.start.motion = self.assets.name_for(self._sent, "the frames that were sent")
-        plan = planning.plan(request, self.assets)
-        if self._sent is not None:
-            # A goal at this very moment must not move the start.
-            plan = replace(
-                plan, constraints=replace(plan.constraints, anchors=dict.fromkeys(plan.constraints.anchors, ORIGIN))
-            )
-        music, speech = (
-            tuple(replace(cue, at=cue.at - now) for cue in cues) for cues in (instructions.music, instructions.speech)
-        )
-        timeline = []
-        start = self._frame
-        for text, end in instructions.prompts[:-1]:
-            if start + planning.MIN_SECONDS * FPS <= end < self._frame + _HORIZON_FRAMES - FPS:
-                timeline.append(Segment(text, end - start))
-                start = end
-        last = instructions.prompts[-1][0] if instructions.prompts else ""
-        timeline.append(Segment(last, self._frame + _HORIZON_FRAMES - start))
-        if not (instructions.prompts or plan.constraints.aims.size or plan.reference is not None):
-            timeline = planning.following(music, speech, _HORIZON_FRAMES)
-        else:
-            timeline = planning.waiting_for_music(timeline, music)
-        plan = replace(plan, timeline=tuple(timeline), carries_on=timeline[0].text == self._playing())
-        seed = (self._seed + self._changes) % 2**64
-        return replace(plan, seed=seed, music=music, speech=speech, raw=self._first.output.raw, with_face=False)
+    def _next_chance(self) -> int:
+        """The first frame that can be planned anew."""
+        return self._frame if self._frame == self._began else max(self._frame, self._began + _SHORTEST_PLAN_FRAMES)
+
+    def _plan(self) -> Plan:
+        plan = self._instructions.plan(self._opening, self._frame, self._sent, self.assets)
+        carries_on = plan.timeline[0].text == self._playing()
+        return replace(plan, seed=(self._seed + self._plans) % 2**64, carries_on=carries_on)
 
     def _playing(self) -> str | None:
         """The prompt of the last frame that was given."""
@@ -163,20 +138,82 @@ class Steering:
         into = self._frame - self._began
         return next((segment.text for segment, end in zip(self._timeline, ends, strict=True) if 0 < into <= end), None)
 
-    def _follow(self, instructions: _Instructions) -> None:
-        plan = self._plan(instructions)
+    def _follow_plan(self) -> None:
+        plan = self._plan()
         self._pieces: Iterator[Motion] = self._pipeline.stream(plan)
-        self._instructions = instructions
-        self._ahead = []
         self._coming = None
+        self._driver = None
         self._began = self._frame
         self._timeline = plan.timeline
-        self._changes = self._changes + 1
+        self._plans += 1
 
     def _begin_next(self) -> "Future[Motion | None]":
         # The thread works on behalf of whoever asked, and so inherits a server's deadline and cancellation.
         self._coming = self._coming or self._maker.submit(copy_context().run, _next_piece, self._pieces)
         return self._coming
+
+    def _planned_piece(self) -> Motion | None:
+        piece = self._begin_next().result()
+        self._coming = None
+        if piece:
+            self._misses += [replace(miss, time=miss.time + self._began / FPS) for miss in piece.misses]
+        return piece and replace(piece, misses=())
+
+    def _driven_piece(self, stick: Stick, targets: Constraints) -> Motion:
+        history_frames = self._pipeline.checkpoint.lengths.history_frames
+        before = self._sent or self._ahead or self._planned_piece()
+        assert before, "a plan has frames"
+        # A motion that has only begun is taken to have stood in its first pose.
+        shown = before.frames if self._sent else 1
+        self._sent = before[np.arange(shown - history_frames, shown).clip(0)]
+        self._driver = self._driver or Driver(self._pipeline.denoiser, self._seed)
+        if self._driving_inputs is None:
+            self._driving_inputs = self._pipeline.inputs([self._plan()])[0], self._frame
+        inputs, first = self._driving_inputs
+        text = self._instructions.text_at(self._frame)
+        piece = self._driver.clip(stick, text, self._sent, self._frame, inputs, self._frame - first, targets)
+        self._began = self._frame
+        self._timeline = ()
+        return piece
+
+    def _chasing_piece(self) -> Motion | None:
+        if self._frame >= self._hurried_until or self._sent is None:
+            return None
+        aims = self._plan().constraints.aims
+        of_course = (aims["joint"] == 0) & ~np.isnan(aims["position"][:, 0])
+        if not of_course.any():
+            return None
+        stick = Stick.chasing(aims[of_course], self._sent.root_position[-1])
+        return self._driven_piece(stick, Constraints(aims[~aims["of_path"]]))
+
+    def _plan_anew(self) -> None:
+        new = self._driven_piece(self._stick, Constraints()) if self._stick else self._chasing_piece()
+        if new is None:
+            self._follow_plan()
+            new = self._planned_piece()
+        assert new, "a plan has frames"
+        self._ahead = handed_over(self._sent, self._ahead, new, raw=self._opening.output.raw) if self._sent else new
+        self._is_outdated = False
+
+    def _frames_until(self, due: int) -> Motion:
+        """The next frames that the present plan still has a say in."""
+        # Some frames are always in hand, for the next plan to fade in from.
+        is_short = self._ahead is None or self._ahead.frames <= FADE_FRAMES
+        if (self._is_outdated and self._frame == self._next_chance()) or (is_short and self._driver):
+            self._plan_anew()
+        elif is_short and (piece := self._planned_piece()):
+            self._ahead = joined([self._ahead, piece]) if self._ahead else piece
+        elif is_short:
+            self._plan_anew()
+        assert self._ahead
+        last = min(due, self._next_chance()) if self._is_outdated else due
+        count = max(min(last - self._frame, self._ahead.frames - FADE_FRAMES), 1)
+        part = self._ahead[:count]
+        self._ahead = self._ahead[count:] if self._ahead.frames > count else None
+        self._frame += count
+        history_frames = self._pipeline.checkpoint.lengths.history_frames
+        self._sent = joined([self._sent, part] if self._sent else [part])[-history_frames:]
+        return part
 
     def advance(self, playhead: float) -> Motion | None:
         """The frames that are due and were not yet given, if any."""
@@ -186,29 +223,24 @@ class Steering:
             )
         due = math.floor((playhead + LEAD_SECONDS) * FPS + 1e-6) + 1
         given = []
-        misses = []
         while self._frame < due:
-            if not self._ahead:
-                piece = self._begin_next().result()
-                self._coming = None
-                if piece is None:
-                    self._follow(self._instructions)
-                    continue
-                self._ahead = [piece]
-                misses += [replace(miss, time=miss.time + self._began / FPS) for miss in piece.misses]
-            part = self._ahead[0][: due - self._frame]
-            rest = self._ahead[0][due - self._frame :]
-            self._ahead = [rest] if rest.frames else []
-            self._frame = self._frame + part.frames
-            self._sent = joined([self._sent, part] if self._sent else [part])[
-                -self._pipeline.checkpoint.lengths.history_frames :
-            ]
-            self._sent = replace(self._sent, misses=())
-            given.append(part)
-        if sum(piece.frames for piece in self._ahead) < _RESERVE_FRAMES:
+            given.append(self._frames_until(due))
+        if not (self._driver or self._is_outdated) and (self._ahead is None or self._ahead.frames < _RESERVE_FRAMES):
             self._begin_next()
-        ready = self._delivery.add(joined(given), Constraints()) if given else None
-        return ready and replace(self._with_face(ready), misses=tuple(misses))
+        if not given or (ready := self._delivery.add(joined(given), Constraints())) is None:
+            return None
+        self._delivered += ready.frames
+        misses, self._misses = tuple(self._misses), []
+        return replace(self._with_face(ready), misses=misses)
+
+    def foreseen(self) -> Motion | None:
+        """The frames that would be given next if nothing changed, for a filter that looks ahead."""
+        if not (self._sent and self._ahead):
+            return None
+        known = joined([self._sent, self._ahead[:FADE_FRAMES]])
+        first = self._delivered * FPS / self._fps - (self._frame - self._sent.frames)
+        times = np.arange(first, known.frames - 1, FPS / self._fps)
+        return replace(transforms.at_frames(known, times), fps=self._fps) if len(times) else None
 
     def _with_face(self, frames: Motion) -> Motion:
         now = self._instructions

@@ -25,6 +25,17 @@ _NOTICED_METRES = 0.03
 _NOTICED_DEGREES = 15
 
 
+def along(frames: ndarray, places: ndarray, headings: ndarray | float) -> ndarray:
+    """A path through (frames, 3) places, or at one place."""
+    aims = np.zeros(len(frames), AIM)
+    aims["frame"] = frames
+    aims["position"] = places + np.array([0, np.nan, 0])
+    aims["rotation"] = np.nan
+    aims["heading"] = headings
+    aims["of_path"] = True
+    return aims
+
+
 def between(aims: ndarray, first: int, end: int) -> ndarray:
     return aims[slice(*np.searchsorted(aims["frame"], [first, end]))]
 

@@ -64,6 +64,8 @@ class Motion:
     """Its path and targets, which are met again on a rig."""
     face: ndarray = field(default_factory=lambda: np.zeros((0, SHAPE_COUNT), np.float32))
     """(frames, 52) weights from 0 to 1, in the order of ``FACE_SHAPES``."""
+    lap: tuple[float, float, float] | None = None
+    """If it is a loop: the turn about the origin in radians, and then the x and z, that take it to its next playing."""
 
     def __post_init__(self) -> None:
         # A face at rest fits any number of frames, so code that builds a body need not think of it.
@@ -105,6 +107,7 @@ class Motion:
         return replace(
             self,
             aims=None,
+            lap=None,
             audio=tuple(replace(cue, at=cue.at - first / self.fps) for cue in self.audio if step == 1),
             local_rotations=self.local_rotations[frames],
             root_position=self.root_position[frames],
@@ -153,4 +156,5 @@ def joined(motions: Sequence[Motion]) -> Motion:
     """One after another, with the first's other properties."""
     names = ("local_rotations", "root_position", "expressions", "contacts", "face")
     arrays: dict[str, Any] = {name: np.concatenate([getattr(motion, name) for motion in motions]) for name in names}
-    return replace(motions[0], **arrays, misses=tuple(miss for motion in motions for miss in motion.misses))
+    misses = tuple(miss for motion in motions for miss in motion.misses)
+    return replace(motions[0], **arrays, misses=misses, lap=motions[0].lap if len(motions) == 1 else None)

@@ -40,7 +40,8 @@ class Placement:
     def apply(self, motion: Motion) -> Motion:
         rotations = motion.local_rotations.copy()
         rotations[:, 0] = quat.multiply(quat.about(quat.Y, self.radians), rotations[:, 0])
-        return replace(motion, local_rotations=rotations, root_position=self.points(motion.root_position), aims=None)
+        root = self.points(motion.root_position)
+        return replace(motion, local_rotations=rotations, root_position=root, aims=None, lap=None)
 
     def points(self, points: ndarray) -> ndarray:
         """Move (..., 3) points. A height that is not a number leaves the rest of its point alone."""
@@ -99,6 +100,12 @@ def resample(motion: Motion, fps: float) -> Motion:
         return replace(motion, fps=fps)
     times = np.arange(max(1, round(motion.seconds * fps))) * motion.fps / fps
     return replace(at_frames(motion, times), fps=fps, audio=motion.audio, aims=motion.aims)
+
+
+def between_its_ends(motion: Motion, fps: float) -> Motion:
+    """At another frame rate, with the same first and last poses."""
+    count = max(round((motion.frames - 1) * fps / motion.fps), 1) + 1
+    return replace(at_frames(motion, np.linspace(0, motion.frames - 1, count)), fps=fps)
 
 
 def at_frames(motion: Motion, times: ndarray) -> Motion:

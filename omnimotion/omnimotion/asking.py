@@ -31,6 +31,11 @@ def make_request(
     edit: PathLike | Motion | None = None,
     between: Sequence[float] | None = None,
     loop: bool | None = None,
+    speed: float | None = None,
+    direction: float | None = None,
+    cycle: bool | None = None,
+    rest: PathLike | Motion | None = None,
+    turn: float | None = None,
     **output: Any,
 ) -> GenerateRequest:
     """A request, from a file or its JSON form, with every argument that is not ``None`` laid over it.
@@ -40,6 +45,7 @@ def make_request(
     if (edit is None) != (between is None) or (between is not None and np.shape(between) != (2,)):
         raise OmniMotionError("edit and between go together: a motion, and the start and end of the span to redo")
     fields: dict[str, Any] = {"seconds": seconds, "seed": seed, "reference": reference, "loop": loop}
+    fields |= {"speed": speed, "direction": direction, "cycle": cycle, "rest": rest, "turn": turn}
     fields |= {"timeline": [{"text": prompt} for prompt in text]} if isinstance(text, list | tuple) else {"text": text}
     fields |= {kind: [{"audio": file}] for kind, file in (("music", music), ("speech", speech)) if file is not None}
     fields |= {"output": output} if any(value is not None for value in output.values()) else {}

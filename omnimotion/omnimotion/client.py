@@ -17,6 +17,7 @@ from omnimotion_backend.stores.objects import CHUNK_BYTES
 from omnimotion_characters import formats
 from omnimotion_engine import requests, spatial
 from omnimotion_engine.assets import Assets
+from omnimotion_engine.playback import check_stick
 from omnimotion_motion import files
 from omnimotion_motion.audio import Cue
 from omnimotion_motion.errors import OmniMotionError, UnavailableError
@@ -111,7 +112,8 @@ class Client(MotionMaker):
         cues = tuple(Cue(assets.sound(sound.audio, "audio"), round(sound.at * FPS) / FPS) for sound in sounds)
         aimed = (request.path or request.targets) and not request.output.in_place
         aims = spatial.aims(request, round(made * FPS), None) if aimed else None
-        return replace(joined(pieces), audio=cues, aims=aims)
+        lap = (header.lap[0], header.lap[1], header.lap[2]) if header.lap else None
+        return replace(joined(pieces), audio=cues, aims=aims, lap=lap)
 
     def _pieces(self, request: GenerateRequest, assets: Assets) -> Iterator[Motion]:
         return self._stream(request, assets)[1]
@@ -122,7 +124,8 @@ class Client(MotionMaker):
         return header, (motions.unpacked(reply.frames, header) for reply in replies if reply.HasField("frames"))
 
     def _steered(self, request: GenerateRequest, assets: Assets) -> Steerable:
-        return _Steered(self, _without_rig(request), assets)
+        size = assets.rig(request.output.rig).size if request.output.rig else 1
+        return _Steered(self, _without_rig(request), assets, size)
 
     def job(self, job: str) -> Job:
         found: Job = self.service.GetJob(wire.GetJobRequest(id=job, first_item=2**32 - 1)).job
@@ -154,7 +157,7 @@ class Client(MotionMaker):
 
 def _without_rig(request: GenerateRequest) -> GenerateRequest:
     """A ``Motion`` is on our own skeleton."""
-    if request.output.rig and (request.path or request.targets):
+    if request.output.rig and (request.path or request.targets or request.speed or request.cycle):
         raise OmniMotionError("output.rig: for goals at a rig's size, have the server write the file, with --server")
     request.output.ClearField("rig")
     return request
@@ -166,8 +169,10 @@ def _write(path: Path, chunks: Iterable[bytes]) -> None:
 
 
 class _Steered:
-    def __init__(self, client: Client, request: GenerateRequest, assets: Assets) -> None:
+    def __init__(self, client: Client, request: GenerateRequest, assets: Assets, rig_size: float) -> None:
         self._client = client
+        self._rig_size = rig_size
+        self._stick: wire.Drive | None = None
         self._assets = assets
         self._outbox: queue.SimpleQueue[wire.SteerRequest | None] = queue.SimpleQueue()
         message = wire.SteerRequest(change=client.with_uploads(request, assets))
@@ -187,17 +192,28 @@ class _Steered:
             raise
 
     def advance(self, playhead: float) -> Motion | None:
-        reply = self._exchange(wire.SteerRequest(playhead=playhead))
+        reply = self._exchange(wire.SteerRequest(playhead=playhead, drive=self._stick))
+        self._stick = None
+        if reply.refusal:
+            raise OmniMotionError(reply.refusal)
         pieces = self._unread
         self._unread = []
         pieces += [motions.unpacked(reply.frames, self._header)] if reply.HasField("frames") else []
         return joined(pieces) if pieces else None
 
     def change(self, change: GenerateRequest, clear: Sequence[str]) -> float:
+        if self._stick:
+            self._exchange(wire.SteerRequest(drive=self._stick))
+            self._stick = None
         reply = self._exchange(wire.SteerRequest(change=self._client.with_uploads(change, self._assets), clear=clear))
         if reply.refusal:
             raise OmniMotionError(reply.refusal)
         return float(reply.holds_from)
+
+    def drive(self, x: float, z: float, facing: float | None) -> None:
+        """The stick travels with the next playhead, so that a frame of a game costs one exchange."""
+        check_stick(x, z, facing, self._rig_size)
+        self._stick = wire.Drive(x=x / self._rig_size, z=z / self._rig_size, facing=facing)
 
     def close(self) -> None:
         self._outbox.put(None)

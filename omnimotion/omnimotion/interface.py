@@ -8,6 +8,7 @@ from omnimotion.asking import PathLike, Request, Text, make_request
 from omnimotion.motions import Motion
 from omnimotion_engine.assets import Assets
 from omnimotion_motion import motion as plain
+from omnimotion_motion.errors import OmniMotionError
 from omnimotion_proto.v1.request_pb2 import GenerateRequest
 
 OnProgress = Callable[[float, float], None]
@@ -17,6 +18,8 @@ class Steerable(Protocol):
     def advance(self, playhead: float) -> plain.Motion | None: ...
 
     def change(self, change: GenerateRequest, clear: Sequence[str]) -> float: ...
+
+    def drive(self, x: float, z: float, facing: float | None) -> None: ...
 
     def close(self) -> None: ...
 
@@ -41,10 +44,27 @@ class Live:
         What is left out stays in force, until ``clear`` names it. A change that is refused leaves the motion as it was.
 
         Returns:
-            The second from which the change holds: that of the first frame that was not yet given.
+            The second from which the change holds: that of the first frame that was not yet given, or up to 0.2
+            seconds later if the last change was more recent than that.
         """
         names = [clear] if isinstance(clear, str) else clear
         return self._steered.change(make_request(self._assets, text, request, **arguments), names)
+
+    def drive(self, velocity: Sequence[float] = (0, 0), facing: float | None = None) -> None:
+        """Follow a stick, in place of any path or targets. It is safe to call in every frame.
+
+        The prompt is laid on top, as in ``change("crouched")``. A path, a target or ``clear="drive"`` ends it.
+
+        Args:
+            velocity: x and z, in metres a second in the world.
+            facing: A heading in degrees. With none, the body faces the way it goes.
+        """
+        try:
+            x, z = map(float, velocity)
+            heading = None if facing is None else float(facing)
+        except (TypeError, ValueError) as error:
+            raise OmniMotionError("drive: velocity must be two numbers, x and z, and facing one or None") from error
+        self._steered.drive(x, z, heading)
 
     def close(self) -> None:
         self._steered.close()
@@ -79,6 +99,11 @@ class MotionMaker(ABC):
         edit: PathLike | Motion | None = None,
         between: tuple[float, float] | None = None,
         loop: bool | None = None,
+        speed: float | None = None,
+        direction: float | None = None,
+        cycle: bool | None = None,
+        rest: PathLike | Motion | None = None,
+        turn: float | None = None,
         fps: float | None = None,
         in_place: bool | None = None,
         raw: bool | None = None,
@@ -98,6 +123,11 @@ class MotionMaker(ABC):
             edit: A motion to give back with one span made anew.
             between: That span's start and end, in seconds.
             loop: Make the last frame lead into the first.
+            speed: Travel straight and evenly, at so many metres a second.
+            direction: Travel so many degrees to the left of the way that the body faces.
+            cycle: Make exactly one stride, as a loop that begins on the left foot.
+            rest: Start and end in a pose: ``"idle"``, or a motion's first frame. The model finds the length.
+            turn: End turned so many degrees to the left, at rest.
             fps: Frames a second; by default 30.
             in_place: Take out the travel.
             raw: Skip the smoothing and the planting of feet.
@@ -108,6 +138,7 @@ class MotionMaker(ABC):
         """
         conditions: dict[str, Any] = {"music": music, "speech": speech, "reference": reference, "edit": edit}
         output: dict[str, Any] = {"loop": loop, "fps": fps, "in_place": in_place, "raw": raw}
+        output |= {"speed": speed, "direction": direction, "cycle": cycle, "rest": rest, "turn": turn}
         assets = Assets()
         asked = make_request(assets, text, request, seconds=seconds, seed=seed, between=between, **conditions, **output)
         return Motion.adopt(self._whole(asked, assets, on_progress), assets.edit(asked))

@@ -23,6 +23,8 @@ def check_demo(command, client, right, up, forward):
     assert places["right_wrist"][0] > places["left_wrist"][0] + 0.2
     assert places["right_wrist"][1] < 1.4
     assert places["pelvis"][::2] == pytest.approx([2, 3], abs=0.01)
+    assert places["left_hip"][0] == pytest.approx(4.6, abs=0.35)
+    assert places["left_hip"][2] > places["right_hip"][2] + 0.08
     # The server itself must have been asked for the character's left, which is our +X.
     target = {"time": 3, "joint": "left_wrist", "position": [0.4, 1.8, 0.2]}
     own = client.generate("raise the left hand", seconds=3, seed=1, request={"targets": [target]}).joint_positions()

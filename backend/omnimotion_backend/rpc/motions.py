@@ -43,6 +43,7 @@ def header(tracks: Tracks, motion: Motion, frames: int) -> wire.Header:
         metres=tracks.metres,
         up=tracks.up.tolist(),
         face_shapes=FACE_SHAPES,
+        lap=motion.lap,
     )
 
 

@@ -17,7 +17,8 @@ from omnimotion_characters.formats.scene_graph import Graph
 from omnimotion_characters.formats.tracks import own_tracks
 from omnimotion_characters.retargeting.animation import Poses, Recording
 from omnimotion_characters.retargeting.hints import Hints
-from omnimotion_motion import files
+from omnimotion_characters.retargeting.onto_rig import Planting
+from omnimotion_motion import files, laps
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.transforms import resample
@@ -146,6 +147,13 @@ def check_destination(
     files.check_writable(path)
 
 
+def _as_written(motion: Motion, fps: float | None, ending: str) -> Motion:
+    if motion.lap is None:
+        return motion if fps is None else resample(motion, fps)
+    loop = laps.at_rate(motion, fps or motion.fps)
+    return laps.closed(loop) if ending in (*CLIP_HOLDERS, ".vrma") else loop
+
+
 def save(
     motion: Motion,
     path: _Path,
@@ -169,8 +177,12 @@ def save_clips(
     mesh: bool = True,
     size: tuple[int, int] | None = None,
     on_progress: Callable[[float], None] | None = None,
+    matching: bool = False,
 ) -> None:
-    """Write motions as named clips of one GLB, VRM or FBX file, whole or not at all."""
+    """Write motions as named clips of one GLB, VRM or FBX file, whole or not at all.
+
+    With ``matching``, clips that share a pose or a speed share it on the rig too.
+    """
     path = Path(path)
     rig = rig if rig is None or isinstance(rig, Rig) else load_rig(rig)
     check_destination(path, rig, mesh=mesh, size=size)
@@ -185,7 +197,7 @@ def save_clips(
         check_timing(motion.frames, motion.fps)
         if fps is not None:
             check_timing(motion.frames * max(fps / motion.fps, 1), fps)
-        ready[name] = motion if fps is None else resample(motion, fps)
+        ready[name] = _as_written(motion, fps, path.suffix.lower())
     first_name, first = next(iter(ready.items()))
     ending = path.suffix.lower()
     with files.replacing(path) as scratch:
@@ -200,8 +212,9 @@ def save_clips(
         else:
             body = body_for(first) if ending == ".glb" and not rig else None
             with_shapes = ending == ".fbx" or (mesh and ending != ".bvh")
+            planting: Planting = "matching" if matching else "whole"
             tracks = [
-                rig.clip(motion, name, with_shapes=with_shapes) if rig else own_tracks(motion, name, body)
+                rig.clip(motion, name, planting, with_shapes=with_shapes) if rig else own_tracks(motion, name, body)
                 for name, motion in ready.items()
             ]
             writer.write([replace(clip, with_mesh=mesh) for clip in tracks], scratch)

@@ -21,16 +21,14 @@ from omnimotion_characters.retargeting.hints import Hints
 from omnimotion_characters.retargeting.onto_rig import Humanoid, Planting
 from omnimotion_characters.retargeting.placing import SAMPLED_FRAMES
 from omnimotion_characters.retargeting.rig_tree import nearest_ancestors
+from omnimotion_characters.retargeting.root_motion import root_course
 from omnimotion_characters.retargeting.skin import Skin
 from omnimotion_motion import quaternions as quat
-from omnimotion_motion import signals
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.motion import Miss, Motion
 from omnimotion_motion.skeleton import JOINT, REST
-from omnimotion_motion.transforms import headings
 
 _ROOT_BONE = re.compile(r"(^|[^a-z])root(bone|joint)?$", re.IGNORECASE)
-_ROOT_SMOOTHING_SECONDS = 0.15
 _FRAMES_TO_FIND_JOINTS = SAMPLED_FRAMES // 8
 
 
@@ -164,7 +162,9 @@ class Rig:
         humanoid = self.humanoid
         poses = humanoid.pose(face_rigs.at_rest(motion, self.joints_done_by_shapes if with_shapes else []), planting)
         turns = quat.multiply(poses.rotations, quat.inverse(self.joints_at_rest.rotations))
-        root_turns, root_places = self._root_track(motion, poses.positions[:, 0])
+        root_turns, root_places = self._root_track(
+            motion, poses.positions[:, 0], whole=planting in ("whole", "matching")
+        )
         keys, moved = self._keyer.keys(
             np.concatenate([turns, root_turns[:, None]], 1), np.concatenate([poses.positions, root_places[:, None]], 1)
         )
@@ -197,15 +197,14 @@ class Rig:
         moves[:, clip.places] = played @ from_rest
         return moves
 
-    def _root_track(self, motion: Motion, hips: ndarray) -> tuple[ndarray, ndarray]:
+    def _root_track(self, motion: Motion, hips: ndarray, *, whole: bool) -> tuple[ndarray, ndarray]:
         """Engines take a character's travel from its root bone, and want it smooth and on the ground."""
         if self._root is None:
             return quat.identity(motion.frames), np.zeros_like(hips)
         up = self.humanoid.up
-        sigma_frames = _ROOT_SMOOTHING_SECONDS * motion.fps
-        track = signals.smooth(hips, sigma_frames)
+        headings, track = root_course(motion, hips, whole=whole)
         places = track + ((self._at_rest.positions[0, self._root] - track) @ up)[:, None] * up
-        return quat.about(up, signals.smooth(headings(motion), sigma_frames)), places
+        return quat.about(up, headings), places
 
 
 def _choose_joints(

@@ -6,13 +6,13 @@ from typing import Literal
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_characters.retargeting import alignment, anatomy, inferred_pose, rest_pose
+from omnimotion_characters.retargeting import alignment, anatomy, footprints, inferred_pose, rest_pose
 from omnimotion_characters.retargeting.animation import Poses, leg_length
 from omnimotion_characters.retargeting.bulk import Bulk, Flesh
 from omnimotion_characters.retargeting.hints import Hints
 from omnimotion_characters.retargeting.placing import SAMPLED_FRAMES
 from omnimotion_characters.retargeting.up_axis import nearest_axis, up_axis
-from omnimotion_motion import aims, cleanup, kinematics, reaching, signals, transforms
+from omnimotion_motion import aims, cleanup, kinematics, laps, reaching, signals, transforms
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.goals import Goals
@@ -31,8 +31,10 @@ _LOWEST_ANKLE, _HIGHEST_ANKLE = 0.02, 0.6
 _REACHING_ROUNDS = 8
 _FURTHEST = 0.5
 """How far, in our metres, a limb of other proportions is moved to reach a target."""
-Planting = Literal["whole", "legs", "none"]
-"""With ``legs`` the body keeps its course, so the pieces of a stream can be planted apart."""
+Planting = Literal["whole", "matching", "legs", "footprints", "none"]
+"""With ``legs`` the body keeps its course, so the pieces of a stream can be planted apart. With ``footprints`` each
+frame is planted alone, where our own feet are. ``matching`` does that for a whole clip, which is to join others."""
+_LAP_MARGIN_FRAMES = 12
 
 
 class Humanoid:
@@ -91,7 +93,10 @@ class Humanoid:
 
     def pose(self, motion: Motion, planting: Planting = "whole") -> Poses:
         """Its joints in its scene, in our order, with the feet planted and the goals met at its own proportions."""
-        if motion.fps == FPS or planting == "none":
+        has_aims = motion.aims is not None and len(motion.aims)
+        if planting in ("whole", "matching") and not has_aims and (lap := laps.closing_lap(motion)):
+            rotations, root = self._closed(motion, lap)
+        elif motion.fps == FPS or planting in ("none", "footprints", "matching"):
             rotations, root = self._planted(motion, planting)
         else:
             # Planting is tuned for one rate, so its corrections are found there and carried over.
@@ -102,6 +107,14 @@ class Humanoid:
             rotations, root = kinematics.to_world(planted.local_rotations), planted.root_position
         positions = quat.rotate(self.to_scene, kinematics.positions(rotations, root, offsets(self._rest))) * self.scale
         return Poses(quat.multiply(self.to_scene, quat.multiply(rotations, self._to_joints)), positions)
+
+    def _closed(self, motion: Motion, lap: transforms.Placement) -> tuple[ndarray, ndarray]:
+        """A motion that ends as it begins still does, and goes exactly as far."""
+        around = laps.extended(motion[:-1], lap, _LAP_MARGIN_FRAMES)
+        rotations, root = self._planted(around, "matching")
+        own = slice(_LAP_MARGIN_FRAMES, _LAP_MARGIN_FRAMES + motion.frames)
+        closed = laps.closed(laps.joined_up(motion.posed(kinematics.to_local(rotations[own]), root[own]), lap))
+        return kinematics.to_world(closed.local_rotations), closed.root_position
 
     def misses(self, motion: Motion, size: float) -> tuple[Miss, ...]:
         if motion.aims is None or not len(motion.aims):
@@ -133,8 +146,12 @@ class Humanoid:
         start = motion.root_position + quat.rotate(rotations[:, 0], to_hips) + taller
         if planting == "none":
             return rotations, start
+        if planting == "footprints":
+            return footprints.in_footprints(motion, rotations, start, self._rest)
         freedom = np.ones(motion.frames, np.float32)
-        if motion.aims is not None and len(motion.aims):
+        if planting == "matching":
+            rotations, root = footprints.in_footprints(motion, rotations, start, self._rest)
+        elif motion.aims is not None and len(motion.aims):
             goals = aims.goals_of(motion.aims, 0, motion.frames)
             rotations, root = self._met(motion, goals, rotations, start)
             # A target is met as it was asked for, even inside the body.

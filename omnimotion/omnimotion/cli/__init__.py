@@ -15,6 +15,7 @@ from omnimotion.cli import (
     jobs,
     lips,
     motions,
+    movesets,
     published,
     serving,
     stores,
@@ -29,6 +30,7 @@ _UNGUARDED = ("serve", "worker", "up", "studio", "train")
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(motions.generate)
 app.command()(actions.actions)
+app.command()(movesets.moveset)
 app.command()(motions.convert)
 app.command()(motions.pack)
 app.command()(inspection.inspect)

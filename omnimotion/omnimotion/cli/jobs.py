@@ -19,7 +19,7 @@ from omnimotion_motion.errors import OmniMotionError
 
 if TYPE_CHECKING:
     from omnimotion.client import Client
-    from omnimotion_proto.v1.jobs_pb2 import Item, Job
+    from omnimotion_proto.v1.jobs_pb2 import Item, Job, MoveSet
 
 app = Typer(help="Queue batches, imports and captioning, and follow them.", rich_markup_mode=None)
 _Id = Annotated[str, Argument(metavar="ID")]
@@ -101,6 +101,25 @@ def _wait(connection: _Connection, job_id: str) -> "Job":
             total = sum(job.counts.values())
             status.count("item", total - job.counts.get("queued", 0) - job.counts.get("running", 0), total)
     return job
+
+
+def make_move_set(server: str | None, asked: "MoveSet", archive: Path | None) -> None:
+    """Queue it. With an ``archive`` to download its result to, wait for that in place of printing the job's id."""
+    from omnimotion_proto.v1.gateway_pb2 import SubmitJobRequest
+
+    with _connect(server, submitting=True) as connection:
+        client = connection.client
+        asked.reference = asked.reference and client.upload(Path(asked.reference))
+        asked.output.rig = asked.output.rig and client.upload(Path(asked.output.rig))
+        if archive is None:
+            _submit(connection, "", move_set=asked)
+            return
+        ended = _wait(connection, client.service.SubmitJob(SubmitJobRequest(move_set=asked)).job.id)
+        (item,) = client.items(ended.id)
+        if item.error:
+            raise OmniMotionError(item.error)
+        _check_done(ended)
+        client.download(item.asset, archive)
 
 
 @app.command()

@@ -48,6 +48,11 @@ def generate(
     size: _Size = None,
     fps: Fps = None,
     loop: Annotated[bool, Option("--loop", help="Make the last frame lead into the first.")] = False,
+    speed: Annotated[float | None, Option(metavar="M/S", help="Travel evenly, at the rig's own size.")] = None,
+    direction: Annotated[float | None, Option(metavar="DEG", help="Travel this far left of the facing.")] = None,
+    cycle: Annotated[bool, Option("--cycle", help="Make one stride, as a loop from the left foot.")] = False,
+    rest: Annotated[str | None, Option(metavar="idle|F", help="Start and end in this pose.")] = None,
+    turn: Annotated[float | None, Option(metavar="DEG", help="End turned this far to the left, at rest.")] = None,
     in_place: Annotated[bool, Option("--in-place", help="Take out the travel.")] = False,
     raw: Annotated[bool, Option("--raw", help="Skip the smoothing and the planting of feet.")] = False,
     model: Model = None,
@@ -67,6 +72,7 @@ def generate(
     conditions: dict[str, Any] = {"music": music, "speech": speech, "reference": reference, "edit": edit}
     form: dict[str, Any] = {"loop": loop or None, "fps": fps, "in_place": in_place or None, "raw": raw or None}
     form |= {"no_mesh": no_mesh or None, "size": size}
+    form |= {"speed": speed, "direction": direction, "cycle": cycle or None, "rest": rest, "turn": turn}
     span = _span(between)
     asked = make_request(
         Assets(), text, request, seconds=seconds, seed=seed, between=span, **conditions, **form, rig=rig

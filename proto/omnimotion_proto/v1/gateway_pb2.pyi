@@ -28,14 +28,26 @@ class StreamResponse(_message.Message):
     def __init__(self, header: _Optional[_Union[_motion_pb2.Header, _Mapping]] = ..., frames: _Optional[_Union[_motion_pb2.Frames, _Mapping]] = ..., summary: _Optional[_Union[_motion_pb2.Summary, _Mapping]] = ...) -> None: ...
 
 class SteerRequest(_message.Message):
-    __slots__ = ("playhead", "change", "clear")
+    __slots__ = ("playhead", "change", "clear", "drive")
     PLAYHEAD_FIELD_NUMBER: _ClassVar[int]
     CHANGE_FIELD_NUMBER: _ClassVar[int]
     CLEAR_FIELD_NUMBER: _ClassVar[int]
+    DRIVE_FIELD_NUMBER: _ClassVar[int]
     playhead: float
     change: _request_pb2.GenerateRequest
     clear: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, playhead: _Optional[float] = ..., change: _Optional[_Union[_request_pb2.GenerateRequest, _Mapping]] = ..., clear: _Optional[_Iterable[str]] = ...) -> None: ...
+    drive: Drive
+    def __init__(self, playhead: _Optional[float] = ..., change: _Optional[_Union[_request_pb2.GenerateRequest, _Mapping]] = ..., clear: _Optional[_Iterable[str]] = ..., drive: _Optional[_Union[Drive, _Mapping]] = ...) -> None: ...
+
+class Drive(_message.Message):
+    __slots__ = ("x", "z", "facing")
+    X_FIELD_NUMBER: _ClassVar[int]
+    Z_FIELD_NUMBER: _ClassVar[int]
+    FACING_FIELD_NUMBER: _ClassVar[int]
+    x: float
+    z: float
+    facing: float
+    def __init__(self, x: _Optional[float] = ..., z: _Optional[float] = ..., facing: _Optional[float] = ...) -> None: ...
 
 class SteerResponse(_message.Message):
     __slots__ = ("header", "frames", "holds_from", "refusal")
@@ -76,16 +88,18 @@ class DownloadResponse(_message.Message):
     def __init__(self, chunk: _Optional[bytes] = ...) -> None: ...
 
 class SubmitJobRequest(_message.Message):
-    __slots__ = ("key", "batch", "import_takes", "captioning")
+    __slots__ = ("key", "batch", "import_takes", "captioning", "move_set")
     KEY_FIELD_NUMBER: _ClassVar[int]
     BATCH_FIELD_NUMBER: _ClassVar[int]
     IMPORT_TAKES_FIELD_NUMBER: _ClassVar[int]
     CAPTIONING_FIELD_NUMBER: _ClassVar[int]
+    MOVE_SET_FIELD_NUMBER: _ClassVar[int]
     key: str
     batch: _jobs_pb2.Batch
     import_takes: _jobs_pb2.Import
     captioning: _jobs_pb2.Captioning
-    def __init__(self, key: _Optional[str] = ..., batch: _Optional[_Union[_jobs_pb2.Batch, _Mapping]] = ..., import_takes: _Optional[_Union[_jobs_pb2.Import, _Mapping]] = ..., captioning: _Optional[_Union[_jobs_pb2.Captioning, _Mapping]] = ...) -> None: ...
+    move_set: _jobs_pb2.MoveSet
+    def __init__(self, key: _Optional[str] = ..., batch: _Optional[_Union[_jobs_pb2.Batch, _Mapping]] = ..., import_takes: _Optional[_Union[_jobs_pb2.Import, _Mapping]] = ..., captioning: _Optional[_Union[_jobs_pb2.Captioning, _Mapping]] = ..., move_set: _Optional[_Union[_jobs_pb2.MoveSet, _Mapping]] = ...) -> None: ...
 
 class SubmitJobResponse(_message.Message):
     __slots__ = ("job",)

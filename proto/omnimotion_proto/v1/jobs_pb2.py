@@ -26,7 +26,7 @@ from omnimotion_proto.v1 import motion_pb2 as omnimotion_dot_v1_dot_motion__pb2
 from omnimotion_proto.v1 import request_pb2 as omnimotion_dot_v1_dot_request__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18omnimotion/v1/jobs.proto\x12\romnimotion.v1\x1a\x1aomnimotion/v1/motion.proto\x1a\x1bomnimotion/v1/request.proto\"H\n\x05\x42\x61tch\x12\x30\n\x08requests\x18\x01 \x03(\x0b\x32\x1e.omnimotion.v1.GenerateRequest\x12\r\n\x05lines\x18\x02 \x03(\r\"\xd6\x01\n\x06Import\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12/\n\x05\x66iles\x18\x02 \x03(\x0b\x32 .omnimotion.v1.Import.FilesEntry\x12\x0e\n\x06prefix\x18\x03 \x01(\t\x12\x0e\n\x06source\x18\x04 \x01(\t\x12\r\n\x05\x61udio\x18\x05 \x01(\t\x12\x0f\n\x07mapping\x18\x06 \x01(\t\x12\x0e\n\x06origin\x18\x07 \x01(\t\x12\x0c\n\x04only\x18\x08 \x01(\t\x1a,\n\nFilesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x1d\n\nCaptioning\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\"\xec\x01\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12#\n\x05state\x18\x03 \x01(\x0e\x32\x14.omnimotion.v1.State\x12\x0f\n\x07\x63reated\x18\x04 \x01(\x01\x12\x12\n\ncheckpoint\x18\x05 \x01(\t\x12.\n\x06\x63ounts\x18\x06 \x03(\x0b\x32\x1e.omnimotion.v1.Job.CountsEntry\x12\"\n\x05items\x18\x07 \x03(\x0b\x32\x13.omnimotion.v1.Item\x1a-\n\x0b\x43ountsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\"\xa2\x01\n\x04Item\x12\x0e\n\x06number\x18\x01 \x01(\r\x12\x0c\n\x04name\x18\x02 \x01(\t\x12#\n\x05state\x18\x03 \x01(\x0e\x32\x14.omnimotion.v1.State\x12\x10\n\x08\x61ttempts\x18\x04 \x01(\r\x12\r\n\x05\x65rror\x18\x05 \x01(\t\x12\r\n\x05\x61sset\x18\x06 \x01(\t\x12\'\n\x07summary\x18\x07 \x01(\x0b\x32\x16.omnimotion.v1.Summary*z\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x10\n\x0cSTATE_QUEUED\x10\x01\x12\x11\n\rSTATE_RUNNING\x10\x02\x12\x0e\n\nSTATE_DONE\x10\x03\x12\x10\n\x0cSTATE_FAILED\x10\x04\x12\x13\n\x0fSTATE_CANCELLED\x10\x05\x42\x13\xf8\x01\x01\xaa\x02\rOmniMotion.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18omnimotion/v1/jobs.proto\x12\romnimotion.v1\x1a\x1aomnimotion/v1/motion.proto\x1a\x1bomnimotion/v1/request.proto\"H\n\x05\x42\x61tch\x12\x30\n\x08requests\x18\x01 \x03(\x0b\x32\x1e.omnimotion.v1.GenerateRequest\x12\r\n\x05lines\x18\x02 \x03(\r\"\xa0\x01\n\x07MoveSet\x12\x12\n\ndefinition\x18\x01 \x01(\t\x12\x0e\n\x06weapon\x18\x02 \x01(\t\x12\r\n\x05style\x18\x03 \x01(\t\x12\x11\n\treference\x18\x04 \x01(\t\x12\x11\n\x04seed\x18\x05 \x01(\x04H\x00\x88\x01\x01\x12%\n\x06output\x18\x06 \x01(\x0b\x32\x15.omnimotion.v1.Output\x12\x0c\n\x04name\x18\x07 \x01(\tB\x07\n\x05_seed\"\xd6\x01\n\x06Import\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12/\n\x05\x66iles\x18\x02 \x03(\x0b\x32 .omnimotion.v1.Import.FilesEntry\x12\x0e\n\x06prefix\x18\x03 \x01(\t\x12\x0e\n\x06source\x18\x04 \x01(\t\x12\r\n\x05\x61udio\x18\x05 \x01(\t\x12\x0f\n\x07mapping\x18\x06 \x01(\t\x12\x0e\n\x06origin\x18\x07 \x01(\t\x12\x0c\n\x04only\x18\x08 \x01(\t\x1a,\n\nFilesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x1d\n\nCaptioning\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\"\xec\x01\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12#\n\x05state\x18\x03 \x01(\x0e\x32\x14.omnimotion.v1.State\x12\x0f\n\x07\x63reated\x18\x04 \x01(\x01\x12\x12\n\ncheckpoint\x18\x05 \x01(\t\x12.\n\x06\x63ounts\x18\x06 \x03(\x0b\x32\x1e.omnimotion.v1.Job.CountsEntry\x12\"\n\x05items\x18\x07 \x03(\x0b\x32\x13.omnimotion.v1.Item\x1a-\n\x0b\x43ountsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\"\xa2\x01\n\x04Item\x12\x0e\n\x06number\x18\x01 \x01(\r\x12\x0c\n\x04name\x18\x02 \x01(\t\x12#\n\x05state\x18\x03 \x01(\x0e\x32\x14.omnimotion.v1.State\x12\x10\n\x08\x61ttempts\x18\x04 \x01(\r\x12\r\n\x05\x65rror\x18\x05 \x01(\t\x12\r\n\x05\x61sset\x18\x06 \x01(\t\x12\'\n\x07summary\x18\x07 \x01(\x0b\x32\x16.omnimotion.v1.Summary*z\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x10\n\x0cSTATE_QUEUED\x10\x01\x12\x11\n\rSTATE_RUNNING\x10\x02\x12\x0e\n\nSTATE_DONE\x10\x03\x12\x10\n\x0cSTATE_FAILED\x10\x04\x12\x13\n\x0fSTATE_CANCELLED\x10\x05\x42\x13\xf8\x01\x01\xaa\x02\rOmniMotion.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,20 +38,22 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_IMPORT_FILESENTRY']._serialized_options = b'8\001'
   _globals['_JOB_COUNTSENTRY']._loaded_options = None
   _globals['_JOB_COUNTSENTRY']._serialized_options = b'8\001'
-  _globals['_STATE']._serialized_start=826
-  _globals['_STATE']._serialized_end=948
+  _globals['_STATE']._serialized_start=989
+  _globals['_STATE']._serialized_end=1111
   _globals['_BATCH']._serialized_start=100
   _globals['_BATCH']._serialized_end=172
-  _globals['_IMPORT']._serialized_start=175
-  _globals['_IMPORT']._serialized_end=389
-  _globals['_IMPORT_FILESENTRY']._serialized_start=345
-  _globals['_IMPORT_FILESENTRY']._serialized_end=389
-  _globals['_CAPTIONING']._serialized_start=391
-  _globals['_CAPTIONING']._serialized_end=420
-  _globals['_JOB']._serialized_start=423
-  _globals['_JOB']._serialized_end=659
-  _globals['_JOB_COUNTSENTRY']._serialized_start=614
-  _globals['_JOB_COUNTSENTRY']._serialized_end=659
-  _globals['_ITEM']._serialized_start=662
-  _globals['_ITEM']._serialized_end=824
+  _globals['_MOVESET']._serialized_start=175
+  _globals['_MOVESET']._serialized_end=335
+  _globals['_IMPORT']._serialized_start=338
+  _globals['_IMPORT']._serialized_end=552
+  _globals['_IMPORT_FILESENTRY']._serialized_start=508
+  _globals['_IMPORT_FILESENTRY']._serialized_end=552
+  _globals['_CAPTIONING']._serialized_start=554
+  _globals['_CAPTIONING']._serialized_end=583
+  _globals['_JOB']._serialized_start=586
+  _globals['_JOB']._serialized_end=822
+  _globals['_JOB_COUNTSENTRY']._serialized_start=777
+  _globals['_JOB_COUNTSENTRY']._serialized_end=822
+  _globals['_ITEM']._serialized_start=825
+  _globals['_ITEM']._serialized_end=987
 # @@protoc_insertion_point(module_scope)

@@ -32,6 +32,24 @@ class Batch(_message.Message):
     lines: _containers.RepeatedScalarFieldContainer[int]
     def __init__(self, requests: _Optional[_Iterable[_Union[_request_pb2.GenerateRequest, _Mapping]]] = ..., lines: _Optional[_Iterable[int]] = ...) -> None: ...
 
+class MoveSet(_message.Message):
+    __slots__ = ("definition", "weapon", "style", "reference", "seed", "output", "name")
+    DEFINITION_FIELD_NUMBER: _ClassVar[int]
+    WEAPON_FIELD_NUMBER: _ClassVar[int]
+    STYLE_FIELD_NUMBER: _ClassVar[int]
+    REFERENCE_FIELD_NUMBER: _ClassVar[int]
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    definition: str
+    weapon: str
+    style: str
+    reference: str
+    seed: int
+    output: _request_pb2.Output
+    name: str
+    def __init__(self, definition: _Optional[str] = ..., weapon: _Optional[str] = ..., style: _Optional[str] = ..., reference: _Optional[str] = ..., seed: _Optional[int] = ..., output: _Optional[_Union[_request_pb2.Output, _Mapping]] = ..., name: _Optional[str] = ...) -> None: ...
+
 class Import(_message.Message):
     __slots__ = ("dataset", "files", "prefix", "source", "audio", "mapping", "origin", "only")
     class FilesEntry(_message.Message):

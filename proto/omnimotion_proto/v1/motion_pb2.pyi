@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Header(_message.Message):
-    __slots__ = ("joints", "fps", "seed", "frames", "metres", "up", "face_shapes")
+    __slots__ = ("joints", "fps", "seed", "frames", "metres", "up", "face_shapes", "lap")
     JOINTS_FIELD_NUMBER: _ClassVar[int]
     FPS_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
@@ -15,6 +15,7 @@ class Header(_message.Message):
     METRES_FIELD_NUMBER: _ClassVar[int]
     UP_FIELD_NUMBER: _ClassVar[int]
     FACE_SHAPES_FIELD_NUMBER: _ClassVar[int]
+    LAP_FIELD_NUMBER: _ClassVar[int]
     joints: _containers.RepeatedCompositeFieldContainer[Joint]
     fps: float
     seed: int
@@ -22,7 +23,8 @@ class Header(_message.Message):
     metres: float
     up: _containers.RepeatedScalarFieldContainer[float]
     face_shapes: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, joints: _Optional[_Iterable[_Union[Joint, _Mapping]]] = ..., fps: _Optional[float] = ..., seed: _Optional[int] = ..., frames: _Optional[int] = ..., metres: _Optional[float] = ..., up: _Optional[_Iterable[float]] = ..., face_shapes: _Optional[_Iterable[str]] = ...) -> None: ...
+    lap: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, joints: _Optional[_Iterable[_Union[Joint, _Mapping]]] = ..., fps: _Optional[float] = ..., seed: _Optional[int] = ..., frames: _Optional[int] = ..., metres: _Optional[float] = ..., up: _Optional[_Iterable[float]] = ..., face_shapes: _Optional[_Iterable[str]] = ..., lap: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Joint(_message.Message):
     __slots__ = ("name", "parent", "offset", "animated", "rotation", "scale")

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class GenerateRequest(_message.Message):
-    __slots__ = ("name", "seed", "text", "seconds", "timeline", "output", "music", "speech", "reference", "start", "path", "targets", "keep", "edit", "loop", "moods")
+    __slots__ = ("name", "seed", "text", "seconds", "timeline", "output", "music", "speech", "reference", "start", "path", "targets", "keep", "edit", "loop", "speed", "direction", "cycle", "rest", "turn", "moods")
     NAME_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
@@ -23,6 +23,11 @@ class GenerateRequest(_message.Message):
     KEEP_FIELD_NUMBER: _ClassVar[int]
     EDIT_FIELD_NUMBER: _ClassVar[int]
     LOOP_FIELD_NUMBER: _ClassVar[int]
+    SPEED_FIELD_NUMBER: _ClassVar[int]
+    DIRECTION_FIELD_NUMBER: _ClassVar[int]
+    CYCLE_FIELD_NUMBER: _ClassVar[int]
+    REST_FIELD_NUMBER: _ClassVar[int]
+    TURN_FIELD_NUMBER: _ClassVar[int]
     MOODS_FIELD_NUMBER: _ClassVar[int]
     name: str
     seed: int
@@ -39,8 +44,13 @@ class GenerateRequest(_message.Message):
     keep: _containers.RepeatedCompositeFieldContainer[Keep]
     edit: Edit
     loop: bool
+    speed: float
+    direction: float
+    cycle: bool
+    rest: str
+    turn: float
     moods: _containers.RepeatedCompositeFieldContainer[Mood]
-    def __init__(self, name: _Optional[str] = ..., seed: _Optional[int] = ..., text: _Optional[str] = ..., seconds: _Optional[float] = ..., timeline: _Optional[_Iterable[_Union[TimelineEntry, _Mapping]]] = ..., output: _Optional[_Union[Output, _Mapping]] = ..., music: _Optional[_Iterable[_Union[AudioCue, _Mapping]]] = ..., speech: _Optional[_Iterable[_Union[AudioCue, _Mapping]]] = ..., reference: _Optional[str] = ..., start: _Optional[_Union[Start, _Mapping]] = ..., path: _Optional[_Iterable[_Union[PathPoint, _Mapping]]] = ..., targets: _Optional[_Iterable[_Union[Target, _Mapping]]] = ..., keep: _Optional[_Iterable[_Union[Keep, _Mapping]]] = ..., edit: _Optional[_Union[Edit, _Mapping]] = ..., loop: _Optional[bool] = ..., moods: _Optional[_Iterable[_Union[Mood, _Mapping]]] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., seed: _Optional[int] = ..., text: _Optional[str] = ..., seconds: _Optional[float] = ..., timeline: _Optional[_Iterable[_Union[TimelineEntry, _Mapping]]] = ..., output: _Optional[_Union[Output, _Mapping]] = ..., music: _Optional[_Iterable[_Union[AudioCue, _Mapping]]] = ..., speech: _Optional[_Iterable[_Union[AudioCue, _Mapping]]] = ..., reference: _Optional[str] = ..., start: _Optional[_Union[Start, _Mapping]] = ..., path: _Optional[_Iterable[_Union[PathPoint, _Mapping]]] = ..., targets: _Optional[_Iterable[_Union[Target, _Mapping]]] = ..., keep: _Optional[_Iterable[_Union[Keep, _Mapping]]] = ..., edit: _Optional[_Union[Edit, _Mapping]] = ..., loop: _Optional[bool] = ..., speed: _Optional[float] = ..., direction: _Optional[float] = ..., cycle: _Optional[bool] = ..., rest: _Optional[str] = ..., turn: _Optional[float] = ..., moods: _Optional[_Iterable[_Union[Mood, _Mapping]]] = ...) -> None: ...
 
 class Mood(_message.Message):
     __slots__ = ("time", "until", "mood", "strength")

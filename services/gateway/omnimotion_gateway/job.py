@@ -10,6 +10,7 @@ from omnimotion_backend.stores import objects
 from omnimotion_engine import misses, planning
 from omnimotion_engine.clips import ClipRequest, Denoising
 from omnimotion_engine.pipeline import Pipeline
+from omnimotion_gateway import move_set_job
 from omnimotion_gateway.stored_assets import StoredAssets, written
 from omnimotion_motion.errors import ConflictError, OverLimitError, UnavailableError
 from omnimotion_proto.v1.inference_pb2 import Tensor
@@ -54,16 +55,24 @@ class _Resuming:
 
 def run(pipeline_for: Callable[[str], Pipeline], attempt: Attempt) -> tuple[bytes, Summary]:
     """``pipeline_for`` gives the pipeline of the checkpoint that the job is pinned to."""
+    try:
+        if attempt.lease.name.endswith(move_set_job.ENDING):
+            parts = pipeline_for(attempt.lease.checkpoint)
+            denoiser = _Resuming(parts.denoiser, attempt, saves=False)
+            return move_set_job.run(Pipeline(parts.text_encoder, parts.encoders, denoiser), attempt)
+        return _one_motion(pipeline_for, attempt)
+    except ConflictError as error:
+        # The services are being given a new checkpoint, one by one.
+        raise UnavailableError(str(error)) from error
+
+
+def _one_motion(pipeline_for: Callable[[str], Pipeline], attempt: Attempt) -> tuple[bytes, Summary]:
     request = GenerateRequest.FromString(attempt.lease.payload)
     assets = StoredAssets(attempt.catalogue)
     plan = planning.plan(request, assets)
     parts = pipeline_for(attempt.lease.checkpoint)
     denoiser = _Resuming(parts.denoiser, attempt, plan.frames >= _WORTH_SAVING_FRAMES)
-    try:
-        (motion,) = Pipeline(parts.text_encoder, parts.encoders, denoiser).run([plan])
-    except ConflictError as error:
-        # The services are being given a new checkpoint, one by one.
-        raise UnavailableError(str(error)) from error
+    (motion,) = Pipeline(parts.text_encoder, parts.encoders, denoiser).run([plan])
     rig = assets.rig_for(request.output)
     content = written(motion, attempt.lease.name, rig, assets.edit(request), request.output, attempt.check)
     worst = misses.worst(misses.of_result(motion, rig), 1)

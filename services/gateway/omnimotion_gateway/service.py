@@ -71,7 +71,13 @@ class MotionServicer:
             missed = list[Miss]()
             frames = plan.delivered_frames
             rig = assets.rig_for(request.output)
-            for tracks, piece in rigged_stream.planted(self._pipeline().stream(plan), rig, frames):
+            pieces = self._pipeline().stream(plan)
+            if plan.repeats or plan.rest:
+                # It comes in one piece, whose length the model may choose.
+                whole = next(pieces)
+                frames = whole.frames
+                pieces = iter([whole])
+            for tracks, piece in rigged_stream.planted(pieces, rig, frames):
                 if not sent:
                     yield wire.StreamResponse(header=motions.header(tracks, piece, frames))
                 yield from (
@@ -86,12 +92,14 @@ class MotionServicer:
             if (first := next(messages, None)) is None:
                 return
             with closing(Steering(self._pipeline(), first.change, assets)) as live:
-                rigged = rigged_stream.Unplanted(assets.rig_for(first.change.output))
+                rigged = rigged_stream.LiveRig(assets.rig_for(first.change.output))
                 sent = 0
+                if first.HasField("drive"):
+                    _drive(live, first.drive)
                 for message in chain([wire.SteerRequest(playhead=first.playhead)], messages):
                     reply = _changed(live, message)
                     if message.HasField("playhead") and (piece := live.advance(message.playhead)):
-                        tracks = rigged.tracks(piece)
+                        tracks = rigged.tracks(piece, live.foreseen)
                         if not sent:
                             reply = wire.SteerResponse(header=motions.header(tracks, piece, 0), holds_from=0)
                         for frames in motions.packed(tracks, sent, piece.misses):
@@ -156,11 +164,18 @@ class MotionServicer:
 
 
 def _changed(live: Steering, message: wire.SteerRequest) -> wire.SteerResponse:
-    if not (message.HasField("change") or message.clear):
-        return wire.SteerResponse()
+    reply = wire.SteerResponse()
     try:
-        return wire.SteerResponse(holds_from=live.change(message.change, list(message.clear)))
+        if message.HasField("change") or message.clear:
+            reply.holds_from = live.change(message.change, list(message.clear))
+        if message.HasField("drive"):
+            _drive(live, message.drive)
     except UnavailableError:
         raise
     except OmniMotionError as error:
-        return wire.SteerResponse(refusal=str(error))
+        reply.refusal = str(error)
+    return reply
+
+
+def _drive(live: Steering, stick: wire.Drive) -> None:
+    live.drive(stick.x, stick.z, stick.facing if stick.HasField("facing") else None)

@@ -1,0 +1,56 @@
+"""Stand a body of other proportions in our own body's footprints.
+
+A foot's place depends on its own frame alone. So a live frame need not wait for the end of its step, a loop stays a
+loop, and clips that share a pose share it on the rig too.
+"""
+
+import numpy as np
+from numpy import ndarray
+
+from omnimotion_motion import kinematics, signals
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.feet import ANKLES, BALLS
+from omnimotion_motion.motion import Motion
+from omnimotion_motion.skeleton import BODY_JOINT_COUNT, REST, both, offsets
+from omnimotion_motion.timing import FPS
+
+_HIPS = both("hip")
+_KNEES = both("knee")
+_SPARE_SHARE = 0.5
+"""A leg may use up so much of what it lacks of being straight. Then the body comes down instead."""
+DROP_FRAMES = 4
+"""It does so over this many frames on each side."""
+_MOST_DROP = 0.08
+_NEAR_FLOOR = 0.06
+"""A ball that is higher than this, in metres, has no print to keep to."""
+
+
+def in_footprints(motion: Motion, rotations: ndarray, root: ndarray, rest: ndarray) -> tuple[ndarray, ndarray]:
+    """Its world rotations, which are changed in place, and its root. ``rest`` has legs as long as ours."""
+    our_balls = motion.world_pose(BODY_JOINT_COUNT)[1][:, BALLS]
+    positions = kinematics.positions(rotations[:, :BODY_JOINT_COUNT], root, offsets(rest))
+    # Its foot rolls over its own ball, which is as far outside ours as its hips are wider.
+    wider = (rest[_HIPS] - rest[_HIPS].mean(0) - REST[_HIPS] + REST[_HIPS].mean(0)) * quat.X
+    behind = (rest[BALLS] - rest[ANKLES] - REST[BALLS] + REST[ANKLES]).mean(0) * quat.Z
+    higher = (rest[BALLS] - REST[BALLS]) * quat.Y
+    ankles = our_balls + higher + quat.rotate(rotations[:, ANKLES], wider + rest[ANKLES] - rest[BALLS])
+    root = root - quat.rotate(rotations[:, 0], behind) * (1 - quat.Y)
+    positions += (root - positions[:, 0])[:, None]
+
+    present = quat.length(positions[:, _HIPS] - positions[:, ANKLES])
+    straight = quat.length(rest[_KNEES] - rest[_HIPS]) + quat.length(rest[ANKLES] - rest[_KNEES])
+    longest = present + _SPARE_SHARE * np.maximum(straight - present, 0)
+    legs = positions[:, _HIPS] - ankles
+    highest = np.sqrt(np.maximum(longest**2 - quat.length(legs[..., ::2]) ** 2, (longest / 2) ** 2))
+    bearing = np.clip(2 - 2 * our_balls[..., 1] / _NEAR_FLOOR, 0, 1) * np.clip(4 * legs[..., 1] / straight - 1, 0, 1)
+    excess = np.minimum(np.maximum(legs[..., 1] - highest, 0) * bearing, _MOST_DROP)
+    drop = signals.envelope(excess.max(1), max(round(DROP_FRAMES * motion.fps / FPS), 1))
+    positions[..., 1] -= drop[:, None]
+    legs[..., 1] -= drop[:, None]
+    ankles += quat.unit(legs) * np.maximum(quat.length(legs) - longest, 0)[..., None]
+
+    chain = np.stack([positions[:, pair] for pair in (_HIPS, _KNEES, ANKLES)])
+    turns = kinematics.reach(chain, ankles, quat.rotate(rotations[:, _HIPS], quat.X))
+    for pair, turn in zip((_HIPS, _KNEES), turns, strict=True):
+        rotations[:, pair] = quat.multiply(turn, rotations[:, pair])
+    return rotations, positions[:, 0]

@@ -1,0 +1,1 @@
+"""A game character's whole move set, from a data file."""

@@ -1,0 +1,81 @@
+import json
+import zipfile
+
+import built
+import numpy as np
+import pytest
+
+import omnimotion
+from omnimotion_engine.movesets import definition
+from omnimotion_motion import transforms
+
+SMALL = """
+[clips]
+idle_loop = { kind = "idle", text = "stand still", seconds = 1 }
+walk_loop = { kind = "cycle", text = "walk", speed = 1.2, direction = 0 }
+walk_start = { kind = "transition", text = "start walking", from = "idle_loop", to = "walk_loop" }
+jump = { kind = "jump", text = "jump" }
+[weapons.fists]
+punch = { kind = "action", text = "punch", events = ["impact"] }
+"""
+
+
+def test_a_sets_clips_join_one_another_and_have_their_facts_beside_them(command, folder, gltf_problems):
+    built.stand().save("hero.glb")
+    (folder / "small.toml").write_text(SMALL)
+    assert "7 clips, seed 1" in command("moveset", "small.toml", "--rig", "hero.glb", "-o", "moves.glb", "--seed", 1)
+    facts = json.loads((folder / "moves.json").read_text())["clips"]
+    clips = {name: omnimotion.load("moves.glb", take=name) for name in facts}
+    order = ["idle_loop", "punch", "jump_start", "jump_air", "jump_land", "idle_loop", "walk_start", "walk_loop"]
+    for before, after in zip(order, [*order[1:], "walk_loop"], strict=True):
+        poses = (transforms.to_origin(frame)[0] for frame in (clips[before][-1:], clips[after][:1]))
+        assert built.apart(*poses) < 0.015, (before, after)
+    for name, clip in clips.items():
+        assert facts[name]["seconds"] == pytest.approx((clip.frames - 1) / 30, abs=1e-3)
+        assert facts[name]["loop"] == name.endswith("loop")
+    walk = clips["walk_loop"]
+    assert facts["walk_loop"]["speed"] == pytest.approx(1.2, abs=0.01)
+    assert np.ptp(walk.root_position[:, 2]) == pytest.approx(1.2 * facts["walk_loop"]["seconds"], rel=0.02)
+    assert facts["walk_loop"]["contacts"]["left_toes"]
+    assert 0 < facts["punch"]["events"]["impact"] < facts["punch"]["seconds"]
+    assert clips["jump_air"].joint_positions()[..., 1].min(1).max() > 0.04
+    assert gltf_problems("moves.glb") == []
+
+
+def test_a_set_runs_as_a_job_with_the_same_result(command, folder):
+    (folder / "small.toml").write_text(SMALL.split("walk_start")[0])
+    asked = ("moveset", "small.toml", "--style", "tired", "--seed", 1, "-o", "moves.glb")
+    command(*asked)
+    command("jobs", "fetch", command(*asked, "--job").strip(), "-o", "fetched")
+    with zipfile.ZipFile(folder / "fetched/moves.zip") as archive:
+        for name in ("moves.glb", "moves.json"):
+            assert archive.read(name) == (folder / name).read_bytes()
+
+
+def test_the_built_in_set_can_be_copied_and_is_whole_with_every_weapon(command, folder):
+    command("moveset", "-o", "mine.toml")
+    for weapon in ("unarmed", "sword", "greatsword", "knife", "spear", "pistol", "rifle", "bow", "magic"):
+        moves = definition.moves_in((folder / "mine.toml").read_text(), weapon)
+        assert len(moves) + 2 * sum(move.kind == "jump" for move in moves.values()) >= 60
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("speed = 1.2", "speed = 99", "walk_loop: speed"),
+        ("speed = 1.2", "sped = 1.2", "sped"),
+        ('to = "walk_loop"', 'to = "jump"', "walk_start.to"),
+        ("idle_loop = ", "standing = ", "no idle"),
+        ('text = "jump"', 'text = "jump", speed = 1', "takes no speed"),
+        ("[clips]", "[clips", "not valid TOML"),
+    ],
+)
+def test_a_faulty_set_is_refused_by_the_name_of_its_fault(refusal, folder, old, new, message):
+    (folder / "small.toml").write_text(SMALL.replace(old, new))
+    assert message in refusal("moveset", "small.toml", "-o", "moves.glb")
+
+
+def test_an_unknown_weapon_or_set_or_format_is_refused(refusal):
+    assert "it has unarmed, sword" in refusal("moveset", "--weapon", "spoon", "-o", "moves.glb")
+    assert "the sets are third-person" in refusal("moveset", "racing", "-o", "moves.glb")
+    assert "hold several clips" in refusal("moveset", "-o", "moves.bvh")
