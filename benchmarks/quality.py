@@ -7,6 +7,7 @@ tries the geometry checks themselves on real examples; it needs no model, and is
 import argparse
 import json
 import re
+import sys
 import tarfile
 import tempfile
 import tomllib
@@ -152,7 +153,9 @@ def sliding(motions):
     slides = np.concatenate([flesh.foot_slides(motion) for motion in motions])
     # Feet that hover would never slide, so the time on the floor stands beside it.
     down = len(slides) / sum(2 * (motion.frames - 1) for motion in motions)
-    return f"{100 * slides.mean():.1f} cm/s, a foot down {down:.0%} of the time" if down else "never on the floor"
+    if not down:
+        return "never on the floor"
+    return f"{100 * slides.mean():.1f} cm/s (median {100 * np.median(slides):.1f}; down {down:.0%} of the time)"
 
 
 def straighter_knee(walks):
@@ -269,6 +272,7 @@ OF_A_MODEL = {
 SECTIONS = {"checks": checks, **OF_A_MODEL}
 
 if __name__ == "__main__":
+    sys.stdout.reconfigure(line_buffering=True)
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
@@ -280,5 +284,5 @@ if __name__ == "__main__":
         parser.error(f"no section {', '.join(unknown)}; there are {', '.join(SECTIONS)}")
     shared = Bench(options)
     for section in options.sections or OF_A_MODEL:
-        print(f"\n## {section}", flush=True)
+        print(f"\n## {section}")
         SECTIONS[section](shared)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 
 from numpy import ndarray
@@ -56,6 +57,13 @@ def clips_of(dataset: Dataset, split: Split) -> list[Clip]:
                 first = (start + end - frames) // 2
                 clips.append(Clip(dataset, take, slice(first, first + frames), texts))
     return clips
+
+
+def refusing_nothing(pipeline: Pipeline) -> Pipeline:
+    """The same model without its vocabulary, since every caption of a split is scored, however odd."""
+    denoiser = copy(pipeline.denoiser)
+    denoiser.checkpoint = pipeline.checkpoint.model_copy(update={"vocabulary": None})
+    return Pipeline(pipeline.text_encoder, pipeline.encoders, denoiser)
 
 
 def kinds_for(pipeline: Pipeline, clips: Sequence[Clip]) -> dict[str, list[ndarray | None]]:

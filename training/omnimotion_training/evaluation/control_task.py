@@ -24,7 +24,7 @@ from omnimotion_motion.motion import Motion
 from omnimotion_motion.skeleton import BODY_JOINT_COUNT, NAMES, joints
 from omnimotion_motion.timing import FPS
 from omnimotion_training.evaluation import metrics, physics
-from omnimotion_training.evaluation.clips import Clip, clips_of, kinds_for
+from omnimotion_training.evaluation.clips import Clip, clips_of, kinds_for, refusing_nothing
 from omnimotion_training.evaluation.extractors import Extractors
 from omnimotion_training.evaluation.metrics import Scores, TaskReport
 
@@ -47,10 +47,8 @@ class _Recorder:
 
     def sample(self, requests: Sequence[ClipRequest]) -> list[ndarray]:
         clips = self._denoiser.sample(requests if self._corrected else [replace(one, goals=None) for one in requests])
-        self.seen |= {
-            request.seed[0]: (request.goals, features.decode(clip))
-            for request, clip in zip(requests, clips, strict=True)
-        }
+        for request, clip in zip(requests, clips, strict=True):
+            self.seen[request.seed[0]] = (request.goals, features.decode(clip))
         return clips
 
 
@@ -88,7 +86,7 @@ def _errors(motion: Motion, real: Motion, given: ndarray) -> ndarray:
 def _sampled(pipeline: Pipeline, plans: Sequence[Plan], *, corrected: bool) -> list[tuple[Goals | None, Motion]]:
     """Each plan's goals and its one clip, in the clip's own frame."""
     recorder = _Recorder(pipeline.denoiser, corrected=corrected)
-    Pipeline(pipeline.text_encoder, pipeline.encoders, recorder).run(plans)
+    refusing_nothing(Pipeline(pipeline.text_encoder, pipeline.encoders, recorder)).run(plans)
     return [recorder.seen[plan.seed] for plan in plans]
 
 

@@ -18,7 +18,7 @@ from omnimotion_motion.features import PART_COLUMNS, encode
 from omnimotion_motion.motion import Motion
 from omnimotion_training.data import feature_cache
 from omnimotion_training.evaluation import metrics, novelty, physics
-from omnimotion_training.evaluation.clips import clips_of, kinds_for
+from omnimotion_training.evaluation.clips import clips_of, kinds_for, refusing_nothing
 from omnimotion_training.evaluation.extractors import Extractors
 from omnimotion_training.evaluation.metrics import Estimate, Scores
 
@@ -55,6 +55,7 @@ def evaluate(
     real = [clip.motion() for clip in clips]
     real_embedded = extractors.motions(real)
     pools = [_training_pool(dataset, len(own), extractors) for dataset, own in zip(datasets, by_dataset, strict=True)]
+    pipeline = refusing_nothing(pipeline)
     references = kinds_for(pipeline, clips).get("with_reference")
     scores: Scores = defaultdict(lambda: defaultdict(list))
     made: list[tuple[list[str], ndarray]] = []

@@ -14,8 +14,8 @@ from omnimotion_motion import quaternions as quat
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.skeleton import REST, SIDES, both, joints
 
-_TOUCHING_METRES = 0.015
-"""A foot this near the floor looks to be on it. A walk's swinging foot clears it by about as much."""
+_TOUCHING_METRES = 0.01
+"""A foot this near the floor looks to be on it. Any higher, and a walk's swinging foot would count as sliding."""
 _SOLE_METRES = 0.02
 """The vertices that are this low at rest are the soles."""
 _TRUNK_AND_HEAD = joints("pelvis", "spine1", "spine2", "spine3", "head")
