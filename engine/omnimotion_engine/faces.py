@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 from numpy import ndarray
 
+from omnimotion_engine.acting import Actor, Script
 from omnimotion_engine.constraints import Constraints
 from omnimotion_engine.plan import Plan, Segment
 from omnimotion_engine.requests import shown
 from omnimotion_motion.aims import between
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.face import moods
-from omnimotion_motion.face.acting import Actor, Script
 from omnimotion_motion.face.moods import MoodSpan
 from omnimotion_motion.face.shapes import smoothstep
 from omnimotion_motion.motion import Motion

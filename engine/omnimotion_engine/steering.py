@@ -11,6 +11,7 @@ import numpy as np
 
 from omnimotion_characters.formats.limits import check_fps
 from omnimotion_engine import faces, planning, requests
+from omnimotion_engine.acting import Actor, Script
 from omnimotion_engine.assets import Assets
 from omnimotion_engine.clip_inputs import ClipInputs
 from omnimotion_engine.constraints import Constraints
@@ -24,7 +25,6 @@ from omnimotion_engine.playback import check_stick
 from omnimotion_engine.stick import Stick
 from omnimotion_motion import transforms
 from omnimotion_motion.errors import OmniMotionError
-from omnimotion_motion.face.acting import Actor, Script
 from omnimotion_motion.motion import Miss, Motion, joined
 from omnimotion_motion.timing import FPS
 from omnimotion_proto.v1.request_pb2 import GenerateRequest

@@ -3,12 +3,12 @@ import numpy as np
 import pytest
 import sounds
 
+from omnimotion_engine.acting import Actor, Script
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion import signals, transforms
 from omnimotion_motion.audio import Cue, Sound
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.face import bones, moods
-from omnimotion_motion.face.acting import Actor, Script
 from omnimotion_motion.face.moods import MOODS, MoodSpan
 from omnimotion_motion.face.shapes import FACE_SHAPES, PARTING, ROUNDING, SHAPE, columns, mouth_opening, pose
 from omnimotion_motion.motion import Motion, joined
