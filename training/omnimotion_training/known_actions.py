@@ -3,6 +3,8 @@
 from collections import Counter
 from pathlib import PurePath
 
+import numpy as np
+
 from omnimotion_engine.vocabulary import KnownAction, Vocabulary, meaning_of
 from omnimotion_motion.captions.wording import mirror_words
 from omnimotion_training.actions.catalogue import Catalogue
@@ -28,7 +30,7 @@ def vocabulary(corpus: Corpus, texts: TextCache, inherited: Vocabulary | None, f
 
 
 def _meaning(wordings: list[str], texts: TextCache) -> str:
-    return KnownAction.packed(sum(map(meaning_of, texts.encode(wordings))))
+    return KnownAction.packed(np.sum([meaning_of(features) for features in texts.encode(wordings)], 0))
 
 
 def _sides(catalogue: Catalogue, name: str, texts: TextCache) -> list[KnownAction]:
