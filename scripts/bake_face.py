@@ -15,7 +15,8 @@ from scipy.spatial import KDTree
 from omnimotion_characters.body import face, mesh
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.face import bones
-from omnimotion_motion.face.shapes import FACE_SHAPES, SHAPE_COUNT, smoothstep
+from omnimotion_motion.face.shapes import FACE_SHAPES, SHAPE_COUNT
+from omnimotion_motion.signals import smoothstep
 
 MAKEHUMAN = Path(anny.__file__).with_name("data") / "mpfb2"
 SKIN = np.array([0.84, 0.31, 0.1])

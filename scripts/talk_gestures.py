@@ -8,9 +8,10 @@ from scipy.signal import find_peaks
 
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion import signals, transforms
+from omnimotion_motion.signals import smoothstep
 from omnimotion_motion.skeleton import BODY_JOINT_COUNT, JOINT, SIDES, both
 from omnimotion_motion.timing import FPS
-from omnimotion_training.actions import limbs, warping
+from omnimotion_training.actions import warping
 
 VOICED_LOUDNESS = 0.02
 LONGEST_BREATH_FRAMES = 22
@@ -108,13 +109,13 @@ def with_beats(gestures, beats, strengths):
 
 def envelope(frames, start, end):
     clock = np.arange(frames)
-    return limbs.eased(np.minimum((clock - start) / RISE_FRAMES, (end - clock) / SINK_FRAMES))
+    return smoothstep(np.minimum((clock - start) / RISE_FRAMES, (end - clock) / SINK_FRAMES))
 
 
 def overlaid(body, gestures, shares, sides):
     """The body with the gestures' head, and with their arms on these sides for as long as those are raised."""
     heights = wrists(gestures)[..., 1]
-    raised = signals.smooth(limbs.eased((heights - HANGING_METRES) / (RAISED_METRES - HANGING_METRES)), 4).clip(0, 1)
+    raised = signals.smooth(smoothstep((heights - HANGING_METRES) / (RAISED_METRES - HANGING_METRES)), 4).clip(0, 1)
     for side in sides:
         body = warping.layered(body, gestures, f"{side}_arm", shares * raised[:, SIDES.index(side)])
     return warping.layered(body, gestures, "head", shares)

@@ -15,10 +15,11 @@ from omnimotion_motion.audio import Cue
 from omnimotion_motion.face import bones, eyes, moods
 from omnimotion_motion.face.lips import Lips
 from omnimotion_motion.face.moods import MoodSpan
-from omnimotion_motion.face.shapes import ROUNDING, SHAPE, SHAPE_COUNT, columns, pose, smoothstep
+from omnimotion_motion.face.shapes import ROUNDING, SHAPE, SHAPE_COUNT, columns, pose
 from omnimotion_motion.face.speaking import Speaking, speaking
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.settings import Settings
+from omnimotion_motion.signals import smoothstep
 from omnimotion_motion.skeleton import JOINT, PARENTS
 
 _HEAD = JOINT["head"]

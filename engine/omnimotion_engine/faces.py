@@ -15,8 +15,8 @@ from omnimotion_motion.aims import between
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.face import moods
 from omnimotion_motion.face.moods import MoodSpan
-from omnimotion_motion.face.shapes import smoothstep
 from omnimotion_motion.motion import Motion
+from omnimotion_motion.signals import smoothstep
 from omnimotion_motion.skeleton import JOINT, PARTS
 from omnimotion_motion.timing import FPS
 from omnimotion_proto.v1.request_pb2 import Mood

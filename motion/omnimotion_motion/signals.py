@@ -13,6 +13,12 @@ def smooth(values: ndarray, sigma_frames: float) -> ndarray:
     return scipy.ndimage.gaussian_filter1d(padded, sigma_frames, axis=0)[margin:-margin]
 
 
+def smoothstep(values: ndarray, low: float = 0, high: float = 1) -> ndarray:
+    """0 up to ``low`` and 1 from ``high``, with no corner at either."""
+    share = np.clip((values - low) / (high - low), 0, 1)
+    return share * share * (3 - 2 * share)
+
+
 def envelope(values: ndarray, radius_frames: int) -> ndarray:
     """A smooth curve that is nowhere below the values."""
     widened = scipy.ndimage.maximum_filter1d(values, 2 * radius_frames + 1, axis=0, mode="nearest")

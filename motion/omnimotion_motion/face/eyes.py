@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_motion.face.shapes import smoothstep
+from omnimotion_motion.signals import smoothstep
 
 _BLINKS, _GLANCES = 101, 102
 """Keep these random numbers apart from each other, and from a clip's noise."""

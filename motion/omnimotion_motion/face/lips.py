@@ -18,7 +18,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from omnimotion_motion import files
 from omnimotion_motion.audio import SPEECH_SAMPLES
 from omnimotion_motion.errors import OmniMotionError
-from omnimotion_motion.face.shapes import MOUTH, PARTING, SHAPE, SHAPE_COUNT, smoothstep
+from omnimotion_motion.face.shapes import MOUTH, PARTING, SHAPE, SHAPE_COUNT
+from omnimotion_motion.signals import smoothstep
 from omnimotion_motion.timing import FPS
 
 SHIPPED = Path(__file__).with_name("lips.npz")

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_motion.face.shapes import SHAPE_COUNT, pose, smoothstep
+from omnimotion_motion.face.shapes import SHAPE_COUNT, pose
+from omnimotion_motion.signals import smoothstep
 
 MOODS = {
     "neutral": pose(),

@@ -53,9 +53,3 @@ MIRRORED = [SHAPE[name.replace("Left", "Right") if "Left" in name else name.repl
 def mouth_opening(face: ndarray) -> ndarray:
     """How far the jaw parts the lips, from 0 to 1, for (frames, 52) weights."""
     return (face[:, SHAPE["jawOpen"]] - face[:, SHAPE["mouthClose"]]).clip(0, 1)
-
-
-def smoothstep(values: ndarray, low: float = 0, high: float = 1) -> ndarray:
-    """0 up to ``low`` and 1 from ``high``, with no corner at either."""
-    share = np.clip((values - low) / (high - low), 0, 1)
-    return share * share * (3 - 2 * share)

@@ -10,7 +10,8 @@ from numpy import ndarray
 from omnimotion_motion import signals
 from omnimotion_motion.audio import Cue, loudness
 from omnimotion_motion.face.lips import Lips
-from omnimotion_motion.face.shapes import SHAPE_COUNT, smoothstep
+from omnimotion_motion.face.shapes import SHAPE_COUNT
+from omnimotion_motion.signals import smoothstep
 from omnimotion_motion.timing import FPS
 
 _STRESSES = 103

@@ -10,6 +10,7 @@ from omnimotion_motion import features, signals, transforms
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.features import COLUMNS, RATES
 from omnimotion_motion.motion import Motion, joined
+from omnimotion_motion.signals import smoothstep
 from omnimotion_motion.skeleton import BODY_JOINT_COUNT, PARTS, both
 from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import GROUND, Placement
@@ -113,7 +114,7 @@ def held(motion: Motion, frames: int, random: np.random.Generator) -> Motion:
     last = motion[np.full(frames, -1)]
     coasted = _SETTLING_FRAMES * (1 - np.exp(-np.arange(1, frames + 1) / _SETTLING_FRAMES))
     turns = coasted[:, None, None] * _spin(motion[-2:])
-    turns[:, _SWAYING] += _sway(frames, random) * limbs.eased(last.root_position[0, 1] / _BREATHING_HEIGHT - 1)
+    turns[:, _SWAYING] += _sway(frames, random) * smoothstep(last.root_position[0, 1] / _BREATHING_HEIGHT - 1)
     root = last.root_position + coasted[:, None] * np.diff(motion.root_position[-2:], axis=0)
     settling = last.posed(quat.multiply(last.local_rotations, quat.from_axis_angle(turns)), root)
     return joined([motion, limbs.with_feet(settling, *limbs.feet_of(last))])
@@ -127,7 +128,7 @@ def _spin(pair: Motion) -> ndarray:
 def _sway(frames: int, random: np.random.Generator) -> ndarray:
     margin = 4 * _SWAY_FRAMES
     noise = signals.smooth(random.standard_normal((frames + 2 * margin, len(_SWAYING), 3)), _SWAY_FRAMES)
-    rising = limbs.eased(np.arange(frames) / FPS)[:, None, None]
+    rising = smoothstep(np.arange(frames) / FPS)[:, None, None]
     return noise[margin:-margin] / noise[margin:-margin].std() * rising * np.radians(_SWAY_DEGREES)[:, None]
 
 
@@ -145,7 +146,7 @@ def followed(before: Motion, after: Motion, blend_frames: int) -> Motion:
     """
     after = _placed_after(before, after)
     shares = np.minimum(np.arange(after.frames) / min(blend_frames, after.frames - 1), 1)
-    fading = 1 - limbs.eased(shares)
+    fading = 1 - smoothstep(shares)
     coasting = blend_frames * shares * (1 - shares) ** 3
 
     def carried(old: ndarray, new: ndarray) -> ndarray:
@@ -161,7 +162,7 @@ def followed(before: Motion, after: Motion, blend_frames: int) -> Motion:
     new_ankles, new_feet = limbs.feet_of(after)
     ankles = carried(old_ankles, new_ankles)
     strides = quat.length((old_ankles[-1] - new_ankles[0]) * GROUND)
-    lifts = _STEP_HEIGHT * limbs.eased(strides / _STEP_METRES / 2 - 0.5)
+    lifts = _STEP_HEIGHT * smoothstep(strides / _STEP_METRES / 2 - 0.5)
     ankles[..., 1] += np.multiply.outer(np.sin(np.pi * shares) ** 2, lifts)
     turned_back = quat.multiply(quat.multiply(old_feet[-1], quat.inverse(new_feet[0])), new_feet)
     feet = quat.slerp(new_feet, turned_back, fading[:, None])

@@ -6,6 +6,7 @@ from numpy import ndarray
 from omnimotion_motion import kinematics, signals
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.motion import Motion
+from omnimotion_motion.signals import smoothstep
 from omnimotion_motion.skeleton import BODY_JOINT_COUNT, OFFSETS, both
 
 HIPS, KNEES, ANKLES = both("hip"), both("knee"), both("ankle")
@@ -27,12 +28,6 @@ _COLLAR_ONSET = 6
 """How sharply it starts to rise there, for each radian."""
 
 
-def eased(shares: ndarray) -> ndarray:
-    """From 0 to 1 with no jolt at either end."""
-    clipped = np.clip(shares, 0, 1)
-    return clipped * clipped * (3 - 2 * clipped)
-
-
 def collar_rotations(upper_arms: ndarray, outwards: int) -> ndarray:
     """A collar's local rotations (..., 4), for its upper arm's unit directions (..., 3) in the chest's frame."""
     elevation = np.arccos(np.clip(-upper_arms[..., 1], -1, 1))
@@ -49,7 +44,7 @@ def within_reach(motion: Motion, ankles: ndarray) -> Motion:
     level = quat.length(legs[..., ::2])
     excess = legs[..., 1] - np.sqrt(np.maximum(_LEG_LENGTHS**2 - level**2, 0.01))
     # A leg bears weight if its foot is low, and its hip is from 0.3 to 0.5 m or more above that.
-    bearing = eased(2 - ankles[..., 1] / _BEARING_HEIGHT) * eased(legs[..., 1] / 0.2 - 1.5)
+    bearing = smoothstep(2 - ankles[..., 1] / _BEARING_HEIGHT) * smoothstep(legs[..., 1] / 0.2 - 1.5)
     sinking = signals.envelope(np.clip(excess * bearing, 0, _MOST_SINKING).max(1), _SINKING_FRAMES)
     return motion.posed(motion.local_rotations, motion.root_position - sinking[:, None] * quat.Y)
 

@@ -9,9 +9,10 @@ from omnimotion_motion import quaternions as quat
 from omnimotion_motion import transforms
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.motion import Motion
+from omnimotion_motion.signals import smoothstep
 from omnimotion_motion.skeleton import PARTS, SIDES
 from omnimotion_motion.timing import FPS
-from omnimotion_training.actions import editing, hands, keying, keys, limbs, warping
+from omnimotion_training.actions import editing, hands, keying, keys, warping
 from omnimotion_training.actions.catalogue import Catalogue
 from omnimotion_training.actions.library import Library
 from omnimotion_training.actions.schema import Example, Hands, Layer
@@ -184,7 +185,7 @@ def layered(base: Performance, upper: Performance, layer: Layer) -> Performance:
         clock = np.arange(frames)
         # The layer lets go on its way back to rest, or a runner's arms would hang at the sides for a moment.
         letting_go = (upper_end - clock) / min(_RELEASE_FRAMES, (upper_end - before) / 4 + 1)
-        shares = limbs.eased(np.minimum((clock - before + _LAYER_LEAD_FRAMES) / _LAYER_FRAMES, letting_go))
+        shares = smoothstep(np.minimum((clock - before + _LAYER_LEAD_FRAMES) / _LAYER_FRAMES, letting_go))
         end = min(max(upper_end, end or 0), frames - 1)
     return Performance(warping.layered(below, above, layer, shares), before, end, upper.times)
 

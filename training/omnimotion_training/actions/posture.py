@@ -7,6 +7,7 @@ import numpy as np
 from omnimotion_motion import kinematics, signals
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.motion import Motion
+from omnimotion_motion.signals import smoothstep
 from omnimotion_motion.skeleton import BODY_JOINT_COUNT, JOINT, OFFSETS, both
 from omnimotion_training.actions import limbs
 
@@ -35,7 +36,7 @@ def with_moving_collars(motion: Motion) -> Motion:
     # A straight arm goes along with its shoulder, since holding its hand back would snap the elbow.
     reach = quat.length(positions[:, _WRISTS] - positions[:, _SHOULDERS])
     arm_lengths = quat.length(OFFSETS[[_ELBOWS, _WRISTS]]).sum(0)
-    straight = limbs.eased((reach / arm_lengths - _STRAIGHT_REACH) / _STRAIGHT_RAMP)[..., None]
+    straight = smoothstep((reach / arm_lengths - _STRAIGHT_REACH) / _STRAIGHT_RAMP)[..., None]
     wrists = positions[:, _WRISTS] + straight * (moved - positions)[:, _WRISTS]
     chain = np.stack([moved[:, pair] for pair in (_SHOULDERS, _ELBOWS, _WRISTS)])
     hinges = quat.unit(quat.cross(chain[1] - chain[0], chain[2] - chain[1]))
@@ -57,10 +58,10 @@ def with_straighter_knees(motion: Motion) -> Motion:
     lengths = quat.length(thighs) + quat.length(shins)
     gains = lengths * (np.cos(np.interp(bends, _BENDS, _MENDED_BENDS) / 2) - np.cos(bends / 2))
     straighter = np.take_along_axis(gains, bends.argmin(1)[:, None], 1)[:, 0]
-    upright = limbs.eased((positions[:, 0, 1] - positions[:, limbs.ANKLES, 1].min(1) - _UPRIGHT_METRES) / _UPRIGHT_RAMP)
+    upright = smoothstep((positions[:, 0, 1] - positions[:, limbs.ANKLES, 1].min(1) - _UPRIGHT_METRES) / _UPRIGHT_RAMP)
     rise = signals.smooth(straighter * upright, _RISE_SIGMA_FRAMES)
     ankles, feet = limbs.feet_of(motion)
     # A foot in the air goes up with the body.
-    ankles[..., 1] += rise[:, None] * limbs.eased(ankles[..., 1] / _LIFTED_METRES - 1)
+    ankles[..., 1] += rise[:, None] * smoothstep(ankles[..., 1] / _LIFTED_METRES - 1)
     raised = motion.posed(motion.local_rotations, motion.root_position + rise[:, None] * quat.Y)
     return limbs.with_feet(raised, ankles, feet)

@@ -8,6 +8,7 @@ from numpy import ndarray
 from omnimotion_motion import kinematics, signals, transforms
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.motion import Motion
+from omnimotion_motion.signals import smoothstep
 from omnimotion_motion.skeleton import BODY_JOINT_COUNT, JOINT, PARTS
 from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import GROUND
@@ -96,7 +97,7 @@ def on_seat(motion: Motion, seat_metres: float) -> Motion:
     heights = motion.root_position[:, 1]
     seated_height = float(np.percentile(heights, _SEATED_PERCENTILE))
     lowered = (_STANDING_PELVIS - heights) / (_STANDING_PELVIS - seated_height)
-    seated = signals.smooth(limbs.eased(lowered), _SEAT_SIGMA_FRAMES)
+    seated = signals.smooth(smoothstep(lowered), _SEAT_SIGMA_FRAMES)
     wanted = seat_metres + PELVIS_ABOVE_SEAT
     ankles, feet = limbs.feet_of(motion)
     rung = max(wanted - _HIGHEST_FLAT_FOOTED, 0)

@@ -7,8 +7,9 @@ from omnimotion_motion import features, signals
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.features import COLUMNS
 from omnimotion_motion.goals import Goals
+from omnimotion_motion.signals import smoothstep
 from omnimotion_motion.skeleton import BODY_JOINT_COUNT, JOINT, PARTS, SIDES, both
-from omnimotion_training.actions import hands, limbs, warping
+from omnimotion_training.actions import hands, warping
 from omnimotion_training.data.goal_patterns import Pattern
 
 _STICK_SIGMA_FRAMES = (5, 12)
@@ -97,7 +98,7 @@ class GamePattern(Pattern):
     def _eased(self, frames: ndarray) -> ndarray:
         """(frames,): 1 in a span, and 0 from a little way outside it."""
         clock = np.arange(len(self.clip))
-        return limbs.eased(1 + np.minimum(clock - frames[0], frames[-1] - clock) / _EASING_FRAMES)
+        return smoothstep(1 + np.minimum(clock - frames[0], frames[-1] - clock) / _EASING_FRAMES)
 
 
 _SHARES = {
