@@ -14,6 +14,7 @@ from omnimotion_backend.stores.datasets import Dataset
 from omnimotion_characters import formats
 
 LONG_TAKES = [(0.1, "bvh", 30), (4, "bvh", 30), (40, "bvh", 30), (40, "bvh", 120), (40, "npz", 120), (40, "glb", 30)]
+LONG_TAKES += [(40, "glb", 60), (40, "fbx", 30)]
 """Minutes, format and frame rate."""
 
 

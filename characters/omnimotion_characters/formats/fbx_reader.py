@@ -16,7 +16,7 @@ from numpy import ndarray
 from omnimotion_characters.formats import face_rigs, fbx_surfaces
 from omnimotion_characters.formats.fbx_binary import OUR_MARK, ROTATION_ORDERS
 from omnimotion_characters.formats.inputs import Input
-from omnimotion_characters.formats.limits import MAX_JOINT_FRAMES, check_timing
+from omnimotion_characters.formats.limits import MAX_JOINT_FRAMES, check_timing, thinning
 from omnimotion_characters.formats.scene_graph import ROTATION, SCALE, FbxNode, Graph
 from omnimotion_characters.retargeting.animation import Poses, Recording
 from omnimotion_motion import quaternions as quat
@@ -44,7 +44,8 @@ def read_takes(
     """The graph, its takes, those that we wrote last, the second at which each starts, and each one's named weights."""
     if not find_spec("ufbx"):
         raise OmniMotionError("reading FBX needs ufbx, which on Windows has wheels only up to Python 3.13")
-    command = [sys.executable, "-P", str(Path(__file__).with_name("fbx_worker.py")), str(MAX_JOINT_FRAMES), purpose]
+    arguments = (Path(__file__).with_name("fbx_worker.py"), purpose, MAX_JOINT_FRAMES, *thinning(file.wanted_fps))
+    command = [sys.executable, "-P", *map(str, arguments)]
     try:
         done = subprocess.run(command, input=file.content, capture_output=True, timeout=_MOST_SECONDS)
     except subprocess.TimeoutExpired as error:
@@ -73,7 +74,7 @@ def read_takes(
                 graph = replace(graph, unread_surfaces=f"its mesh is damaged or too large: {error}")
         # Blender names a take "Armature|walk".
         names = [name.rpartition("|")[2] for name in facts["takes"]]
-        takes = [(name, facts["fps"], stored[f"take{number}"]) for number, name in enumerate(names)]
+        takes = [(name, facts["rates"][number], stored[f"take{number}"]) for number, name in enumerate(names)]
         weights = {
             name: list(zip(facts["weight_names"][number], stored[f"weights{number}"], strict=True))
             for number, name in enumerate(names)

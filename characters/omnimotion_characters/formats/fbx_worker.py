@@ -5,6 +5,7 @@ It runs as a process of its own, so that a crash in the binding, which 0.0.5 has
 
 import io
 import json
+import math
 import os
 import sys
 from typing import Any
@@ -166,8 +167,10 @@ def _weight_curves(stack: _Held, nodes: dict[int, int]) -> dict[str, tuple[_Held
     return dict(list(curves.items())[:_MOST_WEIGHT_CURVES])
 
 
-def sample(content: bytes, most_keys: int, as_rig: bool) -> dict[str, Any]:
-    """As a rig, a file gives its meshes too, and only its first take."""
+def sample(
+    content: bytes, as_rig: bool, most_keys: int, most_whole_frames: float, thinned_fps: float
+) -> dict[str, Any]:
+    """As a rig, a file gives its meshes too, and only its first take. The last two are ``limits.thinning``'s."""
     loaded = ufbx.load_memory(
         content,
         ignore_geometry=not as_rig,
@@ -197,6 +200,7 @@ def sample(content: bytes, most_keys: int, as_rig: bool) -> dict[str, Any]:
     arrays = {"defaults": defaults}
     takes: list[str] = []
     starts: list[float] = []
+    rates: list[float] = []
     weight_names: list[list[str]] = []
     descriptions: list[str] = []
     for stack in scene.anim_stacks:
@@ -222,20 +226,23 @@ def sample(content: bytes, most_keys: int, as_rig: bool) -> dict[str, Any]:
         most_keys -= frames * (len(nodes) + len(curves) // 10)
         if most_keys < 0 or frames < 1:
             raise ValueError("its takes are over the limit of size")
-        transforms = np.tile(defaults, (frames, 1, 1))
+        is_long = frames > most_whole_frames
+        rate = min(fps, thinned_fps) if is_long else fps
+        frames = math.ceil(frames * (rate / fps))
+        times = [start + frame / rate for frame in range(frames)]
+        transforms = np.tile(defaults.astype(np.float32) if is_long else defaults, (frames, 1, 1))
         anim = stack.anim.raw
         for place in {span[0] for span in spans}:
-            transforms[:, place] = [
-                _flat(nodes[place].raw.evaluate_transform(anim, start + n / fps)) for n in range(frames)
-            ]
+            transforms[:, place] = [_flat(nodes[place].raw.evaluate_transform(anim, time)) for time in times]
         arrays[f"take{len(takes)}"] = transforms
         weights = np.zeros((len(curves), frames), np.float32)
         for row, (curve, whole) in enumerate(curves.values()):
-            weights[row] = [ufbx.evaluate_anim_value_real(curve.raw, start + n / fps) / whole for n in range(frames)]
+            weights[row] = [ufbx.evaluate_anim_value_real(curve.raw, time) / whole for time in times]
         arrays[f"weights{len(takes)}"] = weights
         weight_names.append(list(curves))
         takes.append(stack.name)
         starts.append(start)
+        rates.append(rate)
         description = _property(stack, "Description")
         descriptions.append(description.value_str if description else "")
         if as_rig:
@@ -250,6 +257,7 @@ def sample(content: bytes, most_keys: int, as_rig: bool) -> dict[str, Any]:
         "fps": fps,
         "takes": takes,
         "starts": starts,
+        "rates": rates,
         "weight_names": weight_names,
         "descriptions": descriptions,
         "compositions": _compositions(everything, nodes),
@@ -260,7 +268,7 @@ def sample(content: bytes, most_keys: int, as_rig: bool) -> dict[str, Any]:
 
 if __name__ == "__main__":
     try:
-        result = sample(sys.stdin.buffer.read(), int(sys.argv[1]), as_rig=sys.argv[2] == "rig")
+        result = sample(sys.stdin.buffer.read(), sys.argv[1] == "rig", int(sys.argv[2]), *map(float, sys.argv[3:]))
     except Exception as error:
         print(error, file=sys.stderr, flush=True)
         os._exit(1)

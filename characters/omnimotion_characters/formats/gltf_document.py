@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 import re
 import struct
 from collections.abc import Iterator
@@ -16,7 +17,7 @@ from numpy import ndarray
 
 from omnimotion_characters.formats import vrm_bones
 from omnimotion_characters.formats.inputs import Input
-from omnimotion_characters.formats.limits import MAX_JOINT_FRAMES, check_timing
+from omnimotion_characters.formats.limits import MAX_JOINT_FRAMES, check_timing, thinning
 from omnimotion_characters.formats.scene_graph import ROTATION, SCALE, TRANSLATION, Graph, decomposed, world_matrices
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.errors import OmniMotionError
@@ -205,8 +206,11 @@ class Document:
                 if (target := channel["target"]).get("node") in order and target["path"] in PATHS
             ]
 
-    def takes(self, order: dict[int, int], defaults: ndarray) -> Iterator[tuple[str, float, ndarray]]:
+    def takes(
+        self, order: dict[int, int], defaults: ndarray, wanted_fps: float | None = None
+    ) -> Iterator[tuple[str, float, ndarray]]:
         keys = 0
+        most_whole_frames, thinned_fps = thinning(wanted_fps)
         for animation, tracks in zip(self.json.get("animations", []), self.tracks(order), strict=True):
             if not tracks:
                 continue
@@ -217,10 +221,14 @@ class Document:
             frames = round((end - start) * fps) + 1
             check_timing(frames, fps, len(order))
             self._check_claim(keys := keys + frames * len(order), "keys")
+            is_long = frames > most_whole_frames
+            if is_long and fps > thinned_fps:
+                frames = math.ceil(frames * thinned_fps / fps)
+                fps = thinned_fps
             times = start + np.arange(frames) / fps
-            transforms = np.tile(defaults, (frames, 1, 1))
+            transforms = np.tile(defaults.astype(np.float32) if is_long else defaults, (frames, 1, 1))
             for (node, path, sampler), clock in zip(tracks, clocks, strict=True):
-                values = self.accessor(sampler["output"])
+                values = self.read_once(sampler["output"])
                 transforms[:, node, PATHS[path]] = sampled(clock, values, sampler.get("interpolation"), times)
             yield re.sub(r".*\|", "", str(animation.get("name", ""))), fps, transforms
 

@@ -17,7 +17,7 @@ def read(file: Input) -> list[Recording]:
         document = Document(file)
         order = document.skeleton_nodes()
         graph = document.graph(order)
-        recordings = graph.recordings(document.takes(order, graph.defaults), file.hints)
+        recordings = graph.recordings(document.takes(order, graph.defaults, file.wanted_fps), file.hints)
         recordings = face_rigs.with_faces(recordings, partial(gltf_faces.shape_weights, document))
         return own_clips.marked(recordings, document.json)
 

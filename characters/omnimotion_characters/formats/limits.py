@@ -1,5 +1,6 @@
 """How large a motion file may be."""
 
+import math
 import re
 
 from omnimotion_motion.errors import OmniMotionError
@@ -21,6 +22,14 @@ def frame_stride(frames: float, fps: float, wanted_fps: float | None) -> int:
     if wanted_fps is None or frames <= _LONG_TAKE_FRAMES:
         return 1
     return max(1, round(fps) // round(wanted_fps))
+
+
+def thinning(wanted_fps: float | None) -> tuple[float, float]:
+    """For curves, which can be sampled at any rate: the frames past which a take is thinned, and its rate at most.
+
+    A thinned take is kept in single precision, as its poses will be.
+    """
+    return (math.inf, math.inf) if wanted_fps is None else (_LONG_TAKE_FRAMES, wanted_fps)
 
 
 def check_fps(fps: float) -> None:

@@ -10,7 +10,7 @@ from omnimotion_characters.formats.inputs import Input
 from omnimotion_characters.retargeting import animation
 
 
-@pytest.mark.parametrize("ending", ["bvh", "npz"])
+@pytest.mark.parametrize("ending", ["bvh", "npz", "glb", "fbx"])
 def test_a_long_take_comes_out_as_it_would_if_read_whole(command, folder, monkeypatch, ending):
     path = folder / f"take.{ending}"
     built.walk().save(path, fps=120)
