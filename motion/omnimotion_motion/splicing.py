@@ -19,6 +19,12 @@ _SOFTER_SECONDS = (_INNER_SECONDS, 0.025, 0.04, 0.055)
 """More would make feet slide."""
 _EASING_SECONDS = 0.08
 """The one gives way to the other over about this long."""
+_BREADTHS = (1, 1.4, 1.9, 2.7, 3.8)
+"""How many times as long an edge may be eased over. The least that serves is taken."""
+_QUIET = 0.6
+"""The ``liveliness`` below which they may be. In a step or a dance, longer easing would drag the feet."""
+_EDGE_SHARE = 0.6
+"""Of the take's roughness. An edge's jerk adds up along a limb, while much of a take's is noise that cancels."""
 _JERK_WEIGHT = 12
 """Against acceleration. The take's own acceleration carries on for the root of this many frames."""
 _EDGE_EMPHASIS = 6
@@ -39,7 +45,9 @@ def frames_between(start: float, end: float, fps: float, frames: int) -> slice:
     return slice(first, max(first, stop))
 
 
-def eased(values: ndarray, span: slice, fps: float, inner_seconds: float = _INNER_SECONDS) -> ndarray:
+def eased(
+    values: ndarray, span: slice, fps: float, inner_seconds: float = _INNER_SECONDS, breadth: float = 1
+) -> ndarray:
     """(frames, ...) values whose span leaves and joins the frames around it with the least jerk. The rest is kept."""
     first, end = max(span.start - CONTEXT_FRAMES, 0), min(span.stop + CONTEXT_FRAMES, len(values))
     frames = np.arange(first, end)
@@ -49,12 +57,14 @@ def eased(values: ndarray, span: slice, fps: float, inner_seconds: float = _INNE
     from_edge = np.minimum(
         frames - span.start if span.start else np.inf, span.stop - 1 - frames if span.stop < len(values) else np.inf
     )
-    nearness = np.exp(-((np.broadcast_to(from_edge, len(frames)).clip(0) / (_EASING_SECONDS * fps)) ** 2))
-    reach = fps * (inner_seconds + (_EDGE_SECONDS - _INNER_SECONDS) * nearness)
-    weights = (1 + _JERK_WEIGHT / reach**2) / reach**4
+    nearness = np.exp(-((np.broadcast_to(from_edge, len(frames)).clip(0) / (breadth * _EASING_SECONDS * fps)) ** 2))
+    reach = fps * (inner_seconds + (breadth * _EDGE_SECONDS - _INNER_SECONDS) * nearness)
+    jerk_weight = _JERK_WEIGHT * breadth**2
+    weights = (1 + jerk_weight / reach**2) / reach**4
 
     second, third = (_differences(len(frames), order) for order in (2, 3))
-    jerk_weights = _JERK_WEIGHT * (1 + _EDGE_EMPHASIS * np.maximum(nearness[1:-2], nearness[2:-1]) ** 4)
+    at_edge = np.maximum(nearness[1:-2], nearness[2:-1]) ** 4
+    jerk_weights = jerk_weight * (1 + _EDGE_EMPHASIS * breadth**3 * at_edge)
     roughness = (second.T @ second + third.T @ scipy.sparse.diags_array(jerk_weights) @ third).tocsr()[free]
     flat = values[first:end].reshape(len(frames), -1).astype(float)
     system = roughness[:, free] + scipy.sparse.diags_array(weights[free])
@@ -69,18 +79,35 @@ def _differences(frames: int, order: int) -> "scipy.sparse.dia_array":
     return scipy.sparse.diags_array(list(stencil), offsets=range(order + 1), shape=(frames - order, frames))
 
 
-def _with_span_eased(motion: Motion, span: slice, inner_seconds: float) -> Motion:
+def _with_span_eased(motion: Motion, span: slice, inner_seconds: float, breadth: float = 1) -> Motion:
     rotations = motion.local_rotations.copy()
-    rotations[span] = quat.unit(eased(quat.continuous(rotations), span, motion.fps, inner_seconds)[span])
-    root = eased(motion.root_position, span, motion.fps, inner_seconds)
+    rotations[span] = quat.unit(eased(quat.continuous(rotations), span, motion.fps, inner_seconds, breadth)[span])
+    root = eased(motion.root_position, span, motion.fps, inner_seconds, breadth)
     return replace(motion, local_rotations=rotations, root_position=root)
 
 
+def _with_edges_eased(motion: Motion, span: slice, inner_seconds: float, roughest: float) -> Motion:
+    """The further a span strays from where the take was heading, and the smoother the take, the longer that takes."""
+    edges = [edge for edge in (span.start, span.stop) if CONTEXT_FRAMES <= edge <= motion.frames - CONTEXT_FRAMES]
+    beyond = [
+        slice(edge - CONTEXT_FRAMES, edge) if edge == span.start else slice(edge, edge + CONTEXT_FRAMES)
+        for edge in edges
+    ]
+    is_quiet = roughest < math.inf and all(liveliness(motion[frames]) < _QUIET for frames in (span, *beyond))
+    for breadth in _BREADTHS if is_quiet else _BREADTHS[:1]:
+        smoothed = _with_span_eased(motion, span, inner_seconds, breadth)
+        worst = max((roughness(smoothed[edge - CONTEXT_FRAMES : edge + CONTEXT_FRAMES]) for edge in edges), default=0)
+        if worst <= _EDGE_SHARE * roughest:
+            break
+    return smoothed
+
+
 def roughness(motion: Motion) -> float:
-    """The mean third difference of the body's rotations."""
+    """The mean third difference of the body's quaternions plus the root's in metres, which shake it about alike."""
     if motion.frames <= CONTEXT_FRAMES:
         return math.inf
-    return float(quat.length(np.diff(quat.continuous(motion.local_rotations[:, :BODY_JOINT_COUNT]), 3, axis=0)).mean())
+    channels = quat.continuous(motion.local_rotations[:, :BODY_JOINT_COUNT]), motion.root_position
+    return float(sum(quat.length(np.diff(values, 3, axis=0)).mean() for values in channels))
 
 
 def ankle_heights(motion: Motion) -> ndarray:
@@ -122,13 +149,12 @@ def mended(motion: Motion, span: slice, highest_step: float, most_lowered: float
         roughest: The ``roughness`` to smooth the span down to. Keyed animation is smoother than a model's.
     """
     for inner_seconds in _SOFTER_SECONDS:
-        smoothed = _with_span_eased(motion, span, inner_seconds)
-        if not math.inf > roughness(smoothed[span]) > roughest:
+        if not math.inf > roughness(_with_span_eased(motion, span, inner_seconds)[span]) > roughest:
             break
-    motion = smoothed
+    motion = _with_edges_eased(motion, span, inner_seconds, roughest)
     drops = _excess_lift(motion, span, highest_step)
     if drops is not None and drops.max() <= most_lowered:
-        motion = _with_span_eased(_with_feet_lowered(motion, span, drops), span, inner_seconds)
+        motion = _with_edges_eased(_with_feet_lowered(motion, span, drops), span, inner_seconds, roughest)
         # Easing an edge gives a few millimetres back to a foot that is on its way up there.
         motion = _with_feet_lowered(motion, span, np.maximum(ankle_heights(motion[span]) - highest_step, 0))
     contacts = motion.contacts.copy()

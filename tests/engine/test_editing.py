@@ -60,3 +60,14 @@ def test_feet_that_are_high_on_purpose_stay_high(motion, most_lowered):
 def test_easing_leaves_a_steady_movement_as_it_is(span):
     values = np.outer(np.arange(30.0), [1, -2])
     assert splicing.eased(values, span, 60) == pytest.approx(values)
+
+
+@pytest.mark.parametrize("strayed", [0.02, 0.04])
+def test_a_span_that_strays_from_a_smooth_idle_joins_it_as_smoothly(strayed):
+    take = built.stand(90, lift=0.03 * np.sin(np.arange(90) / 6) - 0.03)
+    span = slice(27, 63)
+    root = take.root_position.copy()
+    root[span, 2] += strayed
+    mended = splicing.mended(replace(take, root_position=root), span, 1, 0, splicing.roughness(take))
+    assert max(jerk(mended)[edge - 3 : edge].mean() for edge in (span.start, span.stop)) < 1.3 * jerk(take).mean()
+    assert built.apart(mended[:27], take[:27]) == 0
