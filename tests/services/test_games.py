@@ -1,11 +1,17 @@
 """Cycles, a stick and a move set, across real processes."""
 
 import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
 
 import built
 import foreign
 import numpy as np
 import rigged
+from browser import chromium
 
 from omnimotion_characters.formats.scene_graph import world_matrices
 from omnimotion_engine import requests
@@ -67,3 +73,21 @@ def test_the_server_makes_a_move_set(client, command, folder):
     command("moveset", "set.toml", "--rig", "hero.glb", "--seed", 1, "-o", "moves.glb")
     assert json.loads((folder / "moves.json").read_text())["clips"]["walk"]["speed"] == 1
     assert foreign.split_glb((folder / "moves.glb").read_bytes())[0]["animations"][0]["name"] == "walk"
+
+
+def test_the_playable_example_follows_the_keyboard(client, system, program):
+    command = [sys.executable, Path(__file__).parents[2] / "examples/play/play.py", system.address]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | {"BROWSER": "true"}) as game:
+        try:
+            address = re.search(r"http://\S+/", game.stdout.readline())[0]
+            with chromium(program("chromium")) as browser:
+                page = browser.new_page()
+                page.goto(address)
+                for keys, place in ((["w"], r"x -?0\.\d m, z [2-9]"), (["d", "c"], r"x -[2-9]")):
+                    for key in keys:
+                        page.keyboard.down(key)
+                    page.locator("#status", has_text=re.compile(place)).wait_for(timeout=60_000)
+                    page.keyboard.up(keys[0])
+                assert re.fullmatch(r"x -\S+ m, z [2-9]\S+ m", page.inner_text("#status"))
+        finally:
+            game.terminate()
