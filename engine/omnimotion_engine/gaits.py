@@ -11,12 +11,13 @@ from omnimotion_engine.constraints import Constraints
 from omnimotion_engine.plan import Plan, Segment
 from omnimotion_engine.playback import Gait
 from omnimotion_engine.requests import shown
-from omnimotion_motion import laps, signals, strides, transforms
+from omnimotion_motion import feet, laps, signals, strides, transforms
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.aims import along
 from omnimotion_motion.cleanup import plant_feet
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.motion import Motion
+from omnimotion_motion.skeleton import BODY_JOINT_COUNT
 from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import ORIGIN
 
@@ -24,7 +25,7 @@ Perform = Callable[[Plan], Motion]
 
 TRAVELLING = 0.2
 """Metres a second. A slower motion is not a gait."""
-_SKETCH_FRAMES = 150
+_SKETCH_FRAMES = 120
 _SETTING_OFF_FRAMES = 15
 """A sketch may begin from standing, so its first frames say nothing of its pace."""
 _COMPASS_RADIANS = math.pi / 4
@@ -34,10 +35,13 @@ _SWAY_FRAMES = 8
 _STRAIGHT_RADIANS = 1.2
 """A loop that turns by more goes round a curve."""
 _COURSE_GOAL_FRAMES = 30
-_STRIDES_COMPARED = 2
+"""About a stride, so that the goals do not hold the pelvis from swaying."""
 _ATTEMPTS = 8
-"""A sketch may hold no clean stride. Further ones are drawn from the same seed."""
-_GOOD_FIT = 0.15
+"""A sketch may hold no whole stride. Further ones are drawn from the same seed."""
+_STRIDES_COMPARED = 3
+_GOOD_FIT = 0.25
+"""The first stride with a smaller misfit is taken, or else the best of so many."""
+_ON_FLOOR_METRES = 0.02
 _SHORTEST_STEP_FRAMES = 4
 _MOST_HURRY = 1.6
 """Strides are played at most so many times faster or slower than they were made, to fill a loop."""
@@ -104,7 +108,7 @@ def cycle(plan: Plan, gait: Gait, perform: Perform) -> Motion:
     attempts = []
     for attempt in range(_ATTEMPTS if velocity.any() else 0):
         sketch = _sketch(replace(plan, seed=(plan.seed + attempt * 2**32) % 2**64), _SKETCH_FRAMES, velocity)
-        if stride := _stride_in(_gait_in(perform(sketch)), velocity / math.sqrt(gait.size), gait.size):
+        if stride := _stride_in(_gait_in(perform(sketch)), velocity / math.sqrt(gait.size), gait.size, raw=plan.raw):
             attempts.append(stride)
             if stride.misfit < _GOOD_FIT or len(attempts) == _STRIDES_COMPARED:
                 break
@@ -112,23 +116,17 @@ def cycle(plan: Plan, gait: Gait, perform: Perform) -> Motion:
         prompt = shown(plan.timeline[0].text)
         raise OmniMotionError(f"cycle: {prompt} takes no whole stride; give a higher speed, or make it a loop")
     best = min(attempts, key=lambda stride: stride.misfit)
-    return _delivered(strides.looped(best.motion, best.shift, 1, raw=plan.raw), plan)
+    return _delivered(best.loop, plan)
 
 
 @dataclass(frozen=True)
 class _Stride:
-    motion: Motion
-    shift: ndarray
-    """How far it is to go."""
-
-    @property
-    def misfit(self) -> float:
-        """The share of that way which the legs must make up."""
-        own_shift = self.motion.root_position[-1] * transforms.GROUND
-        return float(quat.length(own_shift - self.shift) / quat.length(self.shift))
+    loop: Motion
+    misfit: float
+    """The share of its way that the legs had to make up, and of its time for which a foot is dragged or not down."""
 
 
-def _stride_in(motion: Motion, velocity: ndarray, size: float) -> _Stride | None:
+def _stride_in(motion: Motion, velocity: ndarray, size: float, *, raw: bool) -> _Stride | None:
     """Its best, timed for a velocity."""
     if (run := strides.best_run(motion, strides.strides_of(motion), 1)) is None:
         return None
@@ -137,7 +135,23 @@ def _stride_in(motion: Motion, velocity: ndarray, size: float) -> _Stride | None
     # Half way between keeping the model's timing and keeping its length of stride. Each step has whole frames.
     frames = math.sqrt(own_frames * metres / quat.length(velocity) * FPS)
     frames = 2 * max(round(frames / 2), _SHORTEST_STEP_FRAMES)
-    return _Stride(strides.cut(motion, run, frames), velocity * frames / FPS)
+    cut = strides.cut(motion, run, frames)
+    shift = velocity * frames / FPS
+    loop = strides.looped(cut, shift, 1, raw=raw)
+    # Planting moves the landings a little, so the planted stride is timed once more.
+    planted = laps.extended(loop, laps.lap_of(loop), frames)
+    if not raw and len(found := strides.strides_of(planted)):
+        loop = strides.looped(strides.cut(planted, found[-1:], frames), shift, 1)
+    made_up = quat.length(cut.root_position[-1] * transforms.GROUND - shift) / quat.length(shift)
+    return _Stride(loop, float(made_up) + (0 if raw else _faulty_footing(loop)))
+
+
+def _faulty_footing(loop: Motion) -> float:
+    """0 if each foot is down at the start of its half of a stride, and one is at rest whenever any is on the floor."""
+    down = loop.contacts.reshape(-1, 2, 2).any(2)
+    on_floor = feet.sole_heights(*loop.world_pose(BODY_JOINT_COUNT)).min((1, 2)) < _ON_FLOOR_METRES
+    dragged = on_floor & ~down.any(1)
+    return float(2 * dragged.mean() + (not down[0, 0]) + (not down[loop.frames // 2, 1]) / 4)
 
 
 def _straight_velocity(plan: Plan, perform: Perform) -> ndarray | None:

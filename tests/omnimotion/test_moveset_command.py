@@ -1,9 +1,13 @@
 import json
+import os
+import re
+import subprocess
 import zipfile
 
 import built
 import numpy as np
 import pytest
+from servers import eventually
 
 import omnimotion
 from omnimotion_engine.movesets import definition
@@ -79,3 +83,45 @@ def test_an_unknown_weapon_or_set_or_format_is_refused(refusal):
     assert "it has unarmed, sword" in refusal("moveset", "--weapon", "spoon", "-o", "moves.glb")
     assert "the sets are third-person" in refusal("moveset", "racing", "-o", "moves.glb")
     assert "hold several clips" in refusal("moveset", "-o", "moves.bvh")
+
+
+PLAYER = """extends SceneTree
+func _init():
+	var scene = load("res://moves.glb").instance()
+	get_root().add_child(scene)
+	var player = scene.get_node("AnimationPlayer")
+	var skeleton = scene.find_node("Skeleton")
+	var found = {}
+	for name in player.get_animation_list():
+		var clip = player.get_animation(name)
+		var places = []
+		player.play(name)
+		for share in [0, 0.5]:
+			player.seek(share * clip.length, true)
+			places.append(skeleton.get_bone_global_pose(skeleton.find_bone("pelvis")).origin)
+		found[name] = {"seconds": clip.length, "loop": clip.loop, "half_way": places[1].z - places[0].z}
+	print("found ", to_json(found))
+	quit()
+"""
+
+
+def test_godot_imports_a_set_and_plays_it(command, folder, program):
+    godot = [program("godot3-server"), "--path", folder]
+    (folder / "small.toml").write_text(SMALL)
+    command("moveset", "small.toml", "-o", "moves.glb", "--seed", 1)
+    (folder / "project.godot").touch()
+    (folder / "player.gd").write_text(PLAYER)
+    settings = {"HOME": str(folder.parent), "PATH": os.environ["PATH"]}
+    # This build of Godot hangs as its editor quits, so the editor is stopped once it has imported the file.
+    with subprocess.Popen([*godot, "--editor"], env=settings, stderr=subprocess.DEVNULL) as editor:
+        try:
+            eventually(lambda: any(path.stat().st_size for path in folder.glob(".import/moves.glb-*.md5")), 90)
+        finally:
+            editor.kill()
+    playing = subprocess.run([*godot, "-s", "player.gd"], env=settings, capture_output=True, text=True, timeout=30)
+    found = json.loads(re.search("found (.*)", playing.stdout)[1])
+    facts = json.loads((folder / "moves.json").read_text())["clips"]
+    assert {name: clip["loop"] for name, clip in found.items()} == {name: clip["loop"] for name, clip in facts.items()}
+    for name, clip in found.items():
+        assert clip["seconds"] == pytest.approx(facts[name]["seconds"], abs=1e-3)
+    assert found["walk_loop"]["half_way"] == pytest.approx(1.2 * facts["walk_loop"]["seconds"] / 2, abs=0.08)

@@ -20,6 +20,7 @@ _SPARE_SHARE = 0.5
 """A leg may use up so much of what it lacks of being straight. Then the body comes down instead."""
 DROP_FRAMES = 4
 """It does so over this many frames on each side."""
+_TOES_UP_RADIANS = 0.17
 _MOST_DROP = 0.08
 _NEAR_FLOOR = 0.06
 """A ball that is higher than this, in metres, has no print to keep to."""
@@ -27,14 +28,17 @@ _NEAR_FLOOR = 0.06
 
 def in_footprints(motion: Motion, rotations: ndarray, root: ndarray, rest: ndarray) -> tuple[ndarray, ndarray]:
     """Its world rotations, which are changed in place, and its root. ``rest`` has legs as long as ours."""
-    our_balls = motion.world_pose(BODY_JOINT_COUNT)[1][:, BALLS]
+    ours = motion.world_pose(BODY_JOINT_COUNT)[1]
     positions = kinematics.positions(rotations[:, :BODY_JOINT_COUNT], root, offsets(rest))
     # Its foot rolls over its own ball, which is as far outside ours as its hips are wider.
     wider = (rest[_HIPS] - rest[_HIPS].mean(0) - REST[_HIPS] + REST[_HIPS].mean(0)) * quat.X
-    behind = (rest[BALLS] - rest[ANKLES] - REST[BALLS] + REST[ANKLES]).mean(0) * quat.Z
+    longer = rest[BALLS] - rest[ANKLES] - REST[BALLS] + REST[ANKLES]
     higher = (rest[BALLS] - REST[BALLS]) * quat.Y
-    ankles = our_balls + higher + quat.rotate(rotations[:, ANKLES], wider + rest[ANKLES] - rest[BALLS])
-    root = root - quat.rotate(rotations[:, 0], behind) * (1 - quat.Y)
+    # With its toes up, a foot pivots at the ankle instead, as ours does.
+    pitches = np.arcsin(quat.rotate(rotations[:, ANKLES], quat.Z)[..., 1].clip(-1, 1))
+    rolled = quat.multiply(rotations[:, ANKLES], quat.about(quat.X, np.maximum(pitches - _TOES_UP_RADIANS, 0)))
+    ankles = ours[:, ANKLES] + higher + quat.rotate(rolled, wider - longer)
+    root = root - quat.rotate(rotations[:, 0], longer.mean(0) * quat.Z) * (1 - quat.Y)
     positions += (root - positions[:, 0])[:, None]
 
     present = quat.length(positions[:, _HIPS] - positions[:, ANKLES])
@@ -42,7 +46,7 @@ def in_footprints(motion: Motion, rotations: ndarray, root: ndarray, rest: ndarr
     longest = present + _SPARE_SHARE * np.maximum(straight - present, 0)
     legs = positions[:, _HIPS] - ankles
     highest = np.sqrt(np.maximum(longest**2 - quat.length(legs[..., ::2]) ** 2, (longest / 2) ** 2))
-    bearing = np.clip(2 - 2 * our_balls[..., 1] / _NEAR_FLOOR, 0, 1) * np.clip(4 * legs[..., 1] / straight - 1, 0, 1)
+    bearing = np.clip(2 - 2 * ours[:, BALLS, 1] / _NEAR_FLOOR, 0, 1) * np.clip(4 * legs[..., 1] / straight - 1, 0, 1)
     excess = np.minimum(np.maximum(legs[..., 1] - highest, 0) * bearing, _MOST_DROP)
     drop = signals.envelope(excess.max(1), max(round(DROP_FRAMES * motion.fps / FPS), 1))
     positions[..., 1] -= drop[:, None]

@@ -17,7 +17,16 @@ from omnimotion_motion import quaternions as quat
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.goals import Goals
 from omnimotion_motion.motion import Miss, Motion
-from omnimotion_motion.skeleton import JOINT_COUNT, OFFSETS, PARENTS, REST, both, nearest_among, offsets
+from omnimotion_motion.skeleton import (
+    BODY_JOINT_COUNT,
+    JOINT_COUNT,
+    OFFSETS,
+    PARENTS,
+    REST,
+    both,
+    nearest_among,
+    offsets,
+)
 from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import GROUND
 
@@ -35,6 +44,7 @@ Planting = Literal["whole", "matching", "legs", "footprints", "none"]
 """With ``legs`` the body keeps its course, so the pieces of a stream can be planted apart. With ``footprints`` each
 frame is planted alone, where our own feet are. ``matching`` does that for a whole clip, which is to join others."""
 _LAP_MARGIN_FRAMES = 12
+_HELD_METRES_A_SECOND = 0.1
 
 
 class Humanoid:
@@ -95,8 +105,10 @@ class Humanoid:
         """Its joints in its scene, in our order, with the feet planted and the goals met at its own proportions."""
         has_aims = motion.aims is not None and len(motion.aims)
         if planting in ("whole", "matching") and not has_aims and (lap := laps.closing_lap(motion)):
-            rotations, root = self._closed(motion, lap)
-        elif motion.fps == FPS or planting in ("none", "footprints", "matching"):
+            rotations, root = self._resting(motion, *self._closed(motion, lap))
+        elif planting == "matching":
+            rotations, root = self._resting(motion, *self._planted(motion, planting))
+        elif motion.fps == FPS or planting in ("none", "footprints"):
             rotations, root = self._planted(motion, planting)
         else:
             # Planting is tuned for one rate, so its corrections are found there and carried over.
@@ -115,6 +127,19 @@ class Humanoid:
         own = slice(_LAP_MARGIN_FRAMES, _LAP_MARGIN_FRAMES + motion.frames)
         closed = laps.closed(laps.joined_up(motion.posed(kinematics.to_local(rotations[own]), root[own]), lap))
         return kinematics.to_world(closed.local_rotations), closed.root_position
+
+    def _resting(self, motion: Motion, rotations: ndarray, root: ndarray) -> tuple[ndarray, ndarray]:
+        """Where a clip begins or ends held still, the pose is that frame's alone, and so the same in every clip."""
+        ends = [end for end, beside in ((0, 1), (-1, -2)) if motion.frames > 2 and _is_held(motion, end, beside)]
+        if not ends:
+            return rotations, root
+        goals = Goals.free(motion.frames)
+        for end in ends:
+            alone_rotations, alone_root = self._planted(motion[np.full(3, end)], "matching")
+            goals.poses[end] = kinematics.to_local(alone_rotations)[0]
+            goals.positions[end, 0] = alone_root[0]
+        rested = reaching.with_kept(motion.posed(kinematics.to_local(rotations), root), goals)
+        return kinematics.to_world(rested.local_rotations), rested.root_position
 
     def misses(self, motion: Motion, size: float) -> tuple[Miss, ...]:
         if motion.aims is None or not len(motion.aims):
@@ -166,6 +191,11 @@ class Humanoid:
             drift = signals.smooth((root - start) * GROUND, _DRIFT_SMOOTHING_SECONDS * FPS)
             root = root - drift * (quat.length(signals.steps(drift)).mean() * FPS > _IN_PLACE_METRES_A_SECOND)
         return self._bulk.cleared(rotations, root, freedom) if self._bulk else (rotations, root)
+
+
+def _is_held(motion: Motion, frame: int, beside: int) -> bool:
+    positions = motion[np.array([frame, beside])].world_pose(BODY_JOINT_COUNT)[1]
+    return bool(quat.length(positions[1] - positions[0]).max() * motion.fps < _HELD_METRES_A_SECOND)
 
 
 def _in_our_pose(rest: ndarray, aligned: ndarray, drivers: list[int], flesh: Flesh | None) -> ndarray:

@@ -10,13 +10,13 @@ from omnimotion_engine import planning, resting
 from omnimotion_engine.assets import Assets
 from omnimotion_engine.constraints import Constraints, Kept
 from omnimotion_engine.movesets import events
-from omnimotion_engine.movesets.definition import JUMP_PARTS, Move, moves_in
+from omnimotion_engine.movesets.definition import JUMP_PARTS, Event, Move, moves_in
 from omnimotion_engine.pipeline import Pipeline
 from omnimotion_engine.plan import Plan, Segment
 from omnimotion_motion import laps, signals, transforms
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.errors import OmniMotionError
-from omnimotion_motion.motion import Motion
+from omnimotion_motion.motion import Motion, joined
 from omnimotion_motion.skeleton import BODY_JOINT_COUNT, JOINT_COUNT
 from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import GROUND, ORIGIN, Placement
@@ -28,7 +28,9 @@ _STANCE_FRAMES = 4 * FPS
 """Long enough for a body that begins by standing to have taken up the stance."""
 _JOINING_FRAMES = 3
 """A transition shares so many frames with each of the clips that it joins, and so their velocities too."""
-_JUMP_ATTEMPTS = 6
+_ATTEMPTS = 5
+"""A jump that stays on the ground, or a fall that stays up, is drawn again."""
+_WIND_UP_FRAMES = 8
 _STILL_METRES = 0.003
 _LYING_FRAMES = 8
 """A fall ends so long after its joints last move by that much in a frame."""
@@ -40,6 +42,11 @@ class Clip:
     motion: Motion
     events: dict[str, int] = field(default_factory=dict)
     """Their frames."""
+
+    @property
+    def lacking(self) -> list[str]:
+        """The events that the set names for it, and that it does not show."""
+        return [event for event in self.move.events if event not in self.events]
 
 
 class Maker:
@@ -83,12 +90,16 @@ class Maker:
         sketches = run({name: self._stance_plan(name) for name, move in moves.items() if move.is_stance})
         self._stances = {name: resting.typical_pose(sketch) for name, sketch in sketches.items()}
         self._made = run({name: self._from_rest(name) for name, move in moves.items() if move.kind != "transition"})
-        jumps = [name for name, move in moves.items() if move.kind == "jump"]
-        for attempt in range(1, _JUMP_ATTEMPTS):
-            grounded = {name: self._from_rest(name) for name in jumps if not events.flight_of(self._made[name])}
-            self._made |= run({name: replace(plan, seed=plan.seed ^ attempt) for name, plan in grounded.items()})
+        for attempt in range(1, _ATTEMPTS):
+            failed = {name: self._from_rest(name) for name in self._made if self._lacks_an_event(name)}
+            self._made |= run({name: replace(plan, seed=plan.seed ^ attempt) for name, plan in failed.items()})
         self._made |= run({name: self._joining(name) for name, move in moves.items() if move.kind == "transition"})
         return {part: clip for name in moves for part, clip in self._clips(name).items()}
+
+    def _lacks_an_event(self, name: str) -> bool:
+        move = self._moves[name]
+        needed: tuple[Event, ...] = ("take_off",) if move.kind == "jump" else move.events
+        return any(events.frame_of(event, self._made[name]) is None for event in needed)
 
     def _stance_plan(self, name: str) -> Plan:
         plan = self.plans[name]
@@ -125,9 +136,17 @@ class Maker:
         if move.kind == "jump":
             return _jump_parts(name, move, motion)
         if move.kind == "fall" and move.seconds is None:
-            motion = _until_still(motion)
+            motion = _until_still(_without_waiting(motion))
         found = {str(event): events.frame_of(event, motion) for event in move.events}
         return {name: Clip(move, motion, {event: frame for event, frame in found.items() if frame is not None})}
+
+
+def _without_waiting(motion: Motion) -> Motion:
+    """It goes straight from its first pose into the action."""
+    first = max(resting.action_in(motion, motion[:1]).start - _WIND_UP_FRAMES, 0)
+    held = motion[np.zeros(_WIND_UP_FRAMES, int)]
+    action = laps.between(motion[first:], motion).apply(motion[first:])
+    return joined([held[:1], transforms.cross_faded(held, action)]) if first else motion
 
 
 def _until_still(motion: Motion) -> Motion:

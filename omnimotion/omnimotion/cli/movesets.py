@@ -1,5 +1,6 @@
 """``moveset``."""
 
+import sys
 import tempfile
 import zipfile
 from pathlib import Path
@@ -79,6 +80,9 @@ def moveset(
     maker = Maker(asked, assets)
     clips = maker.make(load_pipeline(model, device))
     writing.write(clips, maker.seed, output, character, asked.output)
+    for name, clip in clips.items():
+        for event in clip.lacking:
+            print(f"warning: {name} shows no {event}; change its text or its seed", file=sys.stderr)
     print(f"{output}: {len(clips)} clips, seed {maker.seed}; their facts are in {writing.facts_path(output)}")
 
 
