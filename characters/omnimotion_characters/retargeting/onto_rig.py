@@ -22,6 +22,7 @@ from omnimotion_motion.skeleton import (
     JOINT_COUNT,
     OFFSETS,
     PARENTS,
+    PARTS,
     REST,
     both,
     nearest_among,
@@ -126,6 +127,8 @@ class Humanoid:
         rotations, root = self._planted(around, "matching")
         own = slice(_LAP_MARGIN_FRAMES, _LAP_MARGIN_FRAMES + motion.frames)
         closed = laps.closed(laps.joined_up(motion.posed(kinematics.to_local(rotations[own]), root[own]), lap))
+        # A body that ends as it began may have spoken, or looked elsewhere.
+        closed.local_rotations[:, PARTS["face"]] = motion.local_rotations[:, PARTS["face"]]
         return kinematics.to_world(closed.local_rotations), closed.root_position
 
     def _resting(self, motion: Motion, rotations: ndarray, root: ndarray) -> tuple[ndarray, ndarray]:
