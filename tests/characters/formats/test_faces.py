@@ -48,7 +48,7 @@ def channels(path):
     return keys
 
 
-def avatar(folder, names, change=lambda document, mesh_node: None):
+def avatar(folder, names, change=lambda document, binary: binary):
     """The mannequin, with only some of its shapes, under other names."""
     built.stand(len(POSES)).with_face(POSES).save(folder / "source.glb")
     document, binary = foreign.split_glb((folder / "source.glb").read_bytes())
@@ -56,7 +56,7 @@ def avatar(folder, names, change=lambda document, mesh_node: None):
     mesh["primitives"][0]["targets"] = [mesh["primitives"][0]["targets"][SHAPE[shape]] for shape in names.values()]
     mesh["extras"]["targetNames"] = list(names)
     del document["animations"]
-    change(document, next(place for place, node in enumerate(document["nodes"]) if "mesh" in node))
+    binary = change(document, binary)
     (folder / "hero.bin").write_bytes(binary)
     buffers = [{"uri": "hero.bin", "byteLength": len(binary)}]
     (folder / "hero.gltf").write_text(json.dumps(document | {"buffers": buffers}))
@@ -123,7 +123,8 @@ def test_oculus_visemes_are_driven(talking, folder):
 def test_a_vrms_expressions_move_the_shapes_that_they_bind(talking, folder, version):
     presets = {"aa": "a", "ou": "u", "blink": "blink", "angry": "angry"}
 
-    def bind(document, node):
+    def bind(document, binary):
+        node = next(place for place, entry in enumerate(document["nodes"]) if "mesh" in entry)
         old = [
             {"presetName": name, "binds": [{"mesh": 0, "index": place, "weight": 50}, {"mesh": -1, "index": -1}]}
             for place, name in enumerate(presets.values())
@@ -137,6 +138,7 @@ def test_a_vrms_expressions_move_the_shapes_that_they_bind(talking, folder, vers
             {"VRMC_vrm": {"expressions": {"preset": new}}},
         ]
         document["extensions"] = both[version]
+        return binary
 
     names = {"m0": "jawOpen", "m1": "mouthPucker", "m2": "eyeBlinkLeft", "m3": "browDownLeft"}
     talking.save("talk.glb", rig=avatar(folder, names, bind))
@@ -161,12 +163,13 @@ def test_a_rig_with_only_bones_opens_its_jaw_and_turns_its_eyes(talking, folder)
 
 
 def test_a_jaw_bone_rests_where_a_shape_already_opens_its_skin(talking, folder):
-    def skin_the_head_to_the_jaw(document, node):
-        joints = document["skins"][0]["joints"]
-        joints[JOINT["head"]], joints[bones.JAW] = joints[bones.JAW], joints[JOINT["head"]]
+    def skin_the_chin_to_the_jaw(document, binary):
+        body = mannequin.load().mesh
+        on_chin = (body.joints == JOINT["head"]) & (body.positions[:, 1:2] < 1.54)
+        return binary.replace(body.joints.tobytes(), np.where(on_chin, bones.JAW, body.joints).astype("u1").tobytes())
 
     assert omnimotion.load_rig(avatar(folder, {"jawOpen": "jawOpen"})).joints_done_by_shapes == []
-    rig = omnimotion.load_rig(avatar(folder, {"jawOpen": "jawOpen"}, skin_the_head_to_the_jaw))
+    rig = omnimotion.load_rig(avatar(folder, {"jawOpen": "jawOpen"}, skin_the_chin_to_the_jaw))
     talking.save("talk.glb", rig=rig)
     talking.save("clip.glb", rig=rig, mesh=False)
     assert np.ptp(channels("talk.glb")["jaw"]["rotation"], axis=0).max() < 1e-4
