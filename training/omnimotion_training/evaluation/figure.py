@@ -122,11 +122,6 @@ class Figure:
         return quat.length((self.ankles[:, LEFT] - self.ankles[:, RIGHT]) * [1, 0, 1])
 
     @cached_property
-    def foot_speeds(self) -> ndarray:
-        """(frames, 2), of the balls of the feet over the ground."""
-        return quat.length(np.gradient(self._world[:, both("foot")], axis=0) * [1, 0, 1]) * FPS
-
-    @cached_property
     def airborne(self) -> ndarray:
         return (self.feet.min(1) > 0.06) & (self.pelvis > 0.96)
 

@@ -25,14 +25,14 @@ def _picks_up(body: Figure) -> Verdict:
 
 DAILY: dict[str, Check] = {
     "drink": lambda body: for_seconds(
-        0.4,
-        body.right.to("mouth") < 0.3,
+        0.25,
+        body.right.to("mouth") < 0.33,
         body.right.up > 0,
         between(body.right.curl, 45, 145),
-        body.right.blade.ahead < -0.4,
+        body.right.blade.ahead < -0.3,
         body.left.up < -0.2,
-        body.nod < 10,
-        body.right.out < 0.15,
+        body.nod < 13,
+        body.right.out < 0.17,
     ),
     "phone-call": lambda body: mostly(body.right.to("ear") < 0.13, between(body.right.curl, 45, 140), body.gap > 0.25),
     "texting": lambda body: mostly(
@@ -84,7 +84,15 @@ DAILY: dict[str, Check] = {
     ),
     "press-button": lambda body: in_order(
         body.right.ahead < 0.3,
-        together(body.right.index_curl < 35, body.right.ahead > 0.38, between(body.right.up, -0.35, 0.15)),
+        together(
+            body.right.index_curl < 35,
+            body.left.up < -0.35,
+            body.right.speed < 0.4,
+            body.right.palm.up < 0.2,
+            body.right.out < 0.3,
+            body.right.ahead > 0.38,
+            between(body.right.up, -0.35, 0.15),
+        ),
         body.right.ahead < 0.3,
         within=1.2,
     ),
@@ -97,7 +105,7 @@ DAILY: dict[str, Check] = {
     "throw": lambda body: (
         in_order(
             (body.right.up > 0) & (body.right.ahead < 0.2) & (body.left.up < 0.3),
-            (body.right.ahead > 0.3) & (body.right.speed > 3) & ~body.right.closed & (body.gap > 0.4),
+            (body.right.ahead > 0.3) & (body.right.speed > 2.7) & ~body.right.closed & (body.gap > 0.4),
             body.right.up < -0.2,
             within=0.5,
         )

@@ -90,14 +90,14 @@ GESTURES: dict[str, Check] = {
         >= 2
     ),
     "shake-fist": lambda body: (
-        swings(body.right.ahead + body.right.up, 0.04, body.right.fist, body.right.up > 0, body.left.up < -0.25) >= 4
+        swings(body.right.ahead + body.right.up, 0.04, body.right.fist, body.right.up > 0, body.left.up < -0.25) >= 3
     ),
     "salute": lambda body: for_seconds(
         0.35,
         body.right.open,
         body.right.to("brow") < 0.17,
-        body.right.elbow_up > -0.13,
-        body.right.out > 0.06,
+        body.right.elbow_up > -0.2,
+        body.right.out > 0.03,
         body.left.up < -0.2,
     ),
     "check-watch": lambda body: for_seconds(

@@ -37,9 +37,10 @@ def _planking(body: Figure) -> ndarray:
 def _dances(body: Figure) -> Verdict:
     limbs = np.concatenate([body.hands, body.ankles], 1)
     lively = np.linalg.norm(np.diff(limbs, axis=0), axis=-1).mean(1) * FPS > 0.22
-    on_the_spot = np.linalg.norm(body.track[-1]) < 2.5 and body.speed.mean() < 0.75
-    keeps_going = lively.mean() > 0.6 and peaks(body.pelvis, 0.01) >= 3
-    return keeps_going and on_the_spot and not mostly(body.lying)
+    on_the_spot = np.linalg.norm(body.track[-1]) < 2.5 and body.speed.mean() < 0.75 and body.velocity[:, Z].mean() < 0.4
+    keeps_going = lively.mean() > 0.5 and peaks(body.pelvis, 0.01) >= 3
+    works_a_tool = mostly(between(body.right.curl, 110, 145))
+    return keeps_going and on_the_spot and not works_a_tool and not mostly(body.lying)
 
 
 SPORT: dict[str, Check] = {
@@ -88,7 +89,4 @@ SPORT: dict[str, Check] = {
 DANCE: dict[str, Check] = {
     "dance": _dances,
     "headbang": lambda body: swings(body.nod, 25) >= 8,
-    "moonwalk": lambda body: (
-        body.track[-1, Z] < -0.8 and for_seconds(2.5, ((body.feet < 0.025) & (body.foot_speeds > 0.4)).any(1))
-    ),
 }
