@@ -90,7 +90,7 @@ GESTURES: dict[str, Check] = {
         >= 2
     ),
     "shake-fist": lambda body: (
-        swings(body.right.ahead + body.right.up, 0.04, body.right.fist, body.right.up > 0, body.left.up < -0.25) >= 3
+        swings(body.right.ahead + body.right.up, 0.02, body.right.fist, body.right.up > 0, body.left.up < -0.25) >= 3
     ),
     "salute": lambda body: for_seconds(
         0.35,
