@@ -109,6 +109,12 @@ class _Lines:
         at_a_joint = self.at_joint.sum(1) > 0
         leads_to_joint = rig_tree.summed_below(skeleton.parents, at_a_joint) > 1
         self.is_copy = at_a_joint & (leads_to_joint | ~np.isin(skeleton.parents, list(found.values())))
+        if skin:
+            # So is one beside a limb's bone that has no skin of its own.
+            parents = np.array(skeleton.parents)
+            bones = [found[joint] for joint in self.joints]
+            beside_bare = self.at_joint & (parents[:, None] == parents[bones]) & ~skin.skinned[bones]
+            self.is_copy |= skin.skinned & beside_bare[:, np.isin(self.joints, list(LIMB_BONES))].any(1)
 
     def nearest(self, node: int, lines: ndarray, inherited: int) -> int:
         """The joint of the best of these lines. A copy is presumed to be its joint's, and any other its parent's."""

@@ -42,7 +42,6 @@ _PATTERNS = {  # A role that is not here is looked for by its own name.
 _NEEDED = ("pelvis", "head", "hip", "knee", "ankle", "shoulder", "elbow", "wrist")
 _TRUNK = ("spine1", "spine2", "spine3", "neck")
 _MUCH_NEARER = 0.4
-_METACARPAL_RATIO = 1.2
 _LIMBS = {"wrist": ("shoulder", "elbow", 1.1), "ankle": ("hip", "knee", 1.0)}
 """By its end: a limb's upper and middle joints, and the usual ratio of their bones."""
 
@@ -110,12 +109,15 @@ def given_joints(skeleton: Skeleton, mapped: Mapping[str, str | None]) -> dict[s
     return skeleton.roles | {name: skeleton.names.index(theirs) for name, theirs in mapped.items() if theirs}
 
 
-def find_joints(skeleton: Skeleton, positions: ndarray, mapped: Mapping[str, str | None]) -> dict[str, int]:
+def find_joints(
+    skeleton: Skeleton, positions: ndarray, mapped: Mapping[str, str | None], skinned: ndarray | None = None
+) -> dict[str, int]:
     """Map our joints' names to the skeleton's joints. Optional ones that it lacks are left out.
 
     Args:
         positions: (frames, joints, 3), a few frames of its motion.
         mapped: What a mapping file says, which overrules everything else.
+        skinned: (joints,) bool, for a character.
     """
     given = given_joints(skeleton, mapped)
     skeleton = reconnected(skeleton, positions, central_named(skeleton, "hip|pelvis|spine|body|torso"))
@@ -160,9 +162,11 @@ def find_joints(skeleton: Skeleton, positions: ndarray, mapped: Mapping[str, str
     for side in SIDES:
         optional[f"{side}_eye_smplhf"] = _named(skeleton, "eye_smplhf", in_head, side)
         optional[f"{side}_foot"] = _named(skeleton, "foot", skeleton.below(found[f"{side}_ankle"]))
-        found |= _fingers(shape, found[f"{side}_wrist"], side) or shape_finder.fingers(
-            shape, found[f"{side}_wrist"], side
-        )
+        wrist = found[f"{side}_wrist"]
+        fingers = _fingers(shape, wrist, side)
+        if not fingers and skinned is not None:
+            fingers = shape_finder.skinned_fingers(shape, wrist, side, skinned)
+        found |= fingers or shape_finder.fingers(shape, wrist, side)
     found |= {name: candidates[0] for name, candidates in optional.items() if candidates} | given
     if needed := [name for name, theirs in mapped.items() if theirs is None and name.endswith(_NEEDED)]:
         raise OmniMotionError(f"the mapping leaves out {needed[0]}, which every humanoid must have")
@@ -234,10 +238,8 @@ def _fingers(shape: Shape, wrist: int, side: str) -> dict[str, int]:
         if not named:
             continue
         chain = [joint for joint in named if named[0] in skeleton.ancestry(joint)]
-        if finger != "thumb" and len(chain) > 3:
-            # A fourth joint is a tip, or a metacarpal: a first bone that starts nearer the wrist than it is long.
-            from_wrist, bone = shape.distance(wrist, chain[0]), shape.distance(*chain[:2])
-            chain = chain[1:] if from_wrist < bone * _METACARPAL_RATIO else chain
+        if finger != "thumb":
+            chain = shape_finder.without_metacarpal(shape, wrist, chain)
         if len(chain) > 1:
             found |= {f"{side}_{finger}{number}": joint for number, joint in enumerate(chain[:3], 1)}
     return found

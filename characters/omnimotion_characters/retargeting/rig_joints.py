@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_characters.retargeting import joint_finder, rig_tree
+from omnimotion_characters.retargeting import flat_hands, joint_finder, rig_tree
 from omnimotion_characters.retargeting.animation import Skeleton
 from omnimotion_characters.retargeting.skin import Skin
 from omnimotion_characters.retargeting.standing import Stance
@@ -49,29 +49,39 @@ def choose(
         return Choice(_by_true_side(found, skeleton, None), list(skeleton.parents))
     skeleton = replace(skeleton, roles=joint_finder.given_joints(skeleton, mapped))
     left_out = {name: None for name, theirs in mapped.items() if theirs is None}
+
+    def find(parents: list[int], kept: set[int], carried: Skin, by_name: bool) -> tuple[dict[int, int], bool]:
+        """Our joints with their nodes in one tree, and whether it has a back."""
+        part, nodes = rig_tree.part_of(skeleton, parents, kept, carried)
+        part = replace(part, roles=_landmarks(part, Stance(part, nodes, carried, up), by_name))
+        named = joint_finder.find_joints(part, positions[:, nodes], left_out, carried.skinned[nodes])
+        in_part = {JOINT[name]: joint for name, joint in named.items()}
+        if not {*_ENDS, "head"} <= skeleton.roles.keys():
+            _check_plausible(in_part, part, up)
+        return {ours: nodes[joint] for ours, joint in in_part.items()}, _has_back(in_part, part)
+
+    def chosen(found: dict[int, int], parents: list[int], carried: Skin) -> Choice:
+        flat_hands.check(skeleton, parents, found, carried)
+        return Choice(_by_true_side(found, skeleton, skin), parents)
+
     failures = []
     doubtful = []
     for by_name in (True, False):
         for parents, kept, carried in _trees(skeleton, skin, up):
-            part, nodes = rig_tree.part_of(skeleton, parents, kept, carried)
             try:
-                roles = _landmarks(part, Stance(part, nodes, carried, up), by_name)
-                named = joint_finder.find_joints(replace(part, roles=roles), positions[:, nodes], left_out)
-                in_part = {JOINT[name]: joint for name, joint in named.items()}
-                if not {*_ENDS, "head"} <= skeleton.roles.keys():
-                    _check_plausible(in_part, part, up)
+                found, has_back = find(parents, kept, carried, by_name)
+                chained = flat_hands.with_fingers_chained(skeleton, parents, found, carried)
+                if chained != parents:
+                    found, has_back = find(chained, kept, carried, by_name)
             except OmniMotionError as error:
                 failures.append(error)
                 continue
-            found = {ours: nodes[joint] for ours, joint in in_part.items()}
-            choice = Choice(_by_true_side(found, skeleton, skin), parents)
             skinned_trunk = [joint for joint in _TRUNK if joint in found and skin.skinned[found[joint]]]
-            has_back = _has_back(in_part, part)
             if has_back and JOINT["head"] in skinned_trunk and len(skinned_trunk) > 1:
-                return choice
-            doubtful.append(((has_back, len(skinned_trunk)), choice))
+                return chosen(found, chained, carried)
+            doubtful.append(((has_back, len(skinned_trunk)), (found, chained, carried)))
     if doubtful:  # Some characters have one bone for the whole trunk, or no skin on their heads' bones.
-        return max(doubtful, key=lambda scored: scored[0])[1]
+        return chosen(*max(doubtful, key=lambda scored: scored[0])[1])
     raise failures[0]
 
 
@@ -106,11 +116,12 @@ def _trees(skeleton: Skeleton, skin: Skin, up: ndarray) -> Iterator[tuple[list[i
         )
 
     # Some exporters flatten every bone.
-    distinct = {int(owners[node]) for node in needed}
+    spine = stance.with_bare_back(spine)
+    distinct = {int(owners[node]) for node in needed} | set(spine)
     parents = [own if own != node else skeleton.parents[node] for node, own in enumerate(owners.tolist())]
     for parent, node in pairwise([-1, *spine]):
         parents[node] = parent
-    bones = sorted({*np.flatnonzero(pooled.skinned).tolist(), pelvis})
+    bones = sorted({*np.flatnonzero(pooled.skinned).tolist(), *spine})
     yield (
         rig_tree.hung(parents, sorted(distinct - set(spine)), positions, pooled, bones, spine, stance.sides),
         distinct,

@@ -13,6 +13,9 @@ _TAIL_COST = 0.5
 """A bone usually starts at its parent's far end, but may start anywhere along it."""
 _HEAD_COST = 0.2
 """Of two bones that it lies along, its parent is the one that starts nearer."""
+_ABREAST_COST = 2.0
+_ABREAST_SHARE, _ABREAST_COSINE, _ABREAST_AREAS = 0.4, 0.8, 2.5
+"""Neighbours start level to within this share of their length, go this nearly one way, and have about as much skin."""
 _SAME_PLACE, _SAME_WAY = 0.002, 0.13
 """As shares of the skeleton's size: how near two bones start, and how near the middles of their skin are."""
 _CHOICES = 12
@@ -59,6 +62,14 @@ def gaps(positions: ndarray, skin: Skin, nodes: list[int], bones: list[int]) -> 
     return distances, quat.length(positions[nodes, None] - tails)
 
 
+def _abreast(positions: ndarray, skin: Skin, nodes: list[int], bones: list[int]) -> ndarray:
+    """(nodes, bones) bool: which lie side by side, as fingers do. They are nearer to each other than to the wrist."""
+    _, shares = nearest_on_segments(positions[nodes], positions[bones], 2 * skin.centres[bones] - positions[bones])
+    ways = quat.unit(skin.centres - positions)
+    alike = skin.node_areas[bones] < _ABREAST_AREAS * skin.node_areas[nodes, None]
+    return (np.abs(shares) < _ABREAST_SHARE) & (ways[nodes] @ ways[bones].T > _ABREAST_COSINE) & alike
+
+
 def originals(parents: Sequence[int], positions: ndarray, skin: Skin) -> ndarray:
     """For each node, the one with most skin below it of those that start where it does and go the same way."""
     bones = np.flatnonzero(skin.skinned)
@@ -93,10 +104,12 @@ def hung(
         return parents
     distances, from_tails = gaps(positions, skin, loose, hosts)
     costs = distances + _TAIL_COST * from_tails
+    from_heads = quat.length(positions[loose, None] - positions[hosts])
     if len(spine) > 1:
+        costs += _ABREAST_COST * from_heads * _abreast(positions, skin, loose, hosts)
         from_spine, _ = nearest_on_segments(positions[loose], positions[list(spine[:-1])], positions[list(spine[1:])])
         costs[:, [hosts.index(joint) for joint in spine[:-1]]] = (1 + _TAIL_COST) * from_spine
-    costs += _HEAD_COST * quat.length(positions[loose, None] - positions[hosts])
+    costs += _HEAD_COST * from_heads
     if sides is not None:
         costs[np.outer(sides[loose], sides[hosts]) < 0] = np.inf
 

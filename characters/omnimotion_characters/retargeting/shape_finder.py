@@ -1,5 +1,6 @@
 """Find a humanoid's limbs from the shape of its hierarchy, when its names say nothing."""
 
+from collections import Counter
 from itertools import combinations
 
 import numpy as np
@@ -17,6 +18,7 @@ _BENT_JOINT_COST, _STRAIGHT_JOINT_COST = 0.5, 0.15
 _TWIN_LOG_LENGTHS, _TWIN_JOINT_COUNTS = 0.12, 0.3
 """How unlike the two limbs of a pair may be."""
 _LONGEST_BRANCHES, _LONGEST_PAIRS = 12, 6
+_METACARPAL_RATIO = 1.2
 _LEAST_FACING = 0.02
 """How far toes and knees must point forward, as a share of a thigh, to tell the left from the right."""
 
@@ -148,6 +150,45 @@ def _head(shape: Shape, neck: int) -> int:
     path = shape.path(neck)
     fork = next((joint for joint in path if len(shape.skeleton.children[joint]) > 1), None)
     return fork if fork is not None else path[-2] if len(path) > 2 else path[-1]
+
+
+def without_metacarpal(shape: Shape, wrist: int, chain: list[int]) -> list[int]:
+    """A finger's fourth joint is a tip, or a metacarpal: a first bone that starts nearer the wrist than it is long."""
+    if len(chain) > 3 and shape.distance(wrist, chain[0]) < _METACARPAL_RATIO * shape.distance(*chain[:2]):
+        return chain[1:]
+    return chain
+
+
+def skinned_fingers(shape: Shape, wrist: int, side: str, skinned: ndarray) -> dict[str, int]:
+    """The fingers of a character's hand, which may be a mitten. The thumb is short, and points aside."""
+    skeleton = shape.skeleton
+    depth = len(skeleton.ancestry(wrist))
+    lines = [skeleton.ancestry(tip)[depth:] for tip in skeleton.below(wrist) if not skeleton.children[tip]]
+    lines = [line for line in lines if len(line) > 1]
+    uses = Counter(joint for line in lines for joint in line)
+    chains = [own for line in lines if len(own := [joint for joint in line if uses[joint] == 1]) > 1]
+    if not 2 <= len(chains) <= len(FINGERS) or sum(skinned[chain].any() for chain in chains) < 2:
+        return {}
+    at = shape.positions[0] - shape.positions[0, wrist]
+    furthest = max((at[chain[-1]] for chain in chains), key=quat.length)
+    along = quat.unit(furthest)
+
+    def like_a_finger(chain: list[int]) -> float:
+        knuckle = at[without_metacarpal(shape, wrist, chain)[0]]
+        return float(
+            (quat.unit(at[chain[-1]] - at[chain[0]]) + (knuckle + at[chain[-1]]) / quat.length(furthest)) @ along
+        )
+
+    thumb = min(chains, key=like_a_finger)
+    others = [without_metacarpal(shape, wrist, chain) for chain in chains if chain is not thumb]
+    to_thumb = at[thumb[-1]] - np.mean([at[chain[0]] for chain in others], 0)
+    across = to_thumb - along * (to_thumb @ along)
+    others.sort(key=lambda chain: -at[chain[0]] @ across)
+    return {
+        f"{side}_{finger}{number}": joint
+        for finger, chain in zip(FINGERS, [thumb, *others], strict=False)
+        for number, joint in enumerate(chain[:3], 1)
+    }
 
 
 def fingers(shape: Shape, wrist: int, side: str) -> dict[str, int]:

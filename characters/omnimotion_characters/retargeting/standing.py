@@ -28,6 +28,8 @@ _MIDDLE_OF_HEAD, _HIGHEST_HEAD_JOINT = 0.55, 0.6
 """From the shoulders to the crown. Hair and hats start higher."""
 _LEAST_FOOT = 0.004
 _DEEPEST_SPINE = 0.06
+_LEAST_SPINE, _WHOLE_SPINE = 4, 6
+"""Joints from the pelvis to the head: with a chest and a neck, and as ours has them."""
 
 
 class Stance:
@@ -125,6 +127,20 @@ class Stance:
                 chain.append(joint)
         return chain
 
+    def with_bare_back(self, spine: list[int]) -> list[int]:
+        """A short spine, with the bones below its chest that have no skin. Its back still bends at them."""
+        if not _LEAST_SPINE <= len(spine) < _WHOLE_SPINE:
+            return spine
+        heights = self._places[:, 1]
+        bare = ~self._skinned & (np.abs(self._places[:, 0]) < _CENTRAL / 4)
+        bare &= np.abs(self._places[:, 2] - self._places[spine[0], 2]) < _DEEPEST_SPINE / 2
+        bare &= (heights > heights[spine[0]]) & (heights < heights[spine[-3]])
+        joints = list(spine)
+        for joint in np.flatnonzero(bare).tolist():
+            if len(joints) < _WHOLE_SPINE and np.abs(heights[joints] - heights[joint]).min() > _SAME_PLACE:
+                joints.append(joint)
+        return sorted(joints, key=lambda joint: heights[joint])
+
     def _foot_direction(self, ankle: int) -> float:
         """How far the foot is in front of its ankle. Its skin may be on copies of its bones."""
         own = [ankle, *self._skeleton.below(ankle)]
@@ -186,8 +202,13 @@ class Stance:
         parents = self._skeleton.parents
         areas = self._skin.node_areas[self._nodes]
         moments = np.stack([summed_below(parents, areas * column) for column in self._centres.T], 1)
-        hand_areas = summed_below(parents, areas)[chains[:, 2], None]
-        hands = 2 * quat.length(moments[chains[:, 2]] / np.maximum(hand_areas, 1e-18) - wrists) * (hand_areas[:, 0] > 0)
+        areas_below = summed_below(parents, areas)
+        # The hand's skin may all be on a copy of the wrist.
+        together = quat.length(self._places[:, None] - self._places) < _SAME_PLACE / 4
+        copies = np.where(together, areas_below, -1).argmax(1)
+        bearers = np.where(areas_below > 0, range(len(areas)), copies)[chains[:, 2]]
+        hand_areas = areas_below[bearers, None]
+        hands = 2 * quat.length(moments[bearers] / np.maximum(hand_areas, 1e-18) - wrists) * (hand_areas[:, 0] > 0)
         costs += 0.6 * np.abs(np.log((hands / lengths + 0.05) / _HAND_TO_ARM))
         finger_counts = np.array([len(children) for children in self._skeleton.children])
         costs -= 0.7 * (finger_counts[chains[:, 2]] >= 3)

@@ -233,3 +233,55 @@ def test_a_body_like_ours_is_left_as_the_motion_has_it(folder):
     bones = played(rigged.mannequin(), built.walk(), slice(None)).bones
     for name in ("left_wrist", "right_elbow", "head"):
         assert quat.length(bones[name][:, :3, 3] - built.walk().joint_positions()[:, JOINT[name]]).max() < 0.04
+
+
+@pytest.mark.parametrize("seed", [801, 900])
+def test_copies_that_carry_a_bare_limbs_skin_go_with_that_limb(folder, seed):
+    """One has half of a twist bone's skin at the shoulder. The others have the whole arm's, and hang from nothing."""
+    plain, varied, factor, _ = rigged.vary(seed)
+    assert quat.length(played(varied).skin() / factor - played(plain).skin()).max() < 0.02
+
+
+def sample_character(path):
+    """A sample rig's bones and skin, to be changed and saved again."""
+    rig = omnimotion.load_rig(path)
+    skin = rig.skin
+    to_ours = quat.to_matrix(quat.inverse(rig.humanoid.to_scene)) / rig.humanoid.scale
+    keys = {node: f"x{node}" for node in range(len(rig.graph.names))} | {-1: None}
+    keys |= {node: NAMES[joint] for joint, node in rig.humanoid.found.items()}
+    return rigged.Character(
+        {keys[node]: keys[parent] for node, parent in enumerate(rig.graph.parents)},
+        {keys[node]: to_ours @ matrix[:3, 3] for node, matrix in enumerate(rig.graph.placed)},
+        skin.vertices @ to_ours.T,
+        skin.triangles,
+        {keys[node]: (skin.weights * (skin.nodes == node)).sum(1) for node in np.unique(skin.nodes)},
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "is_flat"),
+    [
+        ("rigs/mannequiny.glb", True),
+        ("rigs/cryptovoxels.vrm", False),
+        ("rigs/rpm_mixamo_names_blendshapes.glb", False),
+        ("fbx/maya_kenney_character.fbx", True),
+        ("fbx/motionbuilder_skinned_walk.fbx", True),
+    ],
+)
+def test_a_real_rig_without_its_names_or_its_tree_keeps_its_fingers_and_its_back(shared, folder, name, is_flat):
+    character = sample_character(shared / "samples" / name)
+    wanted = {key for key in character.parents if key in NAMES and "eye" not in key and key != "jaw"}
+    if is_flat:
+        rigged.flatten(character)
+    rigged.rename(character, "numbers", np.random.default_rng(1))
+    chosen = omnimotion.load_rig(character.save("rig.glb")).joints
+    assert {key: chosen.get(character.names[key]) for key in wanted} == {key: JOINT[key] for key in wanted}
+
+
+def test_flattened_fingers_that_their_skin_does_not_show_are_refused_until_mapped(shared, folder):
+    character = sample_character(shared / "samples/rigs/cryptovoxels.vrm")
+    rigged.flatten(character)
+    with pytest.raises(omnimotion.OmniMotionError, match="cannot tell which bones are its fingers"):
+        omnimotion.load_rig(character.save("rig.glb"))
+    (folder / "map.json").write_text(json.dumps({"joints": {key: key for key in character.parents if key in NAMES}}))
+    assert omnimotion.load_rig("rig.glb", mapping="map.json").joints["left_index2"] == JOINT["left_index2"]
