@@ -17,7 +17,7 @@ NEW_FRAMES = 30
 """Of each clip, after its history."""
 _NEW_PROMPT_FRAMES = 15
 """For so long after the words change, the frames that were sent still show the old ones."""
-_SMOOTHING_SECONDS = 0.04
+_SMOOTHING_SECONDS = 0.055
 _SWAY_FRAMES = 4
 """The pelvis is held to its course, but for what is quicker than this."""
 

@@ -6,7 +6,7 @@ from omnimotion_motion import transforms
 from omnimotion_motion.cleanup import Pins, plant_feet
 from omnimotion_motion.motion import Motion, joined
 
-FADE_FRAMES = 8
+FADE_FRAMES = 10
 _PLANTING_FADE_FRAMES = 4
 _REPLANTED_FRAMES = 45
 _RETURN_FRAMES = 10

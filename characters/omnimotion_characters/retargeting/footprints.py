@@ -1,7 +1,7 @@
 """Stand a body of other proportions in our own body's footprints.
 
-A foot's place depends on its own frame alone. So a live frame need not wait for the end of its step, a loop stays a
-loop, and clips that share a pose share it on the rig too.
+A foot's place follows from where ours is, and no error adds up. So a live frame need not wait for the end of its step, a
+loop stays a loop, and a clip keeps its speed.
 """
 
 import numpy as np
@@ -21,6 +21,8 @@ _SPARE_SHARE = 0.5
 DROP_FRAMES = 4
 """It does so over this many frames on each side."""
 _TOES_UP_RADIANS = 0.17
+_HOLDING_WEIGHT = 1e4
+"""Against a weight of 1 for following the foot."""
 _MOST_DROP = 0.08
 _NEAR_FLOOR = 0.06
 """A ball that is higher than this, in metres, has no print to keep to."""
@@ -37,7 +39,9 @@ def in_footprints(motion: Motion, rotations: ndarray, root: ndarray, rest: ndarr
     # With its toes up, a foot pivots at the ankle instead, as ours does.
     pitches = np.arcsin(quat.rotate(rotations[:, ANKLES], quat.Z)[..., 1].clip(-1, 1))
     rolled = quat.multiply(rotations[:, ANKLES], quat.about(quat.X, np.maximum(pitches - _TOES_UP_RADIANS, 0)))
-    ankles = ours[:, ANKLES] + higher + quat.rotate(rolled, wider - longer)
+    ankles = (
+        ours[:, ANKLES] + higher + _steady(quat.rotate(rolled, wider), motion.contacts) - quat.rotate(rolled, longer)
+    )
     root = root - quat.rotate(rotations[:, 0], longer.mean(0) * quat.Z) * (1 - quat.Y)
     positions += (root - positions[:, 0])[:, None]
 
@@ -58,3 +62,15 @@ def in_footprints(motion: Motion, rotations: ndarray, root: ndarray, rest: ndarr
     for pair, turn in zip((_HIPS, _KNEES), turns, strict=True):
         rotations[:, pair] = quat.multiply(turn, rotations[:, pair])
     return rotations, positions[:, 0]
+
+
+def _steady(sidesteps: ndarray, contacts: ndarray) -> ndarray:
+    """The feet's (frames, 2, 3) ways from ours, held while each is down, so that one that swivels does not slide."""
+    if len(sidesteps) < 3:
+        return sidesteps
+    down = contacts.reshape(-1, 2, 2).any(2)
+    held = down & np.roll(down, -1, 0)
+    sides = [
+        signals.smoothest(np.zeros(1), _HOLDING_WEIGHT * held[:, side], sidesteps[:, side], 1.0) for side in (0, 1)
+    ]
+    return np.stack(sides, 1).astype(np.float32)
