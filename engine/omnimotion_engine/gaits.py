@@ -148,7 +148,7 @@ def _stride_in(motion: Motion, velocity: ndarray, size: float, *, raw: bool) -> 
 
 def _faulty_footing(loop: Motion) -> float:
     """0 if each foot is down at the start of its half of a stride, and one is at rest whenever any is on the floor."""
-    down = loop.contacts.reshape(-1, 2, 2).any(2)
+    down = loop.contacts[:, ::2] | loop.contacts[:, 1::2]
     on_floor = feet.sole_heights(*loop.world_pose(BODY_JOINT_COUNT)).min((1, 2)) < _ON_FLOOR_METRES
     dragged = on_floor & ~down.any(1)
     return float(2 * dragged.mean() + (not down[0, 0]) + (not down[loop.frames // 2, 1]) / 4)

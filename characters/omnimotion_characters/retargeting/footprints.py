@@ -1,7 +1,7 @@
 """Stand a body of other proportions in our own body's footprints.
 
-A foot's place follows from where ours is, and no error adds up. So a live frame need not wait for the end of its step, a
-loop stays a loop, and a clip keeps its speed.
+A foot's place follows from where ours is, and no error adds up. So a live frame need not wait for the end of its step,
+a loop stays a loop, and a clip keeps its speed.
 """
 
 import numpy as np
