@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from omnimotion_backend.stores.takes import Split
-from omnimotion_engine.lengths import CLIP_FRAMES
+from omnimotion_engine import planning
 from omnimotion_engine.pipeline import Pipeline
-from omnimotion_engine.plan import Plan, Segment
 from omnimotion_motion.errors import OmniMotionError
+from omnimotion_proto.v1.request_pb2 import GenerateRequest
 from omnimotion_training.evaluation.checks import CHECKS, FAMILIES
 from omnimotion_training.evaluation.figure import Figure
 
@@ -66,7 +66,8 @@ def try_prompts(
 def _tried(pipeline: Pipeline, asked: Sequence[tuple[int, Prompt]]) -> Iterator[Trial]:
     accepted = []
     for seed, prompt in asked:
-        plan = Plan((Segment(prompt.text, CLIP_FRAMES),), seed)
+        # As a user's request is planned, which takes a clip's name apart into its words.
+        plan = planning.plan(GenerateRequest(text=prompt.text, seed=seed))
         try:
             pipeline.check(plan)
         except OmniMotionError:
