@@ -139,11 +139,20 @@ def _mmm_samples():
     return [(".xml", "<MotionFrame>".join([start, *frames[:3], end]).encode())]
 
 
+@cache
+def _walk_file():
+    WALK.save(path := Path(_scratch().name, "walk.npz"))
+    return path.read_bytes()
+
+
 class _Assets(Assets):
     """Whatever a request names is the same walk."""
 
     def _open_motion(self, name, where):
         return WALK
+
+    def _input(self, name, where):
+        return Input("walk.npz", _walk_file())
 
     def _open_sound(self, name, where):
         raise OmniMotionError("there is no such sound")

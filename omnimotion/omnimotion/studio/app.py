@@ -73,6 +73,7 @@ class Studio:
 
     def close(self) -> None:
         self._desk.cancel()
+        self._player.close()
 
     def _add_upload(self, gui: viser.GuiApi, kind: str) -> viser.GuiButtonHandle:
         button = gui.add_upload_button(kind.title(), color="gray", icon=viser.Icon.UPLOAD)

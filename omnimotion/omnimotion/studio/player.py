@@ -31,6 +31,7 @@ class Player:
         self._frame = 0
         self._began = 0.0
         self._held = False
+        self._closed = False
         self._heard = b""
         self._slider = gui.add_slider("Time", 0.0, 5.0, 0.01, 0.0)
         self._playing = gui.add_checkbox("Play", True)
@@ -45,6 +46,11 @@ class Player:
     @property
     def paused_at(self) -> float | None:
         return None if self._playing.value else round(self._frame / _FPS, 2)
+
+    def close(self) -> None:
+        """Stop for good, before the server does, as nothing can be sent after that."""
+        with self._changed:
+            self._closed = True
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -90,7 +96,7 @@ class Player:
 
     @property
     def _moving(self) -> bool:
-        return self._playing.value and not self._held and self._frames > 1
+        return self._playing.value and not (self._held or self._closed) and self._frames > 1
 
     def _go_to(self, frame: int, slide: bool = True) -> None:
         self._frame = min(frame, self._frames - 1)
