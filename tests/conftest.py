@@ -89,6 +89,20 @@ def program():
 
 
 @pytest.fixture(scope="session")
+def blender(program):
+    """Run a script in Blender, and return what it printed."""
+
+    def call(script, *arguments):
+        command = [program("blender"), "--background", "--factory-startup", "--python-exit-code", "1"]
+        # Blender takes the first Python on the path for its own.
+        plain_path = os.environ | {"PATH": os.defpath}
+        command += ["--python", script, "--", *arguments]
+        return subprocess.run(command, capture_output=True, text=True, check=True, env=plain_path).stdout
+
+    return call
+
+
+@pytest.fixture(scope="session")
 def gltf_problems(program):
     """The errors and warnings that the Khronos validator finds in a file."""
     validator = Path(sys.prefix) / "node_modules" / "gltf-validator"

@@ -1,7 +1,6 @@
 """A face in each kind of file, on the mannequin and on other people's characters."""
 
 import json
-import subprocess
 from pathlib import Path
 
 import built
@@ -91,7 +90,7 @@ def test_the_mannequins_shapes_do_what_their_names_say():
     assert (body.mesh.weights.sum(1) == 255).all()
 
 
-def test_ready_player_me_speaks_by_arkits_shapes_alone_and_blender_agrees(talking, shared, folder, program):
+def test_ready_player_me_speaks_by_arkits_shapes_alone_and_blender_agrees(talking, shared, folder, blender):
     for name in ("talk.glb", "talk.fbx"):
         talking.save(name, rig=shared / RPM)
     keys = channels("talk.glb")
@@ -105,8 +104,7 @@ def test_ready_player_me_speaks_by_arkits_shapes_alone_and_blender_agrees(talkin
     assert np.abs(bones.gaze(omnimotion.load("talk.glb").local_rotations)[-1] - [0, 0.3]).max() < 0.01
     assert np.abs(omnimotion.load("talk.fbx").face - POSES).max() < 1e-4
     script = Path(__file__).with_name("shapes_in_blender.py")
-    command = [program("blender"), "-b", "--python-exit-code", "1", "-P", script, "--", "talk.glb", "talk.fbx"]
-    printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    printed = blender(script, "talk.glb", "talk.fbx")
     for frames in json.loads(printed.partition("FOUND")[2].splitlines()[0]).values():
         assert np.abs(np.array([[frame[name] for name in FACE_SHAPES] for frame in frames]) - POSES).max() < 1e-3
 

@@ -1,7 +1,6 @@
 """What we write, as three.js in Chromium and as Blender play it."""
 
 import json
-import os
 import subprocess
 from pathlib import Path
 from urllib.parse import urlparse
@@ -148,13 +147,11 @@ def test_a_character_packed_with_meshopt_is_a_rig_and_a_take(in_three, folder, n
     assert gltf_problems("kick.glb") == gltf_problems("packed.glb")
 
 
-def assert_blender_agrees(rigs, program, record_property):
+def assert_blender_agrees(rigs, blender, record_property):
     """``rigs`` holds the rig for each file that is to be written. Returns what Blender found in each."""
     for name, rig in rigs.items():
         WALK.save(name, rig=rig)
-    command = [program("blender"), "--background", "--factory-startup", "--python", HERE / "skin_in_blender.py"]
-    # Blender takes the first Python on the path for its own.
-    subprocess.run([*command, "--", *rigs], capture_output=True, check=True, env=os.environ | {"PATH": os.defpath})
+    blender(HERE / "skin_in_blender.py", *rigs)
     found = {name: json.loads(Path(f"{name}.json").read_text()) for name in rigs}
     for name, rig in rigs.items():
         (moves,) = rig.moves(rig.clip(WALK, ""), slice(-1, None))
@@ -169,7 +166,7 @@ def assert_blender_agrees(rigs, program, record_property):
     return found
 
 
-def test_blender_plays_a_whole_character_through_fbx_and_back(folder, program, record_property):
+def test_blender_plays_a_whole_character_through_fbx_and_back(folder, blender, record_property):
     built.stand(3).save("first.fbx", rig=rigged.save_dressed("hero.glb"))
     from_fbx = omnimotion.load_rig("first.fbx")
     mirrored = rigged.tubes()
@@ -179,13 +176,13 @@ def test_blender_plays_a_whole_character_through_fbx_and_back(folder, program, r
     mirrored.add_bone("control", "master", (0.3, 0, 0.5))
     mirrored.armature = np.diag([-1.0, 1, 1])
     rigs = {"again.fbx": from_fbx, "back.glb": from_fbx, "mirrored.fbx": omnimotion.load_rig(mirrored.save("m.glb"))}
-    found = assert_blender_agrees(rigs, program, record_property)
+    found = assert_blender_agrees(rigs, blender, record_property)
     for name in ("again.fbx", "back.glb"):
         assert (found[name]["materials"], found[name]["images"], list(found[name]["shapes"])) == (1, 1, ["jawOpen"])
 
 
-def test_blender_plays_other_tools_fbx_characters(folder, program, shared, record_property):
+def test_blender_plays_other_tools_fbx_characters(folder, blender, shared, record_property):
     names = ("rigs/arnaud_maya", "fbx/maya_kenney_character", "fbx/motionbuilder_skinned_walk")
     rigs = {Path(name).name: omnimotion.load_rig(shared / f"samples/{name}.fbx") for name in names}
     outputs = {f"{name}.{ending}": rig for name, rig in rigs.items() for ending in ("fbx", "glb")}
-    assert_blender_agrees(outputs, program, record_property)
+    assert_blender_agrees(outputs, blender, record_property)

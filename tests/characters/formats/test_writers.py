@@ -1,5 +1,4 @@
 import json
-import os
 import struct
 import subprocess
 from pathlib import Path
@@ -104,14 +103,12 @@ def test_a_failed_write_leaves_the_old_file(folder, monkeypatch):
     assert load("walk.npz").frames == 120
 
 
-def test_blender_puts_every_joint_where_we_do(folder, program):
+def test_blender_puts_every_joint_where_we_do(folder, blender):
     motion, names = built.tumbling(frames=46), ["take.glb", "take.fbx", "take.bvh"]
     for name in names:
         motion.save(name)
     script = Path(__file__).with_name("in_blender.py")
-    command = [program("blender"), "--background", "--factory-startup", "--python", script, "--", *names]
-    # Blender takes the first Python on the path for its own.
-    printed = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PATH": os.defpath}).stdout
+    printed = blender(script, *names)
     for found in json.loads(printed.partition("FOUND")[2].partition("\n")[0]).values():
         assert found["seconds"] == pytest.approx(1.5, abs=1e-3)
         assert np.abs([found["joints"][name] for name in NAMES] - motion.joint_positions()[-1]).max() < 1e-3
