@@ -17,6 +17,7 @@ STORED = Path(__file__).parents[1] / "stored"
 
 def test_a_training_state_of_format_2_predicts_as_it_did_and_goes_on(tmp_path):
     record, tensors = run_state.load(STORED / "training-state-2")
+    assert record.fingerprint is None, "it would refuse the data that it was started with"
     model = build_model(record.config.network, record.statistics.space("compact"))
     learner = Learner(model, record.config.schedule)
     learner.restore(tensors)

@@ -23,8 +23,8 @@ class RunRecord(BaseModel):
     format_version: int = FORMAT_VERSION
     config: TrainConfig
     datasets: dict[str, float]
-    fingerprint: str
-    """Of the takes and captions that it draws from."""
+    fingerprint: str | None
+    """Of the takes and captions that it draws from, if that can still be compared."""
     statistics: Statistics
     started_from: dict[str, Any] | None = None
     """The training record of the model that it began with."""
@@ -55,6 +55,8 @@ def load(folder: Path) -> tuple[RunRecord, dict[str, Tensor]]:
         record.keeps_own_recipe = True
     if record.format_version < 3:
         tensors = {migrated_name(name): tensor for name, tensor in tensors.items()}
+        # It also covered examples that training no longer constructs, so the same data would not match it.
+        record.fingerprint = None
     return record, tensors
 
 

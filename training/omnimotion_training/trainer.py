@@ -71,10 +71,10 @@ class Trainer:
                 self._validation = self._corpus_of(datasets, "val")
         if saved is None:
             self._model, self._record = self._begun(datasets, model)
-        elif saved[0].fingerprint != self._corpus.fingerprint:
+        elif saved[0].fingerprint not in (None, self._corpus.fingerprint):
             raise OmniMotionError(f"cannot resume: the data sets have changed since; train --from {folder} instead")
         else:
-            self._record = saved[0].model_copy(update={"config": config})
+            self._record = saved[0].model_copy(update={"config": config, "fingerprint": self._corpus.fingerprint})
             self._model = build_model(config.network, self._record.statistics.space(config.network.features))
         starts = [period.start for period in self._record.periods]
         self._learner = Learner(self._model.to(device), config.schedule, starts, self._processes)
