@@ -120,6 +120,7 @@ def seed_of(request: GenerateRequest) -> int:
 
 def _check_form(request: GenerateRequest) -> None:
     """Refuse what is wrong whatever the request's files hold."""
+    spatial.refuse_unbuilt(request)
     if request.HasField("text") and request.timeline:
         raise OmniMotionError("give either text or a timeline, not both")
     for name, most in MAX_ENTRIES.items():

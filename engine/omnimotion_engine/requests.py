@@ -24,6 +24,7 @@ _MAX_FILE_BYTES = 2**25
 _KINDS = {
     FieldDescriptor.TYPE_STRING: "text",
     FieldDescriptor.TYPE_DOUBLE: "a number",
+    FieldDescriptor.TYPE_UINT32: f"a whole number from 0 to {2**32 - 1}",
     FieldDescriptor.TYPE_UINT64: f"a whole number from 0 to {2**64 - 1}",
     FieldDescriptor.TYPE_BOOL: "true or false",
 }
@@ -57,7 +58,7 @@ def read_batch(path: Path) -> dict[int, GenerateRequest]:
 
 def file_fields(request: GenerateRequest) -> list[tuple[Any, str]]:
     """Each field that names a file: the message that has it, and its name."""
-    fields: list[tuple[Any, str]] = [(request, "reference"), (request.output, "rig")]
+    fields: list[tuple[Any, str]] = [(request, "reference"), (request.output, "rig"), (request.scene, "file")]
     fields += [(cue, "audio") for cue in (*request.music, *request.speech)]
     fields += [(holder, "motion") for holder in (request.start, request.edit, *request.keep)]
     fields += [(request, "rest")] if request.rest != IDLE else []

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class GenerateRequest(_message.Message):
-    __slots__ = ("name", "seed", "text", "seconds", "timeline", "output", "music", "speech", "reference", "start", "path", "targets", "keep", "edit", "loop", "speed", "direction", "cycle", "rest", "turn", "moods")
+    __slots__ = ("name", "seed", "text", "seconds", "timeline", "output", "music", "speech", "reference", "start", "path", "targets", "keep", "edit", "loop", "speed", "direction", "cycle", "rest", "turn", "moods", "scene", "look", "hands")
     NAME_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
@@ -29,6 +29,9 @@ class GenerateRequest(_message.Message):
     REST_FIELD_NUMBER: _ClassVar[int]
     TURN_FIELD_NUMBER: _ClassVar[int]
     MOODS_FIELD_NUMBER: _ClassVar[int]
+    SCENE_FIELD_NUMBER: _ClassVar[int]
+    LOOK_FIELD_NUMBER: _ClassVar[int]
+    HANDS_FIELD_NUMBER: _ClassVar[int]
     name: str
     seed: int
     text: str
@@ -50,7 +53,58 @@ class GenerateRequest(_message.Message):
     rest: str
     turn: float
     moods: _containers.RepeatedCompositeFieldContainer[Mood]
-    def __init__(self, name: _Optional[str] = ..., seed: _Optional[int] = ..., text: _Optional[str] = ..., seconds: _Optional[float] = ..., timeline: _Optional[_Iterable[_Union[TimelineEntry, _Mapping]]] = ..., output: _Optional[_Union[Output, _Mapping]] = ..., music: _Optional[_Iterable[_Union[AudioCue, _Mapping]]] = ..., speech: _Optional[_Iterable[_Union[AudioCue, _Mapping]]] = ..., reference: _Optional[str] = ..., start: _Optional[_Union[Start, _Mapping]] = ..., path: _Optional[_Iterable[_Union[PathPoint, _Mapping]]] = ..., targets: _Optional[_Iterable[_Union[Target, _Mapping]]] = ..., keep: _Optional[_Iterable[_Union[Keep, _Mapping]]] = ..., edit: _Optional[_Union[Edit, _Mapping]] = ..., loop: _Optional[bool] = ..., speed: _Optional[float] = ..., direction: _Optional[float] = ..., cycle: _Optional[bool] = ..., rest: _Optional[str] = ..., turn: _Optional[float] = ..., moods: _Optional[_Iterable[_Union[Mood, _Mapping]]] = ...) -> None: ...
+    scene: Scene
+    look: _containers.RepeatedCompositeFieldContainer[Look]
+    hands: _containers.RepeatedCompositeFieldContainer[HandShape]
+    def __init__(self, name: _Optional[str] = ..., seed: _Optional[int] = ..., text: _Optional[str] = ..., seconds: _Optional[float] = ..., timeline: _Optional[_Iterable[_Union[TimelineEntry, _Mapping]]] = ..., output: _Optional[_Union[Output, _Mapping]] = ..., music: _Optional[_Iterable[_Union[AudioCue, _Mapping]]] = ..., speech: _Optional[_Iterable[_Union[AudioCue, _Mapping]]] = ..., reference: _Optional[str] = ..., start: _Optional[_Union[Start, _Mapping]] = ..., path: _Optional[_Iterable[_Union[PathPoint, _Mapping]]] = ..., targets: _Optional[_Iterable[_Union[Target, _Mapping]]] = ..., keep: _Optional[_Iterable[_Union[Keep, _Mapping]]] = ..., edit: _Optional[_Union[Edit, _Mapping]] = ..., loop: _Optional[bool] = ..., speed: _Optional[float] = ..., direction: _Optional[float] = ..., cycle: _Optional[bool] = ..., rest: _Optional[str] = ..., turn: _Optional[float] = ..., moods: _Optional[_Iterable[_Union[Mood, _Mapping]]] = ..., scene: _Optional[_Union[Scene, _Mapping]] = ..., look: _Optional[_Iterable[_Union[Look, _Mapping]]] = ..., hands: _Optional[_Iterable[_Union[HandShape, _Mapping]]] = ...) -> None: ...
+
+class Scene(_message.Message):
+    __slots__ = ("things", "file")
+    THINGS_FIELD_NUMBER: _ClassVar[int]
+    FILE_FIELD_NUMBER: _ClassVar[int]
+    things: _containers.RepeatedCompositeFieldContainer[Thing]
+    file: str
+    def __init__(self, things: _Optional[_Iterable[_Union[Thing, _Mapping]]] = ..., file: _Optional[str] = ...) -> None: ...
+
+class Thing(_message.Message):
+    __slots__ = ("name", "kind", "position", "size", "heading", "steps")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    POSITION_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    HEADING_FIELD_NUMBER: _ClassVar[int]
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    kind: str
+    position: _containers.RepeatedScalarFieldContainer[float]
+    size: _containers.RepeatedScalarFieldContainer[float]
+    heading: float
+    steps: int
+    def __init__(self, name: _Optional[str] = ..., kind: _Optional[str] = ..., position: _Optional[_Iterable[float]] = ..., size: _Optional[_Iterable[float]] = ..., heading: _Optional[float] = ..., steps: _Optional[int] = ...) -> None: ...
+
+class Look(_message.Message):
+    __slots__ = ("time", "until", "at", "position")
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    UNTIL_FIELD_NUMBER: _ClassVar[int]
+    AT_FIELD_NUMBER: _ClassVar[int]
+    POSITION_FIELD_NUMBER: _ClassVar[int]
+    time: float
+    until: float
+    at: str
+    position: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, time: _Optional[float] = ..., until: _Optional[float] = ..., at: _Optional[str] = ..., position: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class HandShape(_message.Message):
+    __slots__ = ("time", "until", "side", "shape")
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    UNTIL_FIELD_NUMBER: _ClassVar[int]
+    SIDE_FIELD_NUMBER: _ClassVar[int]
+    SHAPE_FIELD_NUMBER: _ClassVar[int]
+    time: float
+    until: float
+    side: str
+    shape: str
+    def __init__(self, time: _Optional[float] = ..., until: _Optional[float] = ..., side: _Optional[str] = ..., shape: _Optional[str] = ...) -> None: ...
 
 class Mood(_message.Message):
     __slots__ = ("time", "until", "mood", "strength")
@@ -95,16 +149,18 @@ class PathPoint(_message.Message):
     def __init__(self, time: _Optional[float] = ..., x: _Optional[float] = ..., z: _Optional[float] = ..., heading: _Optional[float] = ...) -> None: ...
 
 class Target(_message.Message):
-    __slots__ = ("time", "joint", "position", "rotation")
+    __slots__ = ("time", "joint", "position", "rotation", "until")
     TIME_FIELD_NUMBER: _ClassVar[int]
     JOINT_FIELD_NUMBER: _ClassVar[int]
     POSITION_FIELD_NUMBER: _ClassVar[int]
     ROTATION_FIELD_NUMBER: _ClassVar[int]
+    UNTIL_FIELD_NUMBER: _ClassVar[int]
     time: float
     joint: str
     position: _containers.RepeatedScalarFieldContainer[float]
     rotation: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, time: _Optional[float] = ..., joint: _Optional[str] = ..., position: _Optional[_Iterable[float]] = ..., rotation: _Optional[_Iterable[float]] = ...) -> None: ...
+    until: float
+    def __init__(self, time: _Optional[float] = ..., joint: _Optional[str] = ..., position: _Optional[_Iterable[float]] = ..., rotation: _Optional[_Iterable[float]] = ..., until: _Optional[float] = ...) -> None: ...
 
 class Keep(_message.Message):
     __slots__ = ("motion", "start", "end", "at", "parts")
@@ -131,12 +187,23 @@ class Edit(_message.Message):
     def __init__(self, motion: _Optional[str] = ..., start: _Optional[float] = ..., end: _Optional[float] = ...) -> None: ...
 
 class TimelineEntry(_message.Message):
-    __slots__ = ("text", "seconds")
+    __slots__ = ("text", "seconds", "to", "on", "hand", "onto", "place")
     TEXT_FIELD_NUMBER: _ClassVar[int]
     SECONDS_FIELD_NUMBER: _ClassVar[int]
+    TO_FIELD_NUMBER: _ClassVar[int]
+    ON_FIELD_NUMBER: _ClassVar[int]
+    WITH_FIELD_NUMBER: _ClassVar[int]
+    HAND_FIELD_NUMBER: _ClassVar[int]
+    ONTO_FIELD_NUMBER: _ClassVar[int]
+    PLACE_FIELD_NUMBER: _ClassVar[int]
     text: str
     seconds: float
-    def __init__(self, text: _Optional[str] = ..., seconds: _Optional[float] = ...) -> None: ...
+    to: str
+    on: str
+    hand: str
+    onto: str
+    place: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, text: _Optional[str] = ..., seconds: _Optional[float] = ..., to: _Optional[str] = ..., on: _Optional[str] = ..., hand: _Optional[str] = ..., onto: _Optional[str] = ..., place: _Optional[_Iterable[float]] = ..., **kwargs) -> None: ...
 
 class Output(_message.Message):
     __slots__ = ("format", "fps", "in_place", "raw", "rig", "no_mesh", "size")
