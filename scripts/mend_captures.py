@@ -12,9 +12,10 @@ import shutil
 from dataclasses import replace
 
 from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_motion import hands
 from omnimotion_motion.cleanup import plant_feet
 from omnimotion_motion.skeleton import JOINT, PARTS, SIDES
-from omnimotion_training.actions import hands, posture
+from omnimotion_training.actions import posture
 
 CAPTURES = ("cmu", "accad", "o3de", "100style", "reactidle", "rocketbox", "aistpp")
 HAND_SHAPES = {

@@ -2,11 +2,10 @@ import built
 import numpy as np
 import pytest
 
+from omnimotion_motion import hands, transforms
 from omnimotion_motion import quaternions as quat
-from omnimotion_motion import transforms
 from omnimotion_motion.skeleton import JOINT, PARTS
 from omnimotion_motion.transforms import Placement
-from omnimotion_training.actions import hands
 from omnimotion_training.evaluation.checks import CHECKS, FAMILIES
 from omnimotion_training.evaluation.figure import Figure
 

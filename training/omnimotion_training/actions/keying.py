@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 from numpy import ndarray
 
+from omnimotion_motion import hands, signals
 from omnimotion_motion import quaternions as quat
-from omnimotion_motion import signals
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.skeleton import BODY_JOINT_COUNT, JOINT, PARTS, SIDES, both
 from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import GROUND
-from omnimotion_training.actions import hands, legs, warping
+from omnimotion_training.actions import legs, warping
 from omnimotion_training.actions.arms import Arm
 from omnimotion_training.actions.keys import Score
 

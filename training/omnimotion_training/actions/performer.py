@@ -5,14 +5,14 @@ from functools import reduce
 
 import numpy as np
 
+from omnimotion_motion import hands, transforms
 from omnimotion_motion import quaternions as quat
-from omnimotion_motion import transforms
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.signals import smoothstep
 from omnimotion_motion.skeleton import PARTS, SIDES
 from omnimotion_motion.timing import FPS
-from omnimotion_training.actions import editing, hands, keying, keys, warping
+from omnimotion_training.actions import editing, keying, keys, warping
 from omnimotion_training.actions.catalogue import Catalogue
 from omnimotion_training.actions.library import Library
 from omnimotion_training.actions.schema import Example, Hands, Layer

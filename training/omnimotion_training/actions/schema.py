@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from omnimotion_training.actions.hands import SHAPES
+from omnimotion_motion.hands import SHAPES
 
 LEAST_WORDINGS = 20
 DIRECTIONS = {

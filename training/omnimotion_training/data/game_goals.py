@@ -3,13 +3,13 @@
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_motion import features, signals
+from omnimotion_motion import features, hands, signals
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.features import COLUMNS
 from omnimotion_motion.goals import Goals
 from omnimotion_motion.signals import smoothstep
 from omnimotion_motion.skeleton import BODY_JOINT_COUNT, JOINT, PARTS, SIDES, both
-from omnimotion_training.actions import hands, warping
+from omnimotion_training.actions import warping
 from omnimotion_training.data.goal_patterns import Pattern
 
 _STICK_SIGMA_FRAMES = (5, 12)
