@@ -243,10 +243,10 @@ def mixed(cues: tuple[Cue, ...], seconds: float, rate: int) -> ndarray:
     return track / max(1.0, float(np.abs(track).max(initial=0)))
 
 
-def as_wav(cues: tuple[Cue, ...], seconds: float) -> bytes:
-    """In one channel, for a preview."""
+def as_wav(cues: tuple[Cue, ...], seconds: float, rate: int = _PREVIEW_RATE) -> bytes:
+    """In one channel."""
     content = io.BytesIO()
     with wave.open(content, "wb") as file:
-        file.setparams((1, 2, _PREVIEW_RATE, 0, "NONE", ""))
-        file.writeframes((mixed(cues, seconds, _PREVIEW_RATE).mean(0) * 32767).astype(np.int16).tobytes())
+        file.setparams((1, 2, rate, 0, "NONE", ""))
+        file.writeframes((mixed(cues, seconds, rate).mean(0) * 32767).astype(np.int16).tobytes())
     return content.getvalue()

@@ -8,6 +8,7 @@ from pathlib import Path, PurePath
 
 import numpy as np
 
+from omnimotion_characters import scenery
 from omnimotion_characters.body.smplx_body import body_for
 from omnimotion_characters.formats.inputs import Input
 from omnimotion_characters.formats.inputs import blaming as blaming
@@ -21,6 +22,7 @@ from omnimotion_characters.retargeting.onto_rig import Planting
 from omnimotion_motion import files, laps
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.motion import Motion
+from omnimotion_motion.things import Scene
 from omnimotion_motion.transforms import resample
 
 # Modules load on first use, so that writing one format does not pay for the libraries of the others.
@@ -39,8 +41,8 @@ _SKELETAL = {
     ".bvh": "formats.bvh_writer",
 }
 """The formats that can hold any skeleton, whose writers take ``Tracks``."""
-_PICTURES = {".mp4": "rendering.video", ".png": "rendering.strip"}
-WRITERS = {**_SKELETAL, **_FACES, ".vrma": "formats.vrma", ".npz": "formats.npz", **_PICTURES}
+PICTURES = {".mp4": "rendering.video", ".png": "rendering.strip"}
+WRITERS = {**_SKELETAL, **_FACES, ".vrma": "formats.vrma", ".npz": "formats.npz", **PICTURES}
 CLIP_HOLDERS = (".glb", ".vrm", ".fbx")
 RIGS = {ending: READERS[ending] for ending in (".glb", ".gltf", ".vrm", ".fbx", ".bvh")}
 _LISTED_TAKES = 20
@@ -128,12 +130,12 @@ def check_format(path: Path, rig: Rig | None, *, mesh: bool = True, size: tuple[
     if (ending == ".vrm" and not is_vrm) or (ending == ".vrma" and rig and not is_vrm):
         others = ", or with no rig" * (ending == ".vrma")
         raise OmniMotionError(f"cannot write {path}: a {ending} is written only with a VRM as the rig{others}")
-    if not mesh and ending in (".vrm", *_PICTURES):
+    if not mesh and ending in (".vrm", *PICTURES):
         instead = "; a .vrma holds a VRM's clip alone" * (ending == ".vrm")
         raise OmniMotionError(f"cannot write {path} with no mesh{instead}")
     if size is not None:
-        if ending not in _PICTURES:
-            raise OmniMotionError(f"cannot write {path} at a size, which is for {' and '.join(_PICTURES)}")
+        if ending not in PICTURES:
+            raise OmniMotionError(f"cannot write {path} at a size, which is for {' and '.join(PICTURES)}")
         check_picture_size(size, in_pairs=ending == ".mp4")
 
 
@@ -147,11 +149,17 @@ def check_destination(
     files.check_writable(path)
 
 
-def _as_written(motion: Motion, fps: float | None, ending: str) -> Motion:
+def as_written(motion: Motion, fps: float | None, path: Path) -> Motion:
+    """At the file's frame rate. One that no file can hold is refused."""
+    if not (np.isfinite(motion.local_rotations).all() and np.isfinite(motion.root_position).all()):
+        raise OmniMotionError(f"cannot write {path}: the motion holds values that are not numbers")
+    check_timing(motion.frames, motion.fps)
+    if fps is not None:
+        check_timing(motion.frames * max(fps / motion.fps, 1), fps)
     if motion.lap is None:
         return motion if fps is None else resample(motion, fps)
     loop = laps.at_rate(motion, fps or motion.fps)
-    return laps.closed(loop) if ending in (*CLIP_HOLDERS, ".vrma") else loop
+    return laps.closed(loop) if path.suffix.lower() in (*CLIP_HOLDERS, ".vrma") else loop
 
 
 def save(
@@ -163,9 +171,11 @@ def save(
     mesh: bool = True,
     size: tuple[int, int] | None = None,
     on_progress: Callable[[float], None] | None = None,
+    scene: Scene | None = None,
 ) -> None:
-    """Write a motion as a clip with its file's name."""
-    save_clips({PurePath(path).stem: motion}, path, fps=fps, rig=rig, mesh=mesh, size=size, on_progress=on_progress)
+    """Write a motion as a clip with its file's name. A GLB, a VRM, an FBX or a picture holds its ``scene`` too."""
+    clips = {PurePath(path).stem: motion}
+    save_clips(clips, path, fps=fps, rig=rig, mesh=mesh, size=size, on_progress=on_progress, scene=scene)
 
 
 def save_clips(
@@ -178,10 +188,12 @@ def save_clips(
     size: tuple[int, int] | None = None,
     on_progress: Callable[[float], None] | None = None,
     matching: bool = False,
+    scene: Scene | None = None,
 ) -> None:
     """Write motions as named clips of one GLB, VRM or FBX file, whole or not at all.
 
-    With ``matching``, clips that share a pose or a speed share it on the rig too.
+    With ``matching``, clips that share a pose or a speed share it on the rig too. A ``scene`` is at the size of
+    our own body, and goes with the first clip.
     """
     path = Path(path)
     rig = rig if rig is None or isinstance(rig, Rig) else load_rig(rig)
@@ -190,21 +202,18 @@ def save_clips(
         cause = f"only {', '.join(CLIP_HOLDERS)} hold several clips" if clips else "there are no clips"
         raise OmniMotionError(f"cannot write {path}: {cause}")
     writer = importlib.import_module(_module_name(WRITERS, str(path), "write"))
-    ready = {}
-    for name, motion in clips.items():
-        if not (np.isfinite(motion.local_rotations).all() and np.isfinite(motion.root_position).all()):
-            raise OmniMotionError(f"cannot write {path}: the motion holds values that are not numbers")
-        check_timing(motion.frames, motion.fps)
-        if fps is not None:
-            check_timing(motion.frames * max(fps / motion.fps, 1), fps)
-        ready[name] = _as_written(motion, fps, path.suffix.lower())
+    ready = {name: as_written(motion, fps, path) for name, motion in clips.items()}
     first_name, first = next(iter(ready.items()))
     ending = path.suffix.lower()
+    pieces = scenery.pieces_of(scene) if scene else []
     with files.replacing(path) as scratch:
-        if ending in _PICTURES:
+        if ending in PICTURES:
             from omnimotion_characters.formats.portraits import figure_of
+            from omnimotion_characters.rendering.company import Company
 
-            writer.write(first, scratch, figure_of(rig, first) if rig else None, size, on_progress)
+            writer.write(
+                first, scratch, figure_of(rig, first) if rig else None, Company(pieces=pieces), size, on_progress
+            )
         elif ending == ".vrma":
             writer.write(first, first_name, rig, scratch)
         elif ending not in _SKELETAL:
@@ -217,4 +226,5 @@ def save_clips(
                 rig.clip(motion, name, planting, with_shapes=with_shapes) if rig else own_tracks(motion, name, body)
                 for name, motion in ready.items()
             ]
+            tracks[0] = tracks[0].among(pieces, rig.humanoid.scale if rig else 1)
             writer.write([replace(clip, with_mesh=mesh) for clip in tracks], scratch)

@@ -14,7 +14,12 @@ _TEXTURE_SLOTS = {"colour": "DiffuseColor", "normal": "NormalMap", "emission": "
 
 
 def add_meshes(
-    scene: Scene, surfaces: Sequence[Surface], models: Mapping[int, int], placed: ndarray, armature: ndarray
+    scene: Scene,
+    surfaces: Sequence[Surface],
+    models: Mapping[int, int],
+    placed: ndarray,
+    armature: ndarray,
+    textures: dict[bytes, int],
 ) -> list[list[tuple[str, int]]]:
     """Returns, for each mesh, the names and ids of its blend shapes' channels.
 
@@ -22,8 +27,8 @@ def add_meshes(
         models: The id of each node of the graph that is written.
         placed: (nodes, 4, 4), the graph at rest.
         armature: (4, 4), where the node that the bones hang from is then.
+        textures: The ids of the images that the file has so far.
     """
-    textures: dict[bytes, int] = {}
     used = dict.fromkeys(material for surface in surfaces for material in surface.materials)
     materials = {material: _add_material(scene, material, textures) for material in used}
     bind_pose = {model: placed[node] for node, model in models.items()}
@@ -42,6 +47,12 @@ def add_meshes(
         shapes.append(_add_shapes(scene, own, geometry))
     add_bind_pose(scene, bind_pose)
     return shapes
+
+
+def add_rigid_mesh(scene: Scene, surface: Surface, model: int) -> None:
+    scene.add("Geometry", "Geometry", surface.name, "Mesh", _geometry(surface), model)
+    for material in surface.materials:
+        scene.link(_add_material(scene, material, {}), model)
 
 
 def add_bind_pose(scene: Scene, bind_pose: Mapping[int, ndarray]) -> None:

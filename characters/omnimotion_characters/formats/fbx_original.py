@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from omnimotion_characters.formats import fbx_binary, fbx_takes
+from omnimotion_characters.formats import fbx_binary, fbx_scenery, fbx_takes
 from omnimotion_characters.formats.fbx_binary import File, Record, leaf
 from omnimotion_characters.formats.fbx_meshes import add_bind_pose
 from omnimotion_characters.formats.fbx_scene import SCENE_ROOT, Scene, definitions
@@ -88,7 +88,9 @@ class Original:
         named: list[Tracks] = []
         for clip in clips:
             named.append(replace(clip, name=unused_name(clip.name, self._taken | {other.name for other in named})))
-            fbx_takes.add_clip(scene, named[-1], self._targets, len(self._taken))
+            take = fbx_takes.add_take(scene, named[-1], len(self._taken))
+            fbx_takes.add_keys(take, named[-1], self._targets)
+            fbx_scenery.add_pieces(scene, clip.pieces, take, with_mesh=clip.with_mesh)
         first_bone = _with_properties(self._first_bone, fbx_takes.custom_properties(clips))
         active = [("ActiveAnimStackName", "KString", "", "", named[0].name)]
         takes = [leaf("Current", named[0].name), *map(fbx_takes.take, named), *self._takes]

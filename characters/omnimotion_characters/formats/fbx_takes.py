@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from omnimotion_characters.formats import face_rigs
-from omnimotion_characters.formats.fbx_binary import OUR_MARK, Record, Stamp, encoded, leaf, properties
+from omnimotion_characters.formats.fbx_binary import OUR_MARK, ROTATION_ORDERS, Record, Stamp, encoded, leaf, properties
 from omnimotion_characters.formats.fbx_scene import Scene
 from omnimotion_characters.formats.scene_graph import ROTATION, TRANSLATION, FbxNode
 from omnimotion_characters.formats.tracks import CONTACTS, Tracks
@@ -22,6 +22,7 @@ _KEY_VERSION = Record("KeyVer", encoded(4008))
 _KEY_FLAGS = Record("KeyAttrFlags", encoded(np.array([LINEAR], np.int32)))
 _KEY_TANGENTS = Record("KeyAttrDataFloat", encoded(np.zeros(4, np.float32)))
 _SAME_PLACE = 1e-4
+PLAIN_NODE = FbxNode(None, ROTATION_ORDERS[0], quat.IDENTITY, quat.IDENTITY, np.zeros(3), np.zeros(3))
 
 
 @dataclass(frozen=True)
@@ -92,14 +93,18 @@ def keyed_angles(rotations: ndarray, compositions: Sequence[FbxNode]) -> ndarray
     return degrees
 
 
-def add_clip(scene: Scene, clip: Tracks, targets: Targets, earlier_takes: int = 0) -> None:
-    """Key every bone, so that none is left in the pose of the file's defaults or of its last take."""
+def add_take(scene: Scene, clip: Tracks, earlier_takes: int = 0) -> "Layer":
+    """With a clip's name and length, and no keys yet."""
     ticks = _ticks(clip)
     edges = {"Start": 0, "Stop": ticks[-1]}
     span = [_time(kind + edge, tick) for kind in ("Local", "Reference") for edge, tick in edges.items()]
     mark = ("Description", "KString", "", "", f"{OUR_MARK}{earlier_takes}")
     stack = scene.add("AnimationStack", "AnimStack", clip.name, "", [properties([*span, mark])], None)
-    layer = _Layer(scene, scene.add("AnimationLayer", "AnimLayer", "BaseLayer", "", [], stack), ticks)
+    return Layer(scene, stack, ticks)
+
+
+def add_keys(layer: "Layer", clip: Tracks, targets: Targets) -> None:
+    """Key every bone, so that none is left in the pose of the file's defaults or of its last take."""
     columns = clip.columns
     angles = keyed_angles(clip.keys[..., ROTATION], [targets.compositions[node] for node in columns])
     rest_angles = keyed_angles(clip.rest[None, :, ROTATION], targets.compositions)
@@ -118,7 +123,7 @@ def add_clip(scene: Scene, clip: Tracks, targets: Targets, earlier_takes: int = 
     for channels in targets.shapes:
         for place, weights in clip.shape_curves([name for name, _ in channels]).items():
             layer.animate(channels[place][1], "DeformPercent", 100 * weights[:, None])
-    layer.close()
+    layer.flush()
 
 
 def _time(name: str, ticks: int) -> tuple[object, ...]:
@@ -129,12 +134,13 @@ def _ticks(tracks: Tracks) -> ndarray:
     return np.rint(np.arange(len(tracks.keys)) * (TICKS_A_SECOND / tracks.fps)).astype(np.int64)
 
 
-class _Layer:
+class Layer:
     """Gathers a clip's curves, and adds all those of one kind at once."""
 
-    def __init__(self, scene: Scene, number: int, ticks: ndarray) -> None:
+    def __init__(self, scene: Scene, stack: int, ticks: ndarray) -> None:
         self._scene = scene
-        self._number = number
+        self.stack = stack
+        self._number = scene.add("AnimationLayer", "AnimLayer", "BaseLayer", "", [], stack)
         self._ticks = ticks
         self._gathered: dict[tuple[str, int], list[tuple[int, ndarray]]] = {}
 
@@ -142,7 +148,7 @@ class _Layer:
         """``values`` are (frames, 3) for a transform, or (frames, 1) for a number. One row stands for every frame."""
         self._gathered.setdefault((slot, len(values)), []).append((owner, values))
 
-    def close(self) -> None:
+    def flush(self) -> None:
         for (slot, _), gathered in self._gathered.items():
             owners = np.array([owner for owner, _ in gathered], np.int64)
             curves = np.stack([values.T for _, values in gathered], 1, dtype=np.float32, casting="unsafe")
@@ -160,6 +166,7 @@ class _Layer:
             numbers = self._add_curves(curves.reshape(-1, curves.shape[2])).reshape(len(channels), -1)
             for channel, own in zip(channels, numbers, strict=True):
                 self._scene.link_many(own, nodes, channel)
+        self._gathered.clear()
 
     def _add_curves(self, curves: ndarray) -> ndarray:
         """From (curves, frames) values to their ids. One that does not change gets keys only at the clip's ends."""

@@ -15,8 +15,10 @@ from omnimotion_characters.formats.gltf_document import PATHS, Document, refusin
 from omnimotion_characters.formats.gltf_surfaces import shape_names
 from omnimotion_characters.formats.inputs import Input, blaming
 from omnimotion_characters.formats.scene_graph import ROTATION, TRANSLATION
+from omnimotion_characters.formats.surfaces import surface_of
 from omnimotion_characters.formats.tracks import CONTACTS, Tracks, unused_name
 from omnimotion_characters.retargeting.animation import similarity
+from omnimotion_characters.scenery import SetPiece
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion import signals
 from omnimotion_motion.skeleton import JOINT_COUNT, REST
@@ -25,8 +27,12 @@ _IMAGE_TYPES = {b"\x89PNG": "image/png", b"RIFF": "image/webp", b"\xabKTX": "ima
 
 
 def write(clips: Sequence[Tracks], path: Path) -> None:
+    built(clips).write(path)
+
+
+def built(clips: Sequence[Tracks]) -> Glb:
     tracks = clips[0]
-    with blaming(tracks.rig.name if tracks.rig else str(path)), refusing_damage():
+    with blaming(tracks.rig.name if tracks.rig else tracks.name), refusing_damage():
         character, nodes = tracks.once(_without_clips)
         glb = character.copy()
         if (
@@ -42,21 +48,27 @@ def write(clips: Sequence[Tracks], path: Path) -> None:
         for clip in clips:
             _animate(glb, clip if has_face else replace(clip, face=None), nodes)
         own_clips.put_first(glb.document, len(clips))
-    glb.write(path)
+    return glb
 
 
 def _is_gltf(rig: Input | None) -> bool:
     return rig is not None and PurePath(rig.name).suffix.lower() in (".glb", ".gltf", ".vrm")
 
 
+def to_gltf(tracks: Tracks) -> tuple[ndarray, float]:
+    """The turn and the scale from a clip's own space to that of its file."""
+    if _is_gltf(tracks.rig) and (tracks.with_mesh or tracks.parents.count(-1) == 1):
+        return quat.IDENTITY, 1
+    return quat.between(tracks.up.astype(float), quat.Y), tracks.metres
+
+
 def _without_clips(tracks: Tracks) -> tuple[Glb, list[int]]:
     """The file that the clips are added to, and its node for each of theirs."""
     if tracks.rig and _is_gltf(tracks.rig) and tracks.with_mesh:
         return whole_file(tracks.rig, tracks.places)
-    to_gltf = quat.between(tracks.up.astype(float), quat.Y)
-    glb = _skeleton(tracks, to_gltf)
+    glb = _skeleton(tracks)
     if tracks.graph and (surfaces := tracks.surfaces()):
-        glb_meshes.add_meshes(glb, surfaces, tracks.places, tracks.graph.placed, similarity(to_gltf, tracks.metres))
+        glb_meshes.add_meshes(glb, surfaces, tracks.places, tracks.graph.placed, similarity(*to_gltf(tracks)))
     elif tracks.with_mesh and not tracks.rig:
         glb.document["scenes"][0]["nodes"].append(_mannequin(glb, tracks))
     return glb, list(range(len(tracks.names)))
@@ -87,7 +99,7 @@ def whole_file(file: Input, places: list[int]) -> tuple[Glb, list[int]]:
     return glb, [order[place] for place in places]
 
 
-def _skeleton(tracks: Tracks, to_gltf: ndarray) -> Glb:
+def _skeleton(tracks: Tracks) -> Glb:
     glb = Glb()
     for name, rest in zip(tracks.labels(), tracks.rest, strict=True):
         glb.append("nodes", {"name": name, **_transform(rest)})
@@ -96,7 +108,8 @@ def _skeleton(tracks: Tracks, to_gltf: ndarray) -> Glb:
         (roots if parent < 0 else glb.document["nodes"][parent].setdefault("children", [])).append(node)
     # A clip for a glTF character must have that character's own paths to its bones.
     if not _is_gltf(tracks.rig) or len(roots) > 1:
-        top = {"name": "skeleton", "children": roots, "rotation": to_gltf.tolist(), "scale": [tracks.metres] * 3}
+        turn, scale = to_gltf(tracks)
+        top = {"name": "skeleton", "children": roots, "rotation": turn.tolist(), "scale": [scale] * 3}
         roots = [glb.append("nodes", top)]
     glb.append("skins", {"joints": list(range(len(tracks.names)))})
     glb.append("scenes", {"nodes": roots})
@@ -177,6 +190,12 @@ class Channels:
         self._channels.append({"sampler": len(self._samplers), "target": {"node": node, "path": path}})
         self._samplers.append({"input": self._clocks[len(keys)], "output": output})
 
+    def extend(self, animation: dict[str, Any]) -> None:
+        """Take the curves of another of the file's animations."""
+        first = len(self._samplers)
+        self._channels += [channel | {"sampler": first + channel["sampler"]} for channel in animation["channels"]]
+        self._samplers += animation["samplers"]
+
     def animation(self, name: str) -> dict[str, Any]:
         return {"name": name, "samplers": self._samplers, "channels": self._channels}
 
@@ -184,6 +203,20 @@ class Channels:
 def playable(rotations: ndarray) -> ndarray:
     """(frames, ..., 4) rotations that take the short way from each key to the next."""
     return quat.continuous(quat.unit(rotations)).clip(-1, 1)
+
+
+def add_pieces(glb: Glb, pieces: Sequence[SetPiece], channels: Channels, *, with_mesh: bool) -> None:
+    """With no mesh, only what moves is written, as an empty node."""
+    for piece in pieces:
+        if not (with_mesh or piece.moves):
+            continue
+        transform = {"translation": piece.positions, "rotation": playable(piece.rotations)}
+        node = {"name": piece.name, "extras": {"kind": piece.kind}}
+        mesh = {"mesh": glb_meshes.add_rigid_mesh(glb, surface_of(piece))} if with_mesh else {}
+        tops = glb.top_nodes()
+        tops.append(glb.append("nodes", node | mesh | {path: keys[0].tolist() for path, keys in transform.items()}))
+        for path, keys in transform.items() if piece.moves else ():
+            channels.add(tops[-1], path, keys)
 
 
 def _animate(glb: Glb, tracks: Tracks, nodes: list[int]) -> None:
@@ -208,5 +241,7 @@ def _animate(glb: Glb, tracks: Tracks, nodes: list[int]) -> None:
         channels.add(index, "rotation", rotations[:, columns[place]] if place in columns else rest_rotations[:, place])
     for index, weights in _shape_weights(glb, tracks):
         channels.add(index, "weights", weights)
+    pieces = [piece.in_space(*to_gltf(tracks)) for piece in tracks.pieces]
+    add_pieces(glb, pieces, channels, with_mesh=tracks.with_mesh)
     name = unused_name(tracks.name, {animation.get("name") for animation in glb.document.get("animations", [])})
     glb.append("animations", channels.animation(name) | _contact_marks(tracks))

@@ -2,6 +2,7 @@
 
 import json
 import struct
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from numpy import ndarray
 VERTICES, INDICES = 34962, 34963
 _COMPONENT_TYPES = {"uint8": 5121, "uint16": 5123, "uint32": 5125, "float32": 5126}
 _TYPES = {(): "SCALAR", (2,): "VEC2", (3,): "VEC3", (4,): "VEC4", (4, 4): "MAT4"}
-_GROWING = ("accessors", "bufferViews", "animations")
+_GROWING = ("accessors", "bufferViews", "animations", "meshes", "materials")
 
 
 class Glb:
@@ -21,9 +22,11 @@ class Glb:
         self._size = 0
 
     def copy(self) -> "Glb":
-        """One to which animations can be added, and whose nodes can be changed, leaving this one as it is."""
+        """One that can gain animations and meshes, and whose nodes can be changed, leaving this one as it is."""
         growing = {kind: list(self.document[kind]) for kind in _GROWING if kind in self.document}
-        copy = Glb(self.document | growing | {"nodes": [dict(node) for node in self.document["nodes"]]})
+        growing["nodes"] = [dict(node) for node in self.document["nodes"]]
+        growing |= {"scenes": deepcopy(self.document["scenes"])} if "scenes" in self.document else {}
+        copy = Glb(self.document | growing)
         copy._pieces = list(self._pieces)
         copy._size = self._size
         return copy
@@ -31,6 +34,18 @@ class Glb:
     def append(self, kind: str, entry: dict[str, Any]) -> int:
         self.document.setdefault(kind, []).append(entry)
         return len(self.document[kind]) - 1
+
+    def top_nodes(self) -> list[int]:
+        """Those of the scene that is shown. A file with no scene gets one."""
+        if not self.document.get("scenes"):
+            nodes = self.document["nodes"]
+            children = {child for node in nodes for child in node.get("children", ())}
+            self.append("scenes", {"nodes": [node for node in range(len(nodes)) if node not in children]})
+        tops: list[int] = self.document["scenes"][self.document.get("scene", 0)].setdefault("nodes", [])
+        return tops
+
+    def binary(self) -> bytes:
+        return b"".join(self._pieces)
 
     def store(self, content: bytes) -> int:
         """Add bytes to the binary chunk, and return where they start."""

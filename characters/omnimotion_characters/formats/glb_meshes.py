@@ -41,6 +41,11 @@ def add_meshes(glb: Glb, surfaces: Sequence[Surface], places: list[int], placed:
         siblings.append(glb.append("nodes", node | ({"skin": 0} if surface.skinned else {})))
 
 
+def add_rigid_mesh(glb: Glb, surface: Surface) -> int:
+    materials = {material: _add_material(glb, material, {}) for material in surface.materials}
+    return _add_mesh(glb, surface, np.zeros(0, np.uint16), materials)
+
+
 def _add_mesh(glb: Glb, surface: Surface, joint_of: ndarray, materials: dict[Material, int]) -> int:
     attributes = {"POSITION": glb.accessor(surface.positions, VERTICES, bounded=True)}
     if surface.normals is not None:

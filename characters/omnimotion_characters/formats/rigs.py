@@ -187,6 +187,7 @@ class Rig:
             contacts=motion.contacts,
             face=motion.shown_face(),
             prepared=self._prepared,
+            to_scene=humanoid.to_scene,
         )
 
     def moves(self, clip: Tracks, frames: slice) -> ndarray:

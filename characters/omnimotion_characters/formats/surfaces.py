@@ -6,13 +6,16 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy import ndarray
 
+from omnimotion_characters.body.mesh import face_normals
 from omnimotion_characters.retargeting.skin import Skin, blended, transformed
+from omnimotion_characters.scenery import SetPiece
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.errors import OmniMotionError
 
 MOST_VERTICES = 2_000_000
 _MOST_INFLUENCES = 8
 _FURTHEST_VERTEX = 1e12
+_GAMMA = 2.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +97,23 @@ class Surface:
                 for name, (vertices, offsets) in self.shapes.items()
             },
         )
+
+
+def surface_of(piece: SetPiece) -> Surface:
+    """In its own frame, with flat faces."""
+    count = len(piece.corners)
+    colour = (*((channel / 255) ** _GAMMA for channel in piece.colour), 1)
+    return Surface(
+        name=piece.name,
+        positions=piece.corners.reshape(-1, 3),
+        triangles=np.arange(3 * count).reshape(-1, 3),
+        materials=[Material(piece.kind, colour)],
+        triangle_materials=np.zeros(count, int),
+        nodes=np.full((3 * count, 1), -1),
+        weights=np.ones((3 * count, 1)),
+        skinned=False,
+        normals=quat.unit(face_normals(piece.corners)).repeat(3, 0),
+    )
 
 
 def merged(surfaces: Sequence[Surface], node_count: int) -> Skin | None:

@@ -12,6 +12,7 @@ from omnimotion_characters.formats import face_rigs
 from omnimotion_characters.formats.inputs import Input
 from omnimotion_characters.formats.scene_graph import ROTATION, TRANSLATION, Graph
 from omnimotion_characters.formats.surfaces import Surface
+from omnimotion_characters.scenery import SetPiece
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.motion import Motion
@@ -60,6 +61,10 @@ class Tracks:
     body: "ShapedBody | None" = None
     expressions: ndarray | None = None
     """The SMPL-X body that it is for, and that body's (frames, 100) weights."""
+    to_scene: ndarray = field(default_factory=quat.identity)
+    """The turn from our axes to its own."""
+    pieces: Sequence[SetPiece] = ()
+    """The things around it, in its own axes and unit."""
 
     @property
     def columns(self) -> dict[int, int]:
@@ -104,7 +109,12 @@ class Tracks:
         if self.rig:
             return self
         factors = np.where(np.arange(10) < TRANSLATION.stop, 100, 1).astype(self.keys.dtype)
-        return replace(self, rest=self.rest * factors, keys=self.keys * factors, metres=0.01)
+        pieces = [piece.in_space(quat.IDENTITY, 100) for piece in self.pieces]
+        return replace(self, rest=self.rest * factors, keys=self.keys * factors, metres=0.01, pieces=pieces)
+
+    def among(self, pieces: Sequence[SetPiece], scale: float) -> "Tracks":
+        """With things that are in our axes and at our size, where one of our metres is ``scale`` of its units."""
+        return replace(self, pieces=[piece.in_space(self.to_scene, scale) for piece in pieces])
 
 
 def unused_name(name: str, taken: Collection[object]) -> str:

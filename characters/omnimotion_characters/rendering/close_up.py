@@ -1,5 +1,6 @@
 """A figure's head, enlarged and turned to the camera, for the corner of a preview."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from omnimotion_characters.body import face as mannequin
 from omnimotion_characters.rendering.figure import Figure, Paint
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion import signals
-from omnimotion_motion.face.shapes import GAZE, columns
+from omnimotion_motion.face.shapes import GAZE, SHAPE, columns
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.skeleton import JOINT
 
@@ -24,11 +25,23 @@ _SURROUNDINGS = 0.9
 """In heights of the head from its middle: what lies further off is never in the picture."""
 _MANNEQUIN_CHIN_METRES, _MANNEQUIN_NECK_METRES = 1.49, 1.44
 _GAMMA = 2.2
+_PAUSE_SECONDS = 0.5
+_SPEAKING_JAW_SPEED = 0.8
+"""In whole openings a second. A mood moves the jaw more slowly."""
 
 
 def is_wanted(motion: Motion) -> bool:
     """Whether its face does more than blink and glance."""
     return bool(np.delete(motion.face, [*columns("eyeBlink"), *GAZE], 1).any())
+
+
+def speakers(cast: Sequence[Motion]) -> ndarray:
+    """(frames,): whose head to show, or -1. Of several, it is whoever is speaking."""
+    if len(cast) == 1:
+        return np.zeros(cast[0].frames, int)
+    jaws = np.stack([np.abs(signals.steps(motion.face[:, SHAPE["jawOpen"]])) * motion.fps for motion in cast], 1)
+    activity = signals.envelope(jaws, max(round(_PAUSE_SECONDS * cast[0].fps), 1))
+    return np.where(activity.max(1) > _SPEAKING_JAW_SPEED, activity.argmax(1), -1)
 
 
 def mannequin_head(motion: Motion) -> Figure:

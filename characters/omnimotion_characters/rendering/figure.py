@@ -1,7 +1,7 @@
 """A body as it is drawn: its triangles, their paint, and where its vertices are in each frame."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -28,6 +28,8 @@ class Paint:
     """(vertices, 2), from the top left."""
     tints: ndarray | None = None
     """(vertices, 3), which multiply the images."""
+    veiled: ndarray = field(default_factory=lambda: np.zeros(1, bool))
+    """(triangles,) bool, or one for all: those that are drawn faintly, so that what is behind them shows."""
 
     @cached_property
     def _atlas(self) -> tuple[ndarray, ndarray]:
@@ -68,6 +70,15 @@ class Figure:
     """A frame's (vertices, 3) positions, and their normals unless its faces are flat."""
     head: ndarray = field(default_factory=lambda: np.zeros(0, int))
     """The vertices of its head, if it has a face to show."""
+
+    def scaled(self, factor: float) -> "Figure":
+        """In a world that is so many times as large."""
+
+        def pose(frame: int) -> tuple[ndarray, ndarray | None]:
+            vertices, normals = self.pose(frame)
+            return vertices * np.float32(factor), normals
+
+        return replace(self, hips=self.hips * factor, height=self.height * factor, pose=pose)
 
 
 def plain(triangle_count: int) -> Paint:

@@ -8,12 +8,14 @@ from pathlib import Path
 import av
 from PIL import Image
 
+from omnimotion_characters.rendering.company import Company
 from omnimotion_characters.rendering.figure import Figure
 from omnimotion_characters.rendering.scene import Scene
 from omnimotion_motion import audio
 from omnimotion_motion.motion import Motion
 
 _USUAL_SIZE = 512, 512
+_STAGE_SIZE = 768, 432
 _RATE = 48000
 _CAMERA_LAG_SECONDS = 0.4
 
@@ -22,18 +24,23 @@ def write(
     motion: Motion,
     path: Path,
     figure: Figure | None,
+    company: Company,
     size: tuple[int, int] | None,
     on_progress: Callable[[float], None] | None,
 ) -> None:
-    scene = Scene(motion, _CAMERA_LAG_SECONDS, figure)
-    width, height = size or _USUAL_SIZE
+    scene = Scene(motion, _CAMERA_LAG_SECONDS, figure, company)
+    width, height = size or (_STAGE_SIZE if company.others else _USUAL_SIZE)
+    cues = (
+        *motion.audio,
+        *{cue: None for other, _ in company.others for cue in other.audio if cue not in motion.audio},
+    )
     with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
         rate = Fraction(motion.fps).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, {"preset": "veryfast", "crf": "21"})
         stream.width, stream.height = width, height
         stream.pix_fmt = "yuv420p"
-        sound = container.add_stream("aac", _RATE, layout="stereo") if motion.audio else None
-        samples = audio.mixed(motion.audio, motion.seconds, _RATE) if sound else None
+        sound = container.add_stream("aac", _RATE, layout="stereo") if cues else None
+        samples = audio.mixed(cues, motion.seconds, _RATE) if sound else None
 
         def encode(frame: int, picture: Image.Image) -> None:
             container.mux(stream.encode(av.VideoFrame.from_image(picture)))
