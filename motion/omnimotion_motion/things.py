@@ -11,8 +11,8 @@ from itertools import product
 import numpy as np
 from numpy import ndarray
 
+from omnimotion_motion import quaternions as quat
 from omnimotion_motion.errors import OmniMotionError
-from omnimotion_motion.transforms import Placement
 
 KINDS = ("obstacle", "seat", "steps", "prop")
 _USUAL_RISE = 0.17
@@ -57,10 +57,16 @@ class Thing:
             count = max(round(self.size[1] / _USUAL_RISE), 1) if self.kind == "steps" else 1
             object.__setattr__(self, "tops", even_treads(self.size, count))
 
-    @property
-    def placement(self) -> Placement:
-        """From its own frame to the world."""
-        return Placement(self.heading, self.position)
+    def to_world(self, points: ndarray) -> ndarray:
+        """(..., 3) points, from its own frame."""
+        return quat.rotate(quat.about(quat.Y, self.heading), points) + self.position
+
+    def to_own(self, points: ndarray) -> ndarray:
+        return quat.rotate(quat.about(quat.Y, -self.heading), points - self.position)
+
+    def distances(self, points: ndarray) -> ndarray:
+        """How far (..., 3) points are from its box, over the ground."""
+        return quat.length(np.maximum(np.abs(self.to_own(points)) - self.size / 2, 0)[..., ::2])
 
     @property
     def centre(self) -> ndarray:
@@ -75,10 +81,10 @@ class Thing:
         highs = np.array([[top.x[1], top.height, top.z[1]] for top in self.tops])[:, None, None]
         return np.where(_BOX_TRIANGLES, highs, lows).reshape(-1, 3, 3)
 
-    @property
+    @cached_property
     def triangles(self) -> ndarray:
         """The same in the world."""
-        return self.placement.points(self.own_triangles)
+        return self.to_world(self.own_triangles)
 
     def scaled(self, factor: float) -> Thing:
         """In a world that is so many times as large."""
