@@ -66,7 +66,7 @@ def train(
     model = models.find(start) if start else None
     recipe = recipes.load(config, steps, checkpoints.load_record(model, "denoiser") if model else None)
     from omnimotion_denoiser.devices import choose_device
-    from omnimotion_training import exporting
+    from omnimotion_training import allocation, exporting
     from omnimotion_training.processes import joined
     from omnimotion_training.trainer import Trainer
 
@@ -76,6 +76,7 @@ def train(
         Status() as status,
     ):
         trainer = Trainer(recipe, weights, output, own_device, model=model, resume=resume, processes=processes)
+        allocation.keep_freed_memory()
         trainer.run(partial(_show, status))
         if processes.leads:
             exporting.export(output)
