@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -44,7 +46,7 @@ def test_clips_show_their_action_at_once_whatever_came_before(corpus):
 
 def test_the_other_hand_is_shown_only_with_words_that_ask_for_it(toy_catalogue):
     subject = labels.Subject(action="point")
-    assert all("left" in text for text in labels.wordings(toy_catalogue, subject, mirrored=True))
+    assert all(re.search(r"\b(left|l)\b", text) for text in labels.wordings(toy_catalogue, subject, mirrored=True))
     usual = labels.wordings(toy_catalogue, subject, mirrored=False)
     assert "point" in usual
     assert not any("left" in text for text in usual)

@@ -13,7 +13,9 @@ from omnimotion_training.actions.schema import Action
 CATALOGUE = "catalogue"
 """The source of built takes' captions."""
 _SENTENCES = 30
-"""How many are made from an action's commands, beside its own wordings."""
+_CLIP_NAMES = 12
+_GLOSSES = 16
+"""How many of each are made from an action's commands and wordings."""
 _DENIALS = 3
 _COMBINATIONS = 16
 _HELD_OUT_ONE_IN = 4
@@ -36,6 +38,19 @@ _SEATS = {
     "low": ("on a low stool", "on a low bench", "on a low step", "on a child's chair", "on a log"),
     "high": ("on a high stool", "on a bar stool", "on a table", "on a tall seat", "on a wall"),
 }
+_NAME_PREFIXES = (
+    *("", "", "", "", "anim", "hero", "player", "npc", "char", "enemy", "male", "female", "mocap", "act"),
+    *("emote", "emote", "gesture", "interact", "combat", "work", "idle", "stand", "loco", "head", "full body"),
+)
+_NAME_SUFFIXES = ("", "", "01", "01", "02", "03", "1", "2", "a", "b", "v2", "var 1", "take 3", "alt", "rm", "final")
+"""Clips' names have such words in every family, so none of them may come to stand for an action."""
+_NAME_WORDS = 3
+_SHORTHAND = {"forward": "fwd", "backward": "bwd", "left": "l", "right": "r"}
+_UNSPOKEN = {"a", "an", "the", "his", "do"}
+_ASIDES = (
+    *("for a cutscene", "for an RPG", "for a third-person game", "for an NPC", "for the player character"),
+    *("game ready", "realistic", "natural looking", "mocap style", "full body", "clear and readable", "one take"),
+)
 _JOINERS = (
     "{first} while {second_ing}",
     "{second} while {first_ing}",
@@ -84,6 +99,7 @@ def wordings(catalogue: Catalogue, subject: Subject, mirrored: bool) -> list[str
         said = [*action.commands, *action.commands[:2], *action.wordings, *action.wordings]
         said += [spoken(f"*{random.choice(action.commands)}", random) for _ in range(_SENTENCES)]
         said += [_denial(catalogue, subject.action, random) for _ in range(_DENIALS)]
+        said += [_gloss(action, random) for _ in range(_GLOSSES)]
     if subject.seat:
         said = [f"{_open(text)} {random.choice(_SEATS[subject.seat])}" for text in said[::_SEATED_ONE_IN]]
     if subject.times in _COUNTS and not subject.over:
@@ -94,7 +110,11 @@ def wordings(catalogue: Catalogue, subject: Subject, mirrored: bool) -> list[str
         one_in = _MIRRORED_ONE_IN if mirrored else _SIDED_ONE_IN
         sided = [_with_limb(text, action.limb, random) for text in said[::one_in]]
         said = sided if mirrored else said + sided
-    return [mirror_words(text) for text in said] if mirrored else said
+    if mirrored:
+        said = [mirror_words(text) for text in said]
+    if subject.over or subject.seat:
+        return said
+    return said + [_clip_name(action, mirrored, random) for _ in range(_CLIP_NAMES)]
 
 
 def _open(text: str) -> str:
@@ -117,6 +137,26 @@ def _combined(layer: Action, host: Action, random: Random) -> str:
         first=first, second=second, first_ing=_doing(first), second_ing=_doing(second)
     )
     return spoken(f"*{phrase}", random)
+
+
+def _gloss(action: Action, random: Random) -> str:
+    """A command with a description or an aside, as in a list of animations to be made."""
+    command = random.choice(action.commands)
+    remark = random.choice(random.choice([action.wordings, action.wordings, _ASIDES]))
+    return random.choice(["{0}, {1}", "{0}: {1}", "{0} ({1})", "{1}, {0}"]).format(command, _open(remark))
+
+
+def _clip_name(action: Action, mirrored: bool, random: Random) -> str:
+    """A name such as "Emote_Wave_L_01", as planning takes it apart into words."""
+    brief = [text for text in (*action.commands, *action.wordings) if len(text.split()) <= _NAME_WORDS]
+    name = _open(random.choice(brief or action.commands))
+    if action.limb and (mirrored or random.random() < 1 / _SIDED_ONE_IN):
+        name += " " + random.choice([action.limb, action.limb.partition(" ")[0]])
+    words = [word for word in (mirror_words(name) if mirrored else name).split() if word not in _UNSPOKEN]
+    if random.choice([False, True]):
+        words = [_SHORTHAND.get(word, word) for word in words]
+    ending = "loop" if action.sustained and random.choice([False, True]) else random.choice(_NAME_SUFFIXES)
+    return " ".join([random.choice(_NAME_PREFIXES), *words, ending]).strip()
 
 
 def _denial(catalogue: Catalogue, name: str, random: Random) -> str:
