@@ -44,6 +44,17 @@ def test_a_condition_counts_only_when_it_is_given(cached, name, shape):
     assert not torch.allclose(predict(True), predict(None), atol=1e-2)
 
 
+def test_a_packed_prefix_gives_the_same_clips_as_a_padded_one():
+    model, noisy = network(True), torch.randn(2, 6, 30)
+    conditions = {
+        "text": Condition(torch.randn(2, 6, 8), torch.arange(6) < torch.tensor([[2], [5]])),
+        "reference": Condition(torch.randn(2, 7, 12), torch.arange(7) < torch.tensor([[3], [0]])),
+    }
+    padded, packed, cut = (model(noisy, torch.zeros(2), model.context(conditions, 30, rows)) for rows in (None, 5, 4))
+    assert torch.allclose(packed, padded, atol=1e-3)
+    assert not torch.allclose(cut, padded, atol=1e-2)
+
+
 def in_torch(device):
     checkpoint, config, stored = read_checkpoint(models.find("starter"))
     loaded = load_network(models.find("starter"), config.network, stored)

@@ -9,15 +9,19 @@ from omnimotion_encoders.motion import PartEncoder
 from omnimotion_engine.checkpoints import Checkpoint, Statistics
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.feature_sets import FeatureSpace
+from omnimotion_training import classifying
 from omnimotion_training.config import TrainConfig
 from omnimotion_training.data.corpus import Corpus, statistics
+from omnimotion_training.data.text_cache import TextCache
 from omnimotion_training.model import Model, build_model
 
 _SAMPLE_BATCHES = 16
 """The statistics and the principal components are found from so many batches."""
 
 
-def begin(config: TrainConfig, corpus: Corpus, folder: Path | None) -> tuple[Model, Statistics, Checkpoint | None]:
+def begin(
+    config: TrainConfig, corpus: Corpus, texts: TextCache, folder: Path | None
+) -> tuple[Model, Statistics, Checkpoint | None]:
     """The model, the statistics of its features, and the checkpoint that it came from."""
     network = config.network
     clips = _SAMPLE_BATCHES * (config.data.frames_per_batch // network.clip_frames)
@@ -38,6 +42,9 @@ def begin(config: TrainConfig, corpus: Corpus, folder: Path | None) -> tuple[Mod
         _inherit(model, trained, folder)
         untrained -= {*trained.config.parts, *trained.config.conditions}
     model.fit(torch.from_numpy(model.space.standardised(sample.frames.numpy())), {"text": sample.text}, untrained)
+    # A run that rehearses has only some of the actions that its model knows.
+    if model.classifier and corpus.built and not config.rehearsal.share:
+        classifying.fit(model.classifier, network.classes, corpus.built, texts, config.seed)
     return model, found, checkpoint
 
 

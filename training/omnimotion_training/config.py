@@ -73,6 +73,7 @@ class LossConfig(Section):
     floor: NonNegativeFloat = 0
     feet: NonNegativeFloat = 0
     goals: NonNegativeFloat = 0
+    prefix_rows: PositiveInt | None = None
     plain: bool = False
 
     @property

@@ -204,15 +204,16 @@ def _prepared(batch: Batch, model: Model, condition: str) -> list[ndarray | None
     return [None if value is None else model.encoders.prepare(condition, value) for value in values]
 
 
-def predict(network: Network, problem: Problem) -> Tensor:
+def predict(network: Network, problem: Problem, most_prefix_rows: int | None = None) -> Tensor:
     signal = problem.levels.sigmoid()[:, None, None]
     noisy = torch.addcmul((1 - signal) * problem.noise, signal, network.encode(problem.clean))
-    return network(noisy, problem.levels, network.context(problem.conditions, problem.clean.shape[1]))
+    context = network.context(problem.conditions, problem.clean.shape[1], most_prefix_rows)
+    return network(noisy, problem.levels, context)
 
 
 def errors(network: Network, problem: Problem, config: LossConfig) -> Tensor:
     """Each clip's weighted squared error: (clips,)."""
-    predicted = predict(network, problem)
+    predicted = predict(network, problem, config.prefix_rows)
     wanted = problem.clean if problem.answers is None else problem.answers
     error = predicted - wanted
     if config.plain:

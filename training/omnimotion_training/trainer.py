@@ -109,7 +109,7 @@ class Trainer:
         config = self._config
         # Principal components of equal weight turn on the last bit of a sum, and so on the number of threads.
         with without_a_pool():
-            model, statistics, origin = begin(config, self._corpus, folder)
+            model, statistics, origin = begin(config, self._corpus, self._texts, folder)
         self._processes.follow_leader(model.to(self._device))
         known = origin.conditions if origin else []
         available = [

@@ -33,6 +33,11 @@ class Condition:
     def __getitem__(self, clips: slice) -> "Condition":
         return Condition(self.features[clips], self.given[clips])
 
+    def packed(self, rows: int) -> "Condition":
+        """Each clip's given rows in their order, and then padding, cut to so many."""
+        order = (~self.given).to(torch.uint8).argsort(dim=1, stable=True)[:, :rows]
+        return Condition(self.features.take_along_dim(order[..., None], 1), self.given.gather(1, order))
+
     def mean(self) -> Tensor:
         shares = self.given / self.given.sum(1, keepdim=True).clamp(min=1)
         return (shares[:, None].to(self.features.dtype) @ self.features)[:, 0]

@@ -1,11 +1,15 @@
 """The shape of a network, and how it is sampled."""
 
+from typing import Annotated, Literal
+
 from pydantic import Field, PositiveInt, model_validator
 
 from omnimotion_engine.conditions import CONDITIONS, ConditionConfig, Section
 from omnimotion_engine.lengths import ClipLengths
 from omnimotion_motion.feature_sets import LAYOUTS, FeatureSet
 from omnimotion_motion.features import PART_COLUMNS
+
+Question = Literal["action", "over", "limb"]
 
 
 class NetworkConfig(Section, ClipLengths):
@@ -22,6 +26,8 @@ class NetworkConfig(Section, ClipLengths):
     parts: dict[str, PositiveInt]
     """The body parts that it moves, each with the number of principal components that describe a token of it."""
     conditions: dict[str, ConditionConfig]
+    classes: dict[Question, Annotated[int, Field(gt=0, le=16384)]] = {}
+    """The most that an ``ActionClassifier`` tells apart: actions, actions that they are laid over, and limbs."""
 
     @model_validator(mode="after")
     def _check(self) -> "NetworkConfig":

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from omnimotion_denoiser.blocks import FRAME_WAVELENGTHS, MODULATIONS, Block, rotary, sinusoids, zero_initialised
+from omnimotion_denoiser.classifier import ActionClassifier
 from omnimotion_denoiser.conditions import AlignedProjection, Condition, LinearProjection, PrefixProjection
 from omnimotion_denoiser.config import NetworkConfig
 from omnimotion_denoiser.parts import PartCodec
@@ -70,6 +71,9 @@ class Network(nn.Module):
                 if condition.drives_jaw and "jaw" in config.parts
             }
         )
+        self.classifier = None
+        if config.classes:
+            self.classifier = ActionClassifier(config.conditions["text"].width, width, list(config.classes.values()))
         with torch.no_grad():
             self.time_embedding.weight *= _TIME_EMBEDDING_GAIN
             # Each shift starts at 0, and each scale and gate at 1.
@@ -116,14 +120,18 @@ class Network(nn.Module):
         columns = self.config.part_columns
         return torch.cat([codec.encode(frames[..., columns(part)]) for part, codec in self._codecs()], -1)
 
-    def context(self, conditions: Mapping[str, Condition], frames: int) -> Context:
-        """Prepare the conditions. One that is left out is hidden from every clip."""
+    def context(self, conditions: Mapping[str, Condition], frames: int, most_prefix_rows: int | None = None) -> Context:
+        """Prepare the conditions. One that is left out is hidden from every clip.
+
+        Args:
+            most_prefix_rows: Each clip keeps only its first so many given rows. Most of a batch's prefix is padding.
+        """
         config = self.config
         clips = conditions["text"].given.shape[0]
         tokens = frames // config.frames_per_token
         times = torch.arange(tokens, device=self.device).float() * config.frames_per_token
         token_bias = self._embed_times(times, times[-1]).expand(clips, -1, -1)
-        summary = token_bias.new_zeros(clips, config.width)
+        summary = self.classifier(conditions["text"]) if self.classifier else token_bias.new_zeros(clips, config.width)
         jaw_offset = token_bias.new_zeros(clips, frames, 3)
         prefix_rows = []
         prefix_given = []
@@ -139,13 +147,16 @@ class Network(nn.Module):
             prefix_rows.append(rows)
             prefix_given.append(condition.given)
             summary = summary + condition_summary
-        prefix = torch.cat(prefix_rows, 1)
+        joined = Condition(torch.cat(prefix_rows, 1), torch.cat(prefix_given, 1))
+        if most_prefix_rows:
+            joined = joined.packed(most_prefix_rows)
+        prefix = joined.features
         untimed_tokens = self._noise_level_tokens
         if self.prefix_key_value is None:
             untimed_tokens = untimed_tokens + prefix.shape[1]
         else:
             prefix = self.prefix_key_value(prefix).unflatten(-1, (config.layers, 2, config.heads, -1))
-        prefix_mask = torch.where(torch.cat(prefix_given, 1), 0.0, -torch.inf)
+        prefix_mask = torch.where(joined.given, 0.0, -torch.inf)
         mask = functional.pad(prefix_mask, (0, self._noise_level_tokens + tokens))[:, None, None]
         rotations = rotary(functional.pad(times, (untimed_tokens, 0)), config.width // config.heads)
         return Context(prefix, token_bias, mask.to(prefix.dtype), rotations.to(prefix.dtype), summary, jaw_offset)

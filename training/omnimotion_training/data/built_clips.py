@@ -39,6 +39,7 @@ class BuiltExamples:
         self.examples = examples
         self.catalogue = catalogue.load()
         self._labels = [example.label for example in examples if example.label]
+        self.subjects = list(dict.fromkeys(label.subject for label in self._labels))
         named = {name for label in self._labels for name in (label.subject.action, label.subject.over) if name}
         if unknown := named - self.catalogue.actions.keys():
             raise OmniMotionError(f"the catalogue no longer has {min(unknown)}; build its data set again")
@@ -62,8 +63,8 @@ class BuiltExamples:
         return _OTHER_LIMB_SHARE if self.action_of(label).limb else 0.5
 
     def texts(self) -> set[str]:
-        subjects = {label.subject for label in self._labels}
-        return {text for subject in subjects for mirrored in (False, True) for text in self.wordings(subject, mirrored)}
+        sides = (False, True)
+        return {text for subject in self.subjects for mirrored in sides for text in self.wordings(subject, mirrored)}
 
     def _running_sum(self, frames: int, continues: bool) -> ndarray:
         fitting = np.array([_fits(example, frames, continues) for example in self.examples])

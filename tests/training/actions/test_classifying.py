@@ -1,0 +1,52 @@
+import pytest
+import torch
+
+from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_denoiser.classifier import ActionClassifier
+from omnimotion_denoiser.conditions import Condition
+from omnimotion_motion.errors import OmniMotionError
+from omnimotion_training import classifying, config
+from omnimotion_training.actions.building import Builder
+from omnimotion_training.data.built_clips import BuiltExamples
+from omnimotion_training.data.corpus import Corpus
+from omnimotion_training.data.text_cache import TextCache
+
+CLASSES = {"action": 6, "over": 3, "limb": 2}
+
+
+def test_new_wordings_find_their_class_and_keep_their_embedding_when_the_catalogue_grows(toy_catalogue):
+    builder, dataset = Builder(toy_catalogue, 7), Dataset("actions")
+    builder.store_origin(dataset)
+    for name in ("jump", "walk", "point"):
+        builder.store(dataset, name)
+    recipe = config.load("next-starter")
+    texts = TextCache(recipe.text_encoder)
+    whole = Corpus({"actions": 1}, "train", 300, recipe.data, texts).built
+    fewer = BuiltExamples([example for example in whole.examples if example.label.subject.action != "jump"])
+    classifier = ActionClassifier(texts.width, 96, list(CLASSES.values()))
+
+    def encoded(*prompts):
+        return Condition.stack(texts.encode(prompts), texts.width)
+
+    classifying.fit(classifier, CLASSES, fewer, texts, 0)
+    with torch.no_grad():
+        classifier.embeddings.normal_()
+    known = encoded("walk", "point", "point while walking")
+    before = classifier(known)
+    classifying.fit(classifier, CLASSES, whole, texts, 0)
+    assert (classifier(known) - before).norm() < 0.15 * before.norm()
+
+    def classes(prompt):
+        return [int(logits.argmax()) for logits in classifier.logits(encoded(prompt))]
+
+    jump, walk, point = classes("jump"), classes("walk"), classes("point")
+    assert len({jump[0], walk[0], point[0]}) == 3
+    assert classes("an old sailor jumps for joy") == jump
+    assert classes("the tourist points with her left hand") == [*point[:2], 1 - point[2]]
+    layered = classes("she points at the hills while walking")
+    assert (layered[0], layered[1] == point[1]) == (point[0], False)
+    hidden = Condition(known.features, torch.zeros_like(known.given))
+    assert not classifier(hidden).any()
+
+    with pytest.raises(OmniMotionError, match=r"network\.classes\.action is 2; the catalogue has 3"):
+        classifying.fit(classifier, CLASSES | {"action": 2}, whole, texts, 0)

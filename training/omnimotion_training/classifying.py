@@ -1,0 +1,129 @@
+"""Fit a network's action classifier to the catalogue's wordings."""
+
+import copy
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy import ndarray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from omnimotion_denoiser.classifier import ActionClassifier
+from omnimotion_denoiser.conditions import Condition
+from omnimotion_denoiser.config import Question
+from omnimotion_motion.captions.wording import mirror_words
+from omnimotion_motion.errors import OmniMotionError
+from omnimotion_training import objective
+from omnimotion_training.actions.labels import Subject
+from omnimotion_training.data.built_clips import BuiltExamples
+from omnimotion_training.data.text_cache import TextCache
+
+_EPOCHS = 6
+_FEWEST_STEPS = 100
+_BATCH_TEXTS = 256
+_RATE = 3e-3
+_WEIGHT_DECAY = 0.05
+_DROPOUT = 0.2
+_TEXT_NOISE = 0.1
+_UNUSED_PRIOR = -30.0
+"""Of a class that the catalogue has no use for yet."""
+_RIDGE = 1e-2
+"""The questions' chances each add up to one, so without it the embeddings would have no single solution."""
+
+
+@dataclass(frozen=True)
+class _Wordings:
+    texts: list[str]
+    answers: Tensor
+    """(texts, questions): each text's class."""
+    shares: ndarray
+    """(texts,): how often each is drawn."""
+
+
+def _answers(built: BuiltExamples, subject: Subject, mirrored: bool) -> dict[str, str]:
+    def seen(name: str) -> str:
+        return mirror_words(name) if mirrored and not built.catalogue.actions[name].limb else name
+
+    other_limb = mirrored and built.catalogue.actions[subject.action].limb
+    return {
+        "action": seen(subject.action),
+        "over": seen(subject.over) if subject.over else "",
+        "limb": "other" if other_limb else "",
+    }
+
+
+def _wordings(built: BuiltExamples, classes: Mapping[Question, int]) -> _Wordings:
+    numbers: dict[str, dict[str, int]] = {question: {} for question in classes}
+    texts = []
+    answers = []
+    weights = []
+    for subject in built.subjects:
+        for mirrored in (False, True):
+            names = _answers(built, subject, mirrored)
+            answer = [known.setdefault(names[question], len(known)) for question, known in numbers.items()]
+            said = built.wordings(subject, mirrored)
+            texts += said
+            answers += [answer] * len(said)
+            weights += [built.catalogue.actions[subject.action].weight] * len(said)
+    for question, known in numbers.items():
+        if len(known) > classes[question]:
+            raise OmniMotionError(f"network.classes.{question} is {classes[question]}; the catalogue has {len(known)}")
+    return _Wordings(texts, torch.tensor(answers), np.array(weights) / sum(weights))
+
+
+def fit(
+    classifier: ActionClassifier, classes: Mapping[Question, int], built: BuiltExamples, cache: TextCache, seed: int
+) -> None:
+    """Fit it anew. Each wording keeps the embedding that it had, although the classes may have changed."""
+    wordings = _wordings(built, classes)
+    before = copy.deepcopy(classifier)
+    _learn(classifier, wordings, cache, seed)
+    if before.embeddings.any():
+        _carry_over(before, classifier, sorted(set(wordings.texts), key=lambda text: (len(text), text)), cache)
+
+
+def _encoded(texts: Sequence[str], cache: TextCache) -> Condition:
+    return Condition.stack(cache.encode(texts), cache.width)
+
+
+def _learn(classifier: ActionClassifier, wordings: _Wordings, cache: TextCache, seed: int) -> None:
+    random = np.random.default_rng(seed)
+    torch.manual_seed(seed)
+    nn.init.kaiming_uniform_(classifier.detectors, a=math.sqrt(5))
+    nn.init.kaiming_uniform_(classifier.votes, a=math.sqrt(5))
+    classifier.thresholds.zero_()
+    for priors, used in zip(classifier.priors.split(classifier.classes), wordings.answers.amax(0) + 1, strict=True):
+        priors[:used] = 0
+        priors[used:] = _UNUSED_PRIOR
+    weights = [buffer.requires_grad_() for buffer in classifier.buffers()]
+    optimiser = torch.optim.AdamW(weights, weight_decay=_WEIGHT_DECAY, fused=True)
+    steps = max(_EPOCHS * len(wordings.texts) // _BATCH_TEXTS, _FEWEST_STEPS)
+    batches = random.choice(len(wordings.texts), (steps, _BATCH_TEXTS), p=wordings.shares)
+    for step, drawn in enumerate(batches):
+        text = _encoded([wordings.texts[index] for index in drawn], cache)
+        text = Condition(objective.noisy_text(text, _TEXT_NOISE, torch.default_generator), text.given)
+        with objective.mixed_precision(text.features.device):
+            questions = zip(classifier.logits(text, _DROPOUT), wordings.answers[drawn].T, strict=True)
+            loss = torch.stack([functional.cross_entropy(logits, answers) for logits, answers in questions]).sum()
+        loss.backward()
+        optimiser.param_groups[0]["lr"] = _RATE * min(2 * (1 - step / steps), 1)
+        optimiser.step()
+        optimiser.zero_grad()
+    for weight in weights:
+        weight.requires_grad_(False)
+
+
+@torch.no_grad()
+def _carry_over(before: ActionClassifier, after: ActionClassifier, texts: Sequence[str], cache: TextCache) -> None:
+    """By least squares, over all the wordings."""
+    overlaps = _RIDGE * torch.eye(len(after.embeddings))
+    wanted = torch.zeros_like(after.embeddings)
+    for first in range(0, len(texts), _BATCH_TEXTS):
+        text = _encoded(texts[first : first + _BATCH_TEXTS], cache)
+        chances = after.chances(text)
+        overlaps += chances.T @ chances
+        wanted += chances.T @ (before.chances(text) @ before.embeddings)
+    after.embeddings.copy_(torch.linalg.solve(overlaps, wanted))
