@@ -29,6 +29,9 @@ _LIDS = columns("eyeBlink")
 _AGAINST_A_BLINK = columns("eyeWide", "eyeSquint")
 _VELOCITY_SECONDS = 0.13
 """The head's speed is a mean over this much of the past. The future is not made yet."""
+_NODS_LOST = 0.25
+_GLANCES_LOST = 0.8
+"""To a held gaze. What is left of each keeps it alive, and within 3 degrees."""
 _JAW_NOISE = (0.2, 0.3)
 """A body model's jaw is never quite still. It shows only where it opens further than this."""
 
@@ -62,18 +65,21 @@ class Actor:
         """The second of each frame, if this is the next piece."""
         return (self._frames_done + np.arange(piece.frames)) / piece.fps
 
-    def act(self, piece: Motion, script: Script, free_head: ndarray, free_face: ndarray) -> Motion:
+    def act(
+        self, piece: Motion, script: Script, free_head: ndarray, free_face: ndarray, fixation: ndarray | float = 0
+    ) -> Motion:
         """The next piece, with its face.
 
         Args:
             free_head: For each frame, from 0 to 1: how far the head may nod.
             free_face: Likewise, how far the face is ours to make. At 0 the piece keeps its own.
+            fixation: Likewise, how far its eyes are held on something, from which they then hardly stray.
         """
         seconds = self.times_of(piece)
         self._frames_done += piece.frames
         period = piece.seconds if self._loops else None
         speech = self._speaking(script, seconds)
-        nods = speech.nods * free_head
+        nods = speech.nods * free_head * (1 - _NODS_LOST * fixation)
         face = speech.mouth + self._feeling(script, seconds, speech, period)
         own_jaw = bones.jaw_opening(piece.local_rotations)
         face[:, SHAPE["jawOpen"]] += own_jaw * smoothstep(own_jaw, *_JAW_NOISE) * (1 - speech.heard)
@@ -81,7 +87,9 @@ class Actor:
         blinks = eyes.blinks(script.seed, seconds, period)[:, None]
         face[:, _LIDS] += blinks * (1 - face[:, _LIDS])
         face[:, _AGAINST_A_BLINK] *= 1 - blinks
-        gaze = eyes.glances(script.seed, seconds, period) + eyes.lead(self._head_velocity(piece))
+        fixation = np.reshape(fixation, (-1, 1))
+        gaze = eyes.glances(script.seed, seconds, period) * (1 - _GLANCES_LOST * fixation)
+        gaze += eyes.lead(self._head_velocity(piece)) * (1 - fixation)
         gaze[:, 0] -= nods  # The eyes stay on the listener.
         bones.set_gaze(face, bones.gaze(piece.local_rotations) + gaze[:, None])
 

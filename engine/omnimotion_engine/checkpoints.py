@@ -96,6 +96,11 @@ class Checkpoint(BaseModel):
         return terms
 
     @property
+    def takes_hints(self) -> bool:
+        """It was taught gazes and hands' shapes, which came with the loss on goals. Any other is upset by them."""
+        return "control" in self.conditions and bool(self.training.get("recipe", {}).get("loss", {}).get("goals"))
+
+    @property
     def lengths(self) -> ClipLengths:
         return ClipLengths.model_validate(self.config.get("network", {}))
 

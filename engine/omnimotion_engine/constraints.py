@@ -1,17 +1,22 @@
 """A plan's path, targets and kept spans, and the goals that they set for a stretch of frames."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+import scipy
 from numpy import ndarray
 
+from omnimotion_engine import hints
 from omnimotion_motion import features, transforms
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.aims import AIM, between, goals_of, misses
 from omnimotion_motion.goals import Goals
 from omnimotion_motion.motion import Miss, Motion
+from omnimotion_motion.overlays import Overlay
+from omnimotion_motion.signals import smoothstep
 from omnimotion_motion.skeleton import JOINT
 from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import GROUND, Placement
@@ -21,6 +26,7 @@ _FASTEST = 7 / FPS
 _FURTHEST_REACH = 1.2
 _HIGHEST = 2.6
 """How far from the pelvis over the ground, and how high, a joint is ever asked to go, in metres."""
+_RELEASE_SECONDS = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +65,13 @@ class Constraints:
     kept: tuple[Kept, ...] = ()
     anchors: Mapping[object, Placement] = field(default_factory=dict)
     """Where each group of kept spans is put. One that is missing stands wherever the motion gets to."""
+    overlay: Overlay = field(default_factory=Overlay)
+    """Gazes, hands' shapes and props. The model is shown the first two, and all are laid on the finished frames."""
+    sketch: tuple[int, Motion] | None = None
+    """A first attempt at the clip from a frame on, which tells where the head will look from."""
 
     def __bool__(self) -> bool:
-        return bool(len(self.aims) or self.kept)
+        return bool(len(self.aims) or self.kept or self.overlay)
 
     @cached_property
     def onsets(self) -> ndarray:
@@ -84,6 +94,7 @@ class Constraints:
     def goals(self, first: int, end: int) -> Goals:
         """In world space."""
         goals = goals_of(self.aims, first, end)
+        hints.show_shapes(goals, first, self.overlay)
         for span, begins, ends in self._overlapping(first, end):
             motion = span.posed(begins, ends)
             frames = slice(begins - first, ends - first)
@@ -97,6 +108,9 @@ class Constraints:
             elif 0 in joints:
                 joints = joints[1:]
             goals.poses[frames, joints] = motion.local_rotations[:, joints]
+        hints.show_gazes(
+            goals, first, self.overlay, self.sketch[1] if self.sketch and self.sketch[0] == first else None
+        )
         return goals
 
     def anchored(self, motion: Motion, first: int) -> "Constraints":
@@ -106,10 +120,12 @@ class Constraints:
             if 0 in span.joints and span.group not in anchors:
                 away = transforms.placement_at(span.posed(begins, ends), 0).inverse()
                 anchors[span.group] = transforms.placement_at(motion, begins - first).after(away)
-        return replace(self, anchors=anchors)
+        return replace(self, anchors=anchors, sketch=(first, motion))
 
     def floats(self, first: int, end: int) -> bool:
-        """Some kept span in these frames has no place yet."""
+        """Some kept span in these frames has no place yet, or it is not known where a gaze is from."""
+        if self.overlay.gazes and hints.needs_sketch(goals_of(self.aims, first, end), first, self.overlay):
+            return True
         return any(0 in span.joints and span.group not in self.anchors for span, _, _ in self._overlapping(first, end))
 
     def next_place(self, frame: int) -> tuple[int, ndarray, bool] | None:
@@ -131,6 +147,24 @@ class Constraints:
         if not len(between(self.aims, first, first + motion.frames)):
             return ()
         return misses(self.aims, first, motion.world_pose(), transforms.headings(motion))
+
+    def freedom(self, seconds: ndarray, joints: list[int]) -> ndarray:
+        """For each time, from 0 to 1: how far it is from a kept span of these joints, or a target for one of them."""
+        margin = math.ceil(_RELEASE_SECONDS * FPS) + 1
+        first = int(seconds[0] * FPS) - margin
+        end = int(seconds[-1] * FPS) + margin
+        bound = np.zeros(end - first, bool)
+        aims = between(self.aims, first, end)
+        bound[aims["frame"][np.isin(aims["joint"], joints)] - first] = True
+        for span, begins, ends in self._overlapping(first, end):
+            bound[begins - first : ends - first] |= not {*joints}.isdisjoint(span.joints)
+        if not bound.any():
+            return np.ones(len(seconds))
+        frames_away = np.interp(
+            seconds * FPS - first, np.arange(len(bound)), scipy.ndimage.distance_transform_edt(~bound)
+        )
+        # At a higher frame rate, a span's last frame is shown up to the next of the model's frames.
+        return smoothstep(frames_away, 1, _RELEASE_SECONDS * FPS)
 
     def restored(self, motion: Motion, seconds: ndarray) -> Motion:
         """A motion of any frame rate with the kept spans as their sources have them."""

@@ -15,6 +15,7 @@ from omnimotion_motion.aims import between
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.face import moods
 from omnimotion_motion.face.moods import MoodSpan
+from omnimotion_motion.looking import eye_shares
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.signals import smoothstep
 from omnimotion_motion.skeleton import JOINT, PARTS
@@ -86,7 +87,10 @@ def act(actor: Actor, piece: Motion, script: Script, constraints: Constraints) -
             nearest = near & (freedom <= free_face)
             kept_face[nearest] = span.shown(held).face[nearest]
             free_face = np.minimum(free_face, freedom)
-    return actor.act(replace(piece, face=kept_face), script, free_head, free_face)
+    fixation = np.zeros(len(seconds))
+    for gaze in constraints.overlay.gazes:
+        fixation = np.maximum(fixation, eye_shares(gaze, seconds))
+    return actor.act(replace(piece, face=kept_face), script, free_head, free_face, fixation)
 
 
 def _aimed(constraints: Constraints, seconds: ndarray, joints: list[int]) -> ndarray:

@@ -1,6 +1,8 @@
 """From a model's clips to the frames that a user gets."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -34,6 +36,17 @@ def clean_up(motion: Motion, goals: Goals | None = None, settled: int = 0) -> Mo
     motion = plant_feet(reaching.reached(motion, goals, _ROUGH_ITERATIONS, _MOST_METRES), Pins.of(goals, settled))
     motion = reaching.reached(reaching.with_kept(motion, goals), goals, _FINE_ITERATIONS, _MOST_METRES / 3)
     return feet.with_contacts(motion)
+
+
+def overlaid(plan: Plan, pieces: Iterable[Motion]) -> Iterator[Motion]:
+    """A plan's frames, with their gaze, their hands' shapes and their props."""
+    constraints = plan.constraints
+    frames_done = 0
+    for piece in pieces:
+        seconds = (frames_done + np.arange(piece.frames)) / piece.fps
+        frames_done += piece.frames
+        overlay = constraints.overlay.repeating(piece.seconds) if plan.repeats else constraints.overlay
+        yield overlay.laid_on(piece, seconds[0], partial(constraints.freedom, seconds), raw=plan.raw)
 
 
 class Delivery:

@@ -66,6 +66,10 @@ class Instructions:
         request = GenerateRequest(seconds=planning.MAX_SECONDS, text="wait")
         request.MergeFrom(self.request)
         request.output.rig = opening.output.rig
+        for target in request.targets:
+            if target.HasField("until") and 0 <= target.time <= target.until and now <= target.until:
+                target.time = max(target.time, now)
+                target.until -= now
         for goals in (request.path, request.targets):
             for number in reversed(range(len(goals))):
                 if 0 <= goals[number].time < now:

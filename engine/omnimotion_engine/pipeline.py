@@ -7,7 +7,8 @@ from weakref import WeakKeyDictionary
 
 from numpy import ndarray
 
-from omnimotion_engine import faces, forms, resting, side_by_side
+from omnimotion_engine import faces, finishing, forms, resting, side_by_side
+from omnimotion_engine.checkpoints import Checkpoint
 from omnimotion_engine.clip_inputs import ClipInputs
 from omnimotion_engine.clips import Denoising, Encoding, TextEncoding
 from omnimotion_engine.performance import Performance, Sample
@@ -16,6 +17,7 @@ from omnimotion_engine.prompts import PromptReader
 from omnimotion_engine.side_by_side import ClipLoop
 from omnimotion_motion.audio import Cue, Sound
 from omnimotion_motion.motion import Motion, joined
+from omnimotion_motion.overlays import Overlay
 from omnimotion_motion.timing import FPS
 
 _BEAT_FINDING_FRAMES = 20 * FPS
@@ -108,8 +110,17 @@ class Pipeline:
 
 
 def _perform(plan: Plan, inputs: ClipInputs, sample: Sample) -> Iterator[Motion]:
-    body = _body(plan, inputs, sample)
+    body = _body(_as_shown(plan, inputs.checkpoint), inputs, sample)
+    if plan.constraints.overlay:
+        body = finishing.overlaid(plan, body)
     return faces.acted(plan, body) if plan.with_face else body
+
+
+def _as_shown(plan: Plan, model: Checkpoint) -> Plan:
+    """Without its overlay, if the model takes no hints, or if the result has other times or places than its clips."""
+    if plan.loop or plan.gait or plan.rest or plan.in_place or not model.takes_hints:
+        return replace(plan, constraints=replace(plan.constraints, overlay=Overlay()))
+    return plan
 
 
 def _body(plan: Plan, inputs: ClipInputs, sample: Sample) -> Iterator[Motion]:

@@ -13,7 +13,7 @@ from numpy import ndarray
 
 from omnimotion_characters import formats
 from omnimotion_characters.formats.limits import check_fps, check_timing
-from omnimotion_engine import faces, playback, spatial
+from omnimotion_engine import attention, faces, playback, spatial
 from omnimotion_engine.assets import Assets
 from omnimotion_engine.editing import EditedSpan
 from omnimotion_engine.lengths import CLIP_FRAMES
@@ -24,6 +24,7 @@ from omnimotion_motion.audio import Cue, Sound
 from omnimotion_motion.cleanup import plant_feet
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.motion import Motion
+from omnimotion_motion.things import Scene
 from omnimotion_motion.timing import FPS
 from omnimotion_proto.v1.request_pb2 import GenerateRequest
 
@@ -77,8 +78,10 @@ def plan(request: GenerateRequest, assets: Assets | None = None) -> Plan:
         for number, cue in enumerate(sounds):
             spatial.frame_at(cue.at, frames - 1, f"{kind}[{number}].at")
 
-    rig = assets.rig(output.rig) if output.rig and (request.path or request.targets or request.start.position) else None
+    is_placed = request.path or request.targets or request.start.position or request.look
+    rig = assets.rig(output.rig) if output.rig and is_placed else None
     constraints, start = spatial.constraints(request, assets, frames, rig)
+    constraints = replace(constraints, overlay=attention.overlay(request, frames, Scene(), rig.size if rig else 1))
     timeline = [Segment(text, end - first) for text, (first, end) in zip(texts or [""], pairwise(ends), strict=True)]
     span = None
     if edited:

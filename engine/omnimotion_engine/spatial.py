@@ -22,7 +22,7 @@ from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.skeleton import JOINT, JOINT_COUNT, PARTS, both
 from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import GROUND, ORIGIN, Placement, placement_at
-from omnimotion_proto.v1.request_pb2 import Edit, GenerateRequest, Keep, PathPoint, Start, Target
+from omnimotion_proto.v1.request_pb2 import Edit, GenerateRequest, HandShape, Keep, Look, PathPoint, Start, Target
 
 MAX_METRES = 10_000
 _SAME_METRES = 0.01
@@ -34,6 +34,9 @@ _IN_STEP_FRAMES = 1.5
 """Two times that were each rounded to a frame can differ by so much."""
 _MARGIN_FRAMES = 10
 """Enough frames beside a cut to tell how the body stands and moves there."""
+_MOST_HELD_FRAMES = 1_000_000
+"""Of all a request's targets together: nine joints for an hour."""
+_MOST_NAMES_SHOWN = 24
 _ALL = list(range(JOINT_COUNT))
 _NOWHERE = (math.nan,) * 3
 _ANY_WAY = (math.nan,) * 4
@@ -46,16 +49,13 @@ def refuse_unbuilt(request: GenerateRequest) -> None:
         "scene",
         "to",
         "on",
-        # Gaze, hands and props.
-        "until",
-        "look",
-        "hands",
+        # Props.
         "with",
         "hand",
         "onto",
         "place",
     ]
-    for message in (request, *request.timeline, *request.targets):
+    for message in (request, *request.timeline):
         for field, _ in message.ListFields():
             if field.name in unbuilt:
                 raise OmniMotionError(f"{field.name}: this field is not supported yet")
@@ -63,8 +63,9 @@ def refuse_unbuilt(request: GenerateRequest) -> None:
 
 def last_second(request: GenerateRequest) -> float:
     kept = [_at(keep) + (keep.end - keep.start if keep.HasField("end") else 0) for keep in request.keep]
-    aimed = [point.time for point in request.path] + [target.time for target in request.targets]
-    return max(filter(math.isfinite, [0, *kept, *aimed]))
+    aimed = [point.time for point in request.path]
+    spans: tuple[Target | Look | HandShape, ...] = (*request.targets, *request.look, *request.hands)
+    return max(filter(math.isfinite, [0, *kept, *aimed, *(max(span.time, span.until) for span in spans)]))
 
 
 def _at(keep: Keep) -> float:
@@ -80,7 +81,14 @@ def frame_at(seconds: float, frames: int | None, where: str) -> int:
     return round(seconds * FPS) if frames is None else min(round(seconds * FPS), frames - 1)
 
 
-def _numbers(values: Sequence[float], count: int, where: str) -> Sequence[float]:
+def last_frame(time: float, until: float, frames: int, where: str) -> int:
+    """That of an entry which holds from one time until another."""
+    if until < time:
+        raise OmniMotionError(f"{where}.until: must not be before its time, {time:g}, but is {until:g}")
+    return frame_at(until, frames, f"{where}.until")
+
+
+def numbers(values: Sequence[float], count: int, where: str) -> Sequence[float]:
     if len(values) != count:
         raise OmniMotionError(f"{where}: must be {count} numbers, not {len(values)}")
     if not all(abs(value) <= MAX_METRES for value in values):
@@ -88,13 +96,13 @@ def _numbers(values: Sequence[float], count: int, where: str) -> Sequence[float]
     return list(values)
 
 
-def _named(name: str, known: Collection[str], what: str, where: str) -> str:
+def named(name: str, known: Collection[str], what: str, where: str) -> str:
     """Spelt as we do: ``RightWrist`` and ``right wrist`` are ``right_wrist``."""
     plain = re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]+", "_", name.strip()).lower()
     if plain not in known:
         near = [plain.replace("hand", "wrist")] if "hand" in plain and what == "joint" else []
         near = [candidate for candidate in near if candidate in known] or difflib.get_close_matches(plain, known, 1)
-        advice = f'did you mean "{near[0]}"?' if near else f"there are {', '.join(list(known)[:22])}"
+        advice = f'did you mean "{near[0]}"?' if near else f"there are {', '.join(list(known)[:_MOST_NAMES_SHOWN])}"
         raise OmniMotionError(f"{where}: there is no {what} {shown(name)}; {advice}")
     return plain
 
@@ -108,7 +116,7 @@ def _require(entry: PathPoint | Target | Edit, where: str, *names: str) -> None:
 def _each_aim(request: GenerateRequest, frames: int, own_names: Mapping[str, int]) -> Iterator[tuple[float, _Aim]]:
     for number, point in enumerate(request.path):
         _require(point, where := f"path[{number}]", "time", "x", "z")
-        x, z, heading = _numbers([point.x, point.z, point.heading], 3, where)
+        x, z, heading = numbers([point.x, point.z, point.heading], 3, where)
         heading = math.radians(heading) if point.HasField("heading") else math.nan
         yield (
             point.time,
@@ -117,11 +125,11 @@ def _each_aim(request: GenerateRequest, frames: int, own_names: Mapping[str, int
     for number, target in enumerate(request.targets):
         _require(target, where := f"targets[{number}]", "time")
         joint = own_names.get(target.joint, JOINT.get(target.joint))
-        joint = JOINT[_named(target.joint, JOINT, "joint", f"{where}.joint")] if joint is None else joint
+        joint = JOINT[named(target.joint, JOINT, "joint", f"{where}.joint")] if joint is None else joint
         position = (
-            _numbers(target.position, 3, f"{where}.position") if target.position or not target.rotation else _NOWHERE
+            numbers(target.position, 3, f"{where}.position") if target.position or not target.rotation else _NOWHERE
         )
-        rotation = _numbers(target.rotation, 4, f"{where}.rotation") if target.rotation else _ANY_WAY
+        rotation = numbers(target.rotation, 4, f"{where}.rotation") if target.rotation else _ANY_WAY
         if abs(math.hypot(*rotation) - 1) > _UNIT_TOLERANCE:
             raise OmniMotionError(f"{where}.rotation: must be a quaternion of length 1, as x, y, z, w")
         yield (
@@ -130,19 +138,38 @@ def _each_aim(request: GenerateRequest, frames: int, own_names: Mapping[str, int
         )
 
 
+def _through_their_spans(
+    request: GenerateRequest, frames: int, aims: ndarray, times: ndarray
+) -> tuple[ndarray, ndarray, ndarray]:
+    """With an aim for each frame of a target that has an ``until``; their times; and which come from such a one."""
+    counts = np.ones(len(aims), int)
+    for number, target in enumerate(request.targets):
+        if target.HasField("until"):
+            index = len(request.path) + number
+            counts[index] += last_frame(target.time, target.until, frames, f"targets[{number}]") - aims["frame"][index]
+    if (total := counts.sum()) > _MOST_HELD_FRAMES:
+        raise OmniMotionError(f"targets: together they last {total:,} frames, over the limit of {_MOST_HELD_FRAMES:,}")
+    aims = aims.repeat(counts)
+    aims["frame"] += np.arange(total) - (np.cumsum(counts) - counts).repeat(counts)
+    is_held = (counts > 1).repeat(counts)
+    return aims, np.where(is_held, aims["frame"] / FPS, times.repeat(counts)), is_held
+
+
 def aims(request: GenerateRequest, frames: int, rig: Rig | None) -> ndarray:
     """Of several for one joint and frame, the nearest in time counts."""
     listed = list(_each_aim(request, frames, rig.joints if rig else {}))
-    times = np.array([time for time, _ in listed])
-    aims = np.array([aim for _, aim in listed], AIM)
+    aims = np.array([(*aim, b"", False) for _, aim in listed], AIM)
+    aims, times, is_held = _through_their_spans(request, frames, aims, np.array([time for time, _ in listed]))
     aims["rotation"] = quat.unit(aims["rotation"])
     order = np.lexsort((times, aims["joint"]))
     times = times[order]
     aims = aims[order]
+    is_held = is_held[order]
+    at_once = (np.diff(times) < 1e-4) | ((np.diff(aims["frame"]) == 0) & (is_held[1:] | is_held[:-1]))
     apart = quat.length(np.nan_to_num(np.diff(aims["position"], axis=0))) > _SAME_METRES
     apart |= np.abs(quat.dot(aims["rotation"][1:], aims["rotation"][:-1])) < _SAME_COSINE
     apart |= np.cos(np.diff(aims["heading"])) < _SAME_COSINE
-    for first in np.flatnonzero(apart & (np.diff(times) < 1e-4) & (np.diff(aims["joint"]) == 0))[:1]:
+    for first in np.flatnonzero(apart & at_once & (np.diff(aims["joint"]) == 0))[:1]:
         names = f"{field_of(aims[first])} and {field_of(aims[first + 1])}"
         raise OmniMotionError(f"{names} contradict each other: they differ about one joint at {times[first]:g} s")
     aims["position"] /= rig.size if rig else 1
@@ -164,7 +191,7 @@ def _span(keep: Keep, where: str, assets: Assets, frames: int) -> Kept:
     count = max(round((keep.end - keep.start) * FPS), 1)
     if frame + count > frames + 1:
         raise OmniMotionError(f"{where}: it lasts until {(frame + count) / FPS:.3g} s, past the end of the motion")
-    parts = [_named(part, PARTS, "part", f"{where}.parts") for part in keep.parts]
+    parts = [named(part, PARTS, "part", f"{where}.parts") for part in keep.parts]
     joints = sorted({joint for part in parts for joint in PARTS[part]}) or _ALL
     return Kept(frame, min(count, frames - frame), source, keep.start, joints, keep.motion)
 
@@ -253,10 +280,10 @@ def _start(request: GenerateRequest, constraints: Constraints, default: Placemen
     (left, right) = goals.positions[0, both("hip")]
     shift = pelvis if goals.placed[0, 0] else None
     if start.position:
-        shift = np.array(_numbers(start.position, 3, "start.position"), np.float32) * GROUND / size
+        shift = np.array(numbers(start.position, 3, "start.position"), np.float32) * GROUND / size
         if goals.placed[0, 0] and quat.length(shift - pelvis) > _SAME_METRES:
             raise OmniMotionError("start.position contradicts where the path or a target has the pelvis at 0 s")
-    given = math.radians(_numbers([start.heading], 1, "start.heading")[0]) if start.HasField("heading") else math.nan
+    given = math.radians(numbers([start.heading], 1, "start.heading")[0]) if start.HasField("heading") else math.nan
     headings = (given, float(goals.headings[0]), math.atan2(right[2] - left[2], left[0] - right[0]))
     heading = next(filter(math.isfinite, headings), None)
     if shift is None and heading is None:

@@ -5,6 +5,7 @@ from numpy import ndarray
 
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.goals import Goals
+from omnimotion_motion.hands import PALMS, WRISTS
 from omnimotion_motion.motion import Miss
 from omnimotion_motion.skeleton import NAMES
 from omnimotion_motion.timing import FPS
@@ -18,9 +19,15 @@ AIM = np.dtype(
         ("heading", np.float32),
         ("of_path", bool),
         ("number", int),
+        ("field", "S12"),
+        ("of_palm", bool),
     ]
 )
-"""A point of the path or a target, with its number in the request. What it leaves free is not a number."""
+"""A point of the path or a target, with its number in the request. What it leaves free is not a number.
+
+One that planning makes has the ``field`` of the request that it comes from, such as ``timeline``. With ``of_palm``, the
+position is that of a wrist's palm, whatever the size of the hand that meets it.
+"""
 _NOTICED_METRES = 0.03
 _NOTICED_DEGREES = 15
 
@@ -36,38 +43,98 @@ def along(frames: ndarray, places: ndarray, headings: ndarray | float) -> ndarra
     return aims
 
 
+def over(
+    frames: ndarray,
+    joint: int,
+    positions: ndarray | float = np.nan,
+    rotations: ndarray | float = np.nan,
+    *,
+    headings: ndarray | float = np.nan,
+    of_palm: bool = False,
+    field: str = "",
+    number: int = 0,
+) -> ndarray:
+    """A joint's goal in each of some frames: one value that holds throughout, or a value for each frame.
+
+    The model is shown them, and clean-up eases into them and closes the gap, as it does again on a rig.
+
+    Args:
+        positions: (3,) or (frames, 3), in world space.
+        rotations: (4,) or (frames, 4), likewise. A goal ``of_palm`` needs them, and ``hands.oriented`` makes them.
+        headings: For the pelvis, the way that it faces.
+        field: With ``number``, what a miss is reported as.
+    """
+    aims = np.zeros(len(frames), AIM)
+    aims["frame"] = frames
+    aims["joint"] = joint
+    aims["position"] = positions
+    aims["rotation"] = rotations
+    aims["heading"] = headings
+    aims["of_palm"] = of_palm
+    aims["field"] = field
+    aims["number"] = number
+    return aims
+
+
+def merged(*lists: ndarray) -> ndarray:
+    """In order of time. Where two are for one joint and frame, the one from the later list counts."""
+    aims = np.concatenate(lists)
+    return aims[np.argsort(aims["frame"], kind="stable")]
+
+
+def _joint_places(aims: ndarray, palms: ndarray) -> ndarray:
+    """(aims, 3), for a body with these palms."""
+    places = aims["position"].copy()
+    by_palm = aims[aims["of_palm"]]
+    places[aims["of_palm"]] -= quat.rotate(by_palm["rotation"], palms[np.searchsorted(WRISTS, by_palm["joint"])])
+    return places
+
+
 def between(aims: ndarray, first: int, end: int) -> ndarray:
     return aims[slice(*np.searchsorted(aims["frame"], [first, end]))]
 
 
-def goals_of(aims: ndarray, first: int, end: int) -> Goals:
+def goals_of(aims: ndarray, first: int, end: int, palms: ndarray = PALMS) -> Goals:
     goals = Goals.free(end - first)
-    aims = between(aims, first, end)
+    aims = between(aims, first, end).copy()
+    aims["position"] = _joint_places(aims, palms)
     # A target comes after a point of the path, and says more about the pelvis.
     for group in (aims[aims["of_path"]], aims[~aims["of_path"]]):
         for values, name in ((goals.positions, "position"), (goals.rotations, "rotation")):
             given = group[~np.isnan(group[name][:, 0])]
             values[given["frame"] - first, given["joint"]] = given[name]
-    path = aims[aims["of_path"]]
-    goals.headings[path["frame"] - first] = path["heading"]
+        faced = group[~np.isnan(group["heading"])]
+        goals.headings[faced["frame"] - first] = faced["heading"]
     return goals
 
 
 def field_of(aim: np.void) -> str:
-    return f"{'path' if aim['of_path'] else 'targets'}[{aim['number']}]"
+    field = aim["field"].decode() or ("path" if aim["of_path"] else "targets")
+    return f"{field}[{aim['number']}]"
 
 
 def misses(
-    aims: ndarray, first: int, pose: tuple[ndarray, ndarray], headings: ndarray, size: float = 1
+    aims: ndarray,
+    first: int,
+    pose: tuple[ndarray, ndarray],
+    headings: ndarray,
+    size: float = 1,
+    palms: ndarray = PALMS,
 ) -> tuple[Miss, ...]:
-    """What world rotations and positions from frame ``first`` clearly fail to meet, on a body of this size."""
+    """What world rotations and positions from frame ``first`` clearly fail to meet, on a body of this size.
+
+    Of a goal that holds over a span, only its worst moment is given.
+    """
     (rotations, positions) = pose
     aims = between(aims, first, first + len(headings))
     at = (aims["frame"] - first, aims["joint"])
-    metres = size * quat.length(np.nan_to_num(aims["position"] - positions[at]))
+    metres = size * quat.length(np.nan_to_num(_joint_places(aims, palms) - positions[at]))
     twists = quat.length(quat.to_axis_angle(quat.multiply(aims["rotation"], quat.inverse(rotations[at]))))
     turns = np.abs(np.angle(np.exp(1j * (aims["heading"] - headings[at[0]]))))
     degrees = np.degrees(np.nan_to_num(np.fmax(twists, turns)))
+    excess = np.maximum(metres / _NOTICED_METRES, degrees / _NOTICED_DEGREES)
+    missed = np.flatnonzero(excess > 1)
+    worst = {(field_of(aims[index]), at[1][index]): index for index in missed[np.argsort(excess[missed])]}
     return tuple(
         Miss(
             field_of(aims[index]),
@@ -76,5 +143,5 @@ def misses(
             float(metres[index]),
             float(degrees[index]),
         )
-        for index in np.flatnonzero((metres > _NOTICED_METRES) | (degrees > _NOTICED_DEGREES))
+        for index in sorted(worst.values())
     )

@@ -1,4 +1,4 @@
-"""Named shapes of the hand."""
+"""The hand: its named shapes, and where its palm is."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -7,7 +7,16 @@ import numpy as np
 from numpy import ndarray
 
 from omnimotion_motion import quaternions as quat
-from omnimotion_motion.skeleton import FINGERS, JOINT, JOINT_COUNT, PARTS, REST
+from omnimotion_motion.skeleton import FINGERS, JOINT, JOINT_COUNT, PARTS, REST, both
+from omnimotion_motion.spans import Span
+
+WRISTS = both("wrist")
+_KNUCKLES = both("middle1")
+_PALM_SHARE = 0.85
+"""Of the way from the wrist to the middle knuckle: where a thing lies in the hand."""
+_PALM_DEPTH = 0.21
+"""From the bones to the palm's skin, as a share of that way, on the mannequin."""
+_SHAPING_SECONDS = 0.25
 
 _Curl = tuple[float, float, float]
 _STRAIGHT, _EASY, _CUPPED, _HOOKED = (0, 3, 2), (16, 26, 13), (25, 30, 15), (5, 65, 50)
@@ -89,3 +98,34 @@ def _left_hand(shape: _Shape) -> ndarray:
         pose[joint] = quat.between(bone, quat.rotate(quat.inverse(above), np.array(wanted)))
         above = quat.multiply(above, pose[joint])
     return pose
+
+
+def palms(rest: ndarray) -> ndarray:
+    """(2, 3): the middle of each palm's skin, from its wrist at rest. A hand with no fingers is taken to be as ours."""
+    ways = rest[_KNUCKLES] - rest[WRISTS]
+    ways = np.where(ways.any(1, keepdims=True), ways, REST[_KNUCKLES] - REST[WRISTS])
+    return _PALM_SHARE * ways - _PALM_DEPTH * quat.length(ways)[:, None] * quat.Y
+
+
+PALMS = palms(REST)
+
+
+def oriented(side: str, fingers: ndarray, palm: ndarray) -> ndarray:
+    """The wrist's world rotation in which straight fingers point one way, and the palm faces another."""
+    return quat.frame(fingers if side == "left" else -fingers, -palm)
+
+
+@dataclass(frozen=True, eq=False)
+class HeldShape(Span):
+    """A shape that a hand has from ``start`` to ``end``. Of two at once, the later in a list wins."""
+
+    side: str
+    fingers: ndarray
+    """(15, 4), as ``rotations`` gives them."""
+    easing_seconds: float = _SHAPING_SECONDS
+
+    def apply(self, local_rotations: ndarray, seconds: ndarray, freedom: ndarray) -> None:
+        """Shape the hand of (frames, 55, 4) poses at these times, in place, as far as each frame is free."""
+        shares = self.shares(seconds, self.easing_seconds, self.easing_seconds) * freedom
+        shaped = np.ix_(np.flatnonzero(shares), PARTS[f"{self.side}_hand"])
+        local_rotations[shaped] = quat.slerp(local_rotations[shaped], self.fingers, shares[shaped[0]])

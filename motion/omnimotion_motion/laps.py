@@ -42,7 +42,9 @@ def stretched(loop: Motion, frames: int, fps: float) -> Motion:
     margin = 3
     times = margin + np.arange(frames) * loop.frames / frames
     resampled = transforms.at_frames(extended(loop, lap_of(loop), margin), times)
-    return replace(resampled, fps=fps, lap=loop.lap, misses=loop.misses, audio=loop.audio, aims=loop.aims)
+    return replace(
+        resampled, fps=fps, lap=loop.lap, misses=loop.misses, audio=loop.audio, aims=loop.aims, gazes=loop.gazes
+    )
 
 
 def at_rate(loop: Motion, fps: float) -> Motion:

@@ -9,12 +9,14 @@ from typing import Any, Self
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_motion import kinematics
+from omnimotion_motion import kinematics, props
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.audio import Cue, as_wav
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.face import bones
 from omnimotion_motion.face.shapes import SHAPE_COUNT
+from omnimotion_motion.gazes import Gaze
+from omnimotion_motion.props import Hold, PropTrack
 from omnimotion_motion.skeleton import EXPRESSION_COUNT, FOOT_JOINTS, JOINT_COUNT, NAMES, RELAXED, REST
 from omnimotion_motion.timing import FPS
 
@@ -66,6 +68,10 @@ class Motion:
     """(frames, 52) weights from 0 to 1, in the order of ``FACE_SHAPES``."""
     lap: tuple[float, float, float] | None = None
     """If it is a loop: the turn about the origin in radians, and then the x and z, that take it to its next playing."""
+    gazes: tuple[Gaze, ...] = ()
+    """What it looks at, to which a rig's head is turned again."""
+    holds: tuple[Hold, ...] = ()
+    """How it handles props. Their tracks follow from this for any body and frame rate."""
 
     def __post_init__(self) -> None:
         # A face at rest fits any number of frames, so code that builds a body need not think of it.
@@ -99,6 +105,11 @@ class Motion:
     def seconds(self) -> float:
         return self.frames / self.fps
 
+    @property
+    def props(self) -> dict[str, PropTrack]:
+        """Where each prop that it handles is in each frame, by the prop's name."""
+        return props.tracks(self.holds, self.world_pose(), self.fps) if self.holds else {}
+
     def __repr__(self) -> str:
         return f"Motion({self.frames} frames at {self.fps:g} fps)"
 
@@ -109,6 +120,8 @@ class Motion:
             aims=None,
             lap=None,
             audio=tuple(replace(cue, at=cue.at - first / self.fps) for cue in self.audio if step == 1),
+            gazes=tuple(gaze.delayed(-first / self.fps) for gaze in self.gazes if step == 1),
+            holds=tuple(hold.delayed(-first / self.fps) for hold in self.holds if step == 1),
             local_rotations=self.local_rotations[frames],
             root_position=self.root_position[frames],
             expressions=self.expressions[frames],

@@ -41,7 +41,7 @@ class Placement:
         rotations = motion.local_rotations.copy()
         rotations[:, 0] = quat.multiply(quat.about(quat.Y, self.radians), rotations[:, 0])
         root = self.points(motion.root_position)
-        return replace(motion, local_rotations=rotations, root_position=root, aims=None, lap=None)
+        return replace(motion, local_rotations=rotations, root_position=root, aims=None, lap=None, gazes=(), holds=())
 
     def points(self, points: ndarray) -> ndarray:
         """Move (..., 3) points. A height that is not a number leaves the rest of its point alone."""
@@ -91,6 +91,8 @@ def mirror(motion: Motion) -> Motion:
         contacts=motion.contacts[:, [2, 3, 0, 1]],
         captured=motion.captured[MIRROR],
         face=motion.face[:, MIRRORED],
+        gazes=(),
+        holds=(),
     )
 
 
@@ -99,7 +101,8 @@ def resample(motion: Motion, fps: float) -> Motion:
     if abs(fps - motion.fps) < 1e-3:
         return replace(motion, fps=fps)
     times = np.arange(max(1, round(motion.seconds * fps))) * motion.fps / fps
-    return replace(at_frames(motion, times), fps=fps, audio=motion.audio, aims=motion.aims)
+    resampled = at_frames(motion, times)
+    return replace(resampled, fps=fps, audio=motion.audio, aims=motion.aims, gazes=motion.gazes, holds=motion.holds)
 
 
 def between_its_ends(motion: Motion, fps: float) -> Motion:

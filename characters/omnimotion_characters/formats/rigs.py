@@ -186,6 +186,7 @@ class Rig:
             graph=graph,
             contacts=motion.contacts,
             face=motion.shown_face(),
+            props={name: track.scaled(self.size) for name, track in humanoid.props(motion, poses).items()},
             prepared=self._prepared,
             to_scene=humanoid.to_scene,
         )

@@ -16,6 +16,7 @@ from omnimotion_characters.scenery import SetPiece
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.motion import Motion
+from omnimotion_motion.props import PropTrack
 from omnimotion_motion.skeleton import JOINT_COUNT, NAMES, PARENTS, REST, offsets
 
 if TYPE_CHECKING:
@@ -58,6 +59,8 @@ class Tracks:
     """(frames, 4) bool, in the order of ``CONTACTS``."""
     face: ndarray | None = None
     """(frames, 52) weights of ARKit's shapes."""
+    props: dict[str, PropTrack] = field(default_factory=dict)
+    """Those in this body's hands, by name: in metres at its size, and in our axes."""
     body: "ShapedBody | None" = None
     expressions: ndarray | None = None
     """The SMPL-X body that it is for, and that body's (frames, 100) weights."""
@@ -133,5 +136,10 @@ def own_tracks(motion: Motion, name: str, body: "ShapedBody | None" = None) -> T
     keys[..., ROTATION] = motion.local_rotations
     tracks = Tracks(name, motion.fps, list(NAMES), list(PARENTS), rest, keys, [0], quat.Y, 1)
     return replace(
-        tracks, contacts=motion.contacts, body=body, expressions=motion.expressions, face=motion.shown_face()
+        tracks,
+        contacts=motion.contacts,
+        body=body,
+        expressions=motion.expressions,
+        face=motion.shown_face(),
+        props=motion.props,
     )

@@ -12,11 +12,12 @@ from omnimotion_characters.retargeting.bulk import Bulk, Flesh
 from omnimotion_characters.retargeting.hints import Hints
 from omnimotion_characters.retargeting.placing import SAMPLED_FRAMES
 from omnimotion_characters.retargeting.up_axis import nearest_axis, up_axis
-from omnimotion_motion import aims, cleanup, kinematics, laps, reaching, signals, transforms
+from omnimotion_motion import aims, cleanup, hands, kinematics, laps, overlays, props, reaching, signals, transforms
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.goals import Goals
 from omnimotion_motion.motion import Miss, Motion
+from omnimotion_motion.props import PropTrack
 from omnimotion_motion.skeleton import (
     BODY_JOINT_COUNT,
     JOINT_COUNT,
@@ -46,6 +47,7 @@ Planting = Literal["whole", "matching", "legs", "footprints", "none"]
 frame is planted alone, where our own feet are. ``matching`` does that for a whole clip, which is to join others."""
 _LAP_MARGIN_FRAMES = 12
 _HELD_METRES_A_SECOND = 0.1
+_PALM_RADIUS = 0.025
 
 
 class Humanoid:
@@ -100,6 +102,8 @@ class Humanoid:
             from_joints = (flesh.vertices - placed.positions[0, flesh.joints]) / self.scale
             flesh = replace(flesh, vertices=quat.rotate(to_our_pose[flesh.joints], from_joints))
         self._rest = _in_our_pose(rest, aligned, self._drivers, flesh)
+        self.palms = _palms(self._rest, flesh)
+        """(2, 3): the middle of each palm's skin from its wrist, in our rest pose and at our size."""
         self._bulk = None if flesh is None else Bulk(flesh, self._rest, self._drivers)
 
     def pose(self, motion: Motion, planting: Planting = "whole") -> Poses:
@@ -118,8 +122,19 @@ class Humanoid:
             times = np.minimum(np.arange(motion.frames) * FPS / motion.fps, at_usual.frames)
             planted = transforms.at_frames(at_usual.posed(kinematics.to_local(rotations), root), times)
             rotations, root = kinematics.to_world(planted.local_rotations), planted.root_position
+        if motion.gazes or motion.holds:
+            rotations = overlays.refitted(motion, rotations, root, self._rest, self.palms)[:, self._drivers]
         positions = quat.rotate(self.to_scene, kinematics.positions(rotations, root, offsets(self._rest))) * self.scale
         return Poses(quat.multiply(self.to_scene, quat.multiply(rotations, self._to_joints)), positions)
+
+    def props(self, motion: Motion, poses: Poses) -> dict[str, PropTrack]:
+        """The tracks of a motion's props in the hands of these poses, in our axes and at our size."""
+        if not motion.holds:
+            return {}
+        to_ours = quat.inverse(self.to_scene)
+        rotations = quat.multiply(to_ours, quat.multiply(poses.rotations, quat.inverse(self._to_joints)))
+        positions = quat.rotate(to_ours, poses.positions) / self.scale
+        return props.tracks(motion.holds, (rotations, positions), motion.fps, self.palms)
 
     def _closed(self, motion: Motion, lap: transforms.Placement) -> tuple[ndarray, ndarray]:
         """A motion that ends as it begins still does, and goes exactly as far."""
@@ -147,10 +162,12 @@ class Humanoid:
     def misses(self, motion: Motion, size: float) -> tuple[Miss, ...]:
         if motion.aims is None or not len(motion.aims):
             return motion.misses
+        of_gazes = [miss for miss in motion.misses if any(miss.goal == gaze.goal for gaze in motion.gazes)]
         motion = transforms.resample(motion, FPS)
         rotations, root = self._planted(motion, "whole")
         pose = rotations, kinematics.positions(rotations, root, offsets(self._rest))
-        return aims.misses(motion.aims, 0, pose, transforms.headings(motion), size)  # type: ignore[arg-type]
+        missed = aims.misses(motion.aims, 0, pose, transforms.headings(motion), size, self.palms)  # type: ignore[arg-type]
+        return (*missed, *of_gazes)
 
     def _met(self, motion: Motion, goals: Goals, rotations: ndarray, root: ndarray) -> tuple[ndarray, ndarray]:
         """The feet are planted between two rounds of reaching, as in the clean-up of our own body."""
@@ -180,7 +197,7 @@ class Humanoid:
         if planting == "matching":
             rotations, root = footprints.in_footprints(motion, rotations, start, self._rest)
         elif motion.aims is not None and len(motion.aims):
-            goals = aims.goals_of(motion.aims, 0, motion.frames)
+            goals = aims.goals_of(motion.aims, 0, motion.frames, self.palms)
             rotations, root = self._met(motion, goals, rotations, start)
             # A target is met as it was asked for, even inside the body.
             has_target = ~np.isnan(goals.positions[..., 1]).all(1)
@@ -199,6 +216,18 @@ class Humanoid:
 def _is_held(motion: Motion, frame: int, beside: int) -> bool:
     positions = motion[np.array([frame, beside])].world_pose(BODY_JOINT_COUNT)[1]
     return bool(quat.length(positions[1] - positions[0]).max() * motion.fps < _HELD_METRES_A_SECOND)
+
+
+def _palms(rest: ndarray, flesh: Flesh | None) -> ndarray:
+    """As its bones suggest, and as deep as its skin shows."""
+    palms = hands.palms(rest)
+    if flesh is not None:
+        for palm, wrist in zip(palms, hands.WRISTS, strict=True):
+            vertices = flesh.vertices[flesh.joints == wrist]
+            under = vertices[quat.length((vertices - palm) * GROUND) < _PALM_RADIUS]
+            if len(under) and under[:, 1].min() < 0:
+                palm[1] = under[:, 1].min()
+    return palms
 
 
 def _in_our_pose(rest: ndarray, aligned: ndarray, drivers: list[int], flesh: Flesh | None) -> ndarray:

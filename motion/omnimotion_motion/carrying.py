@@ -1,0 +1,126 @@
+"""Put the arms to a prop. Each frame is posed alone, so any piece of a motion can be.
+
+The model does not know that a hand is full. Where it lets the hand hang, the prop is carried upright on a bent arm,
+and where it raises the hand or reaches out, the prop goes along.
+"""
+
+import numpy as np
+from numpy import ndarray
+
+from omnimotion_motion import cleanup, hands, kinematics
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.hands import PALMS, WRISTS, HeldShape
+from omnimotion_motion.props import NEARING_SECONDS, STILL_SECONDS, Hold, Pose, blended, on_line
+from omnimotion_motion.signals import smoothstep
+from omnimotion_motion.skeleton import JOINT, PARTS, SIDES, both, offsets
+from omnimotion_motion.transforms import GROUND
+
+MARGIN_SECONDS = 1.0
+"""A hold changes nothing that is further from it than this."""
+_SHOULDERS = both("shoulder")
+_ELBOWS = both("elbow")
+_CHEST = JOINT["spine3"]
+_CARRIED_PALM = np.array([0, -0.31, 0.32])
+"""From the shoulder, for a body that faces +Z: the elbow is at the side, and the forearm slopes down a little."""
+_HANGING_PALM = np.array([0, -0.58, 0.03])
+_SWING_SHARE = 0.2
+"""Of the arm's own swing, what a carrying arm keeps."""
+_LOW_METRES = (0.12, 0.36)
+_REACHING_METRES = (0.45, 0.6)
+"""A palm is idle if it is below its shoulder by the first range, and no further from it over the ground than the
+second."""
+_TRUNK_CLEARANCE = 0.17
+"""How far in front of the shoulders the near face of a prop in two hands stays."""
+_SETTLING_SECONDS = (0.4, 1.1)
+"""After taking a prop, the arm comes to carry it over this range."""
+_FOREARM_TWIST_SHARE = 0.6
+_TWO_HANDED_ROUNDS = 3
+"""If one arm is too short, the prop is drawn towards it."""
+_OPENING_SECONDS = 0.4
+_CLOSING_SECONDS = 0.22
+
+
+def shapes(hold: Hold) -> list[HeldShape]:
+    """A hand opens as it comes, closes on the prop, and opens again to leave it."""
+    open_seconds = STILL_SECONDS + NEARING_SECONDS / 2
+    found = []
+    for grip in hold.grips:
+        opened = hands.rotations("open", grip.side)
+        found.append(HeldShape(hold.start - open_seconds, hold.end + open_seconds, grip.side, opened, _OPENING_SECONDS))
+        found.append(HeldShape(hold.start, hold.end, grip.side, grip.fingers, _CLOSING_SECONDS))
+    return found
+
+
+def carry(hold: Hold, body: Pose, seconds: ndarray, rest: ndarray) -> None:
+    """Bend the arms of our own body, in place, to carry the prop."""
+    shares = np.ones(len(seconds))
+    for _, inside in hold.handlings(seconds):
+        shares *= smoothstep(inside, *_SETTLING_SECONDS)
+    (rotations, positions) = body
+    sides = [SIDES.index(grip.side) for grip in hold.grips]
+    yaw = quat.unit(rotations[:, _CHEST] * np.array([0, 1, 0, 1], np.float32))
+    palms = positions[:, WRISTS] + quat.rotate(rotations[:, WRISTS], PALMS)
+    reaches = quat.rotate(quat.inverse(yaw)[:, None], palms - positions[:, _SHOULDERS])[:, sides]
+    low = smoothstep(-reaches[..., 1], *_LOW_METRES)
+    idle = (low * (1 - smoothstep(quat.length(reaches * GROUND), *_REACHING_METRES))).max(1)
+    reach = reaches.mean(1)
+    wanted = _CARRIED_PALM + _SWING_SHARE * (reach - _HANGING_PALM)
+    between_palms = np.mean([grip.palm for grip in hold.grips], 0)
+    if len(sides) == 1:
+        shares *= idle
+    else:
+        # Two hands keep the prop level and in front, wherever the model has them.
+        wanted = reach + idle[:, None] * (wanted - reach)
+        to_body = quat.about(quat.Y, -hold.facing)
+        half_depth = np.abs(quat.rotate(quat.inverse(to_body), quat.Z)) @ (hold.size / 2)
+        nearest = _TRUNK_CLEARANCE + half_depth + quat.rotate(to_body, between_palms)[2]
+        wanted[:, 2] = np.maximum(wanted[:, 2], nearest)
+    upright = quat.multiply(yaw, quat.about(quat.Y, -hold.facing))
+    middle = positions[:, _SHOULDERS][:, sides].mean(1) + quat.rotate(yaw, wanted)
+    carried = upright, middle - quat.rotate(upright, between_palms)
+    for grip in hold.grips:
+        _place_hand(body, rest, grip.side, hold.palm_on(grip, carried, np.zeros(len(seconds))), shares, PALMS)
+
+
+def close(hold: Hold, body: Pose, seconds: ndarray, rest: ndarray, palms: ndarray) -> None:
+    """Put the palms of any body exactly on the prop, in place: as it is taken and left, and with two, throughout."""
+    inside = np.minimum(seconds - hold.start, hold.end - seconds)
+    shares = on_line(np.minimum(inside, 0))
+    for _ in range(_TWO_HANDED_ROUNDS if len(hold.grips) > 1 else 1):
+        prop = hold.in_hand(body, palms)
+        for spot, own_inside in hold.handlings(seconds):
+            prop = blended(prop, hold.lifted(spot, own_inside), on_line(np.maximum(own_inside, 0)))
+        for grip in hold.grips:
+            _place_hand(body, rest, grip.side, hold.palm_on(grip, prop, inside), shares, palms)
+
+
+def _place_hand(body: Pose, rest: ndarray, side: str, wanted: Pose, shares: ndarray, palms: ndarray) -> None:
+    """Take a hand some share of the way to a rotation and a place for its palm."""
+    if not len(frames := np.flatnonzero(shares)):
+        return
+    rotations = body[0][frames]
+    positions = body[1][frames]
+    number = SIDES.index(side)
+    wrist = WRISTS[number]
+    elbow = _ELBOWS[number]
+    turned = wanted[0][frames]
+    goal = turned, wanted[1][frames] - quat.rotate(turned, palms[number])
+    targets = positions[:, WRISTS]
+    turned, targets[:, number] = blended((rotations[:, wrist], positions[:, wrist]), goal, shares[frames])
+    forearm = quat.unit(rest[wrist] - rest[elbow])
+    own_twist = _twist(rotations[:, elbow], rotations[:, wrist], forearm)
+    cleanup.place_wrists(rotations, positions, targets)
+    hand = [wrist, *PARTS[f"{side}_hand"]]
+    turns = quat.multiply(turned, quat.inverse(rotations[:, wrist]))
+    rotations[:, hand] = quat.multiply(turns[:, None], rotations[:, hand])
+    # A hand turns over by its forearm. At the wrist alone, the skin would be wrung.
+    added_twist = _twist(rotations[:, elbow], rotations[:, wrist], forearm) - own_twist
+    rotations[:, elbow] = quat.multiply(rotations[:, elbow], quat.about(forearm, _FOREARM_TWIST_SHARE * added_twist))
+    body[0][frames] = rotations
+    body[1][frames] = kinematics.positions(rotations, positions[:, 0], offsets(rest))
+
+
+def _twist(elbows: ndarray, wrists: ndarray, forearm: ndarray) -> ndarray:
+    """The radians by which a hand is turned about its forearm. It fades near half a turn, where its sign is lost."""
+    relative = quat.multiply(quat.inverse(elbows), wrists)
+    return np.pi * (relative[:, :3] @ forearm) * relative[:, 3]
