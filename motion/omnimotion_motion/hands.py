@@ -127,5 +127,5 @@ class HeldShape(Span):
     def apply(self, local_rotations: ndarray, seconds: ndarray, freedom: ndarray) -> None:
         """Shape the hand of (frames, 55, 4) poses at these times, in place, as far as each frame is free."""
         shares = self.shares(seconds, self.easing_seconds, self.easing_seconds) * freedom
-        shaped = np.ix_(np.flatnonzero(shares), PARTS[f"{self.side}_hand"])
+        shaped = np.ix_(np.flatnonzero(shares), np.array(PARTS[f"{self.side}_hand"]))
         local_rotations[shaped] = quat.slerp(local_rotations[shaped], self.fingers, shares[shaped[0]])

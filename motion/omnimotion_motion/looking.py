@@ -203,5 +203,5 @@ def refit(
             parallax = quat.between(our_points - our_eyes[frames], points - eye_place(tried, positions[frames], rest))
             tried[:, _HEAD] = quat.multiply(parallax, our_rotations[frames, _HEAD])
         turns = quat.multiply(tried[:, _HEAD], quat.inverse(rotations[frames, _HEAD]))
-        on_head = np.ix_(frames, [_HEAD, *PARTS["face"]])
+        on_head = np.ix_(frames, np.array([_HEAD, *PARTS["face"]]))
         rotations[on_head] = quat.multiply(quat.slerp(quat.IDENTITY, turns, shares)[:, None], rotations[on_head])

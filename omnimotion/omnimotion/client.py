@@ -15,7 +15,7 @@ from omnimotion_backend.rpc import motions
 from omnimotion_backend.rpc.channels import Connection
 from omnimotion_backend.stores.objects import CHUNK_BYTES
 from omnimotion_characters import formats
-from omnimotion_engine import requests, spatial
+from omnimotion_engine import planning, requests, spatial
 from omnimotion_engine.assets import Assets
 from omnimotion_engine.playback import check_stick
 from omnimotion_motion import files
@@ -113,7 +113,14 @@ class Client(MotionMaker):
         aimed = (request.path or request.targets) and not request.output.in_place
         aims = spatial.aims(request, round(made * FPS), None) if aimed else None
         lap = (header.lap[0], header.lap[1], header.lap[2]) if header.lap else None
-        return replace(joined(pieces), audio=cues, aims=aims, lap=lap)
+        motion = replace(joined(pieces), audio=cues, aims=aims, lap=lap)
+        if request.look or request.HasField("scene"):
+            # Planning needs no model, so what the server's plan leaves on a motion for a rig is the same here.
+            plan = planning.plan(request, assets)
+            overlay = plan.constraints.overlay
+            aims = None if plan.in_place else plan.constraints.aims
+            motion = replace(motion, aims=aims, gazes=() if plan.raw else overlay.gazes, holds=overlay.holds)
+        return motion
 
     def _pieces(self, request: GenerateRequest, assets: Assets) -> Iterator[Motion]:
         return self._stream(request, assets)[1]
@@ -157,7 +164,8 @@ class Client(MotionMaker):
 
 def _without_rig(request: GenerateRequest) -> GenerateRequest:
     """A ``Motion`` is on our own skeleton."""
-    if request.output.rig and (request.path or request.targets or request.speed or request.cycle):
+    is_placed = request.path or request.targets or request.look or request.HasField("scene")
+    if request.output.rig and (is_placed or request.speed or request.cycle):
         raise OmniMotionError("output.rig: for goals at a rig's size, have the server write the file, with --server")
     request.output.ClearField("rig")
     return request
