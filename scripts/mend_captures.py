@@ -3,13 +3,15 @@
     python scripts/mend_captures.py
 
 CMU's collars are made to move and its knees to straighten, in every split. In the training splits, hands get the shape
-that their captions call for, and a span with a fault loses its captions, so that it is never drawn. A data set is
-mended once: if this is interrupted, remove the one that it was at and add it again.
+that their captions call for, and a span with a fault loses its captions, so that it is never drawn. So do the
+takes that are listed as broken, even in a data set that was mended before. The rest is done once: if it is interrupted,
+remove the data set that it was at and add it again.
 """
 
 import re
 import shutil
 from dataclasses import replace
+from pathlib import PurePath
 
 from omnimotion_backend.stores.datasets import Dataset
 from omnimotion_motion import hands
@@ -26,6 +28,10 @@ HAND_SHAPES = {
 }
 LONGEST_CLEAN_SECONDS = 20
 """A caption of a longer span is kept in spite of a fault, which few of its clips will show."""
+BROKEN_TAKES = {
+    "cmu": {"77_16", "77_17", "77_18", "82_05", "88_02", "89_05", "90_01", "90_17", "111_02", "111_07", "111_08"},
+}
+"""Their legs twist or leave the floor, or they stand on unseen things, and the flags miss some or all of it."""
 
 
 def hand_shape(take):
@@ -75,6 +81,18 @@ def mend(dataset):
     print(f"{dataset.name}: {dropped:,} captions of faulty spans dropped")
 
 
+def leave_out_broken(dataset):
+    names = BROKEN_TAKES.get(dataset.name, ())
+    broken = [take for take in dataset if take.captions and PurePath(take.file).stem in names]
+    if not broken:
+        return
+    with dataset.writing():
+        for take in broken:
+            dataset.put(take.model_copy(update={"captions": []}))
+        shutil.rmtree(dataset.folder / "cache", ignore_errors=True)
+    print(f"{dataset.name}: {len(broken)} broken takes left out")
+
+
 if __name__ == "__main__":
     for name in CAPTURES:
         captures = Dataset.existing(name)
@@ -84,3 +102,4 @@ if __name__ == "__main__":
             with captures.writing():
                 done.touch()
                 mend(captures)
+        leave_out_broken(captures)
