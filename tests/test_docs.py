@@ -54,6 +54,7 @@ NOT_RUN = {
     "pip install": "test_deployed.py installs the wheel",
     "python scripts/": "they need the captured data sets",
     "omnimotion actions": "test_vocabulary.py trains a model that has a list",
+    "omnimotion model distil": "test_distilling.py runs it",
     "docker build": "there is no engine",
     "export OMNIMOTION_CAPTION_URL": "test_captioner.py sets it to a stand-in server",
     "dotnet run": "test_clients.py builds and runs it",

@@ -25,8 +25,10 @@ GRAPHS = "graphs.zip"
 """Optional: the network as ONNX graphs, with which it runs without torch."""
 ENCODER_PREFIX = "encoders."
 """Begins the names of the encoders' weights, which share a checkpoint with the denoiser's."""
+_ARRAY_FILE = re.compile(r"(weights|fast)-[0-9a-f]{12}\.safetensors")
 _MAX_RECORD_BYTES = 2**24
 _MAX_WEIGHT_BYTES = 2**35
+_Checksum = Annotated[str, StringConstraints(pattern="^[0-9a-f]{64}$")]
 Kind = Literal["denoiser", "extractors"]
 _LAYERS_BEFORE_FORMAT_3 = {
     "attend": "query_key_value",
@@ -54,6 +56,18 @@ class Statistics(BaseModel):
         return FeatureSpace(features, np.array(self.mean, np.float32), np.array(self.scale, np.float32))
 
 
+class FastForm(BaseModel):
+    """Changes to a denoiser's weights with which it needs fewer passes. Training goes on from the weights alone."""
+
+    sampling: dict[str, Any]
+    training: dict[str, Any]
+    sha256: _Checksum = "0" * 64
+
+    @property
+    def file(self) -> str:
+        return f"fast-{self.sha256[:12]}.safetensors"
+
+
 class Checkpoint(BaseModel):
     format_version: int = FORMAT_VERSION
     kind: Kind
@@ -68,7 +82,8 @@ class Checkpoint(BaseModel):
     statistics: Statistics
     vocabulary: Vocabulary | None = None
     """A model with none refuses no prompt."""
-    weights_sha256: Annotated[str, StringConstraints(pattern="^[0-9a-f]{64}$")] = "0" * 64
+    weights_sha256: _Checksum = "0" * 64
+    fast_form: FastForm | None = None
 
     @model_validator(mode="after")
     def _check_columns(self) -> "Checkpoint":
@@ -83,7 +98,10 @@ class Checkpoint(BaseModel):
     @property
     def id(self) -> str:
         """Tells it from any other, by its weights and its settings."""
-        return hashlib.sha256(json.dumps([self.weights_sha256, self.config], sort_keys=True).encode()).hexdigest()[:32]
+        telling = [self.weights_sha256, self.config]
+        if self.fast_form:
+            telling += [self.fast_form.sha256, self.fast_form.sampling]
+        return hashlib.sha256(json.dumps(telling, sort_keys=True).encode()).hexdigest()[:32]
 
     @property
     def terms(self) -> dict[str, str]:
@@ -130,20 +148,34 @@ class Checkpoint(BaseModel):
     def weights_file(self) -> str:
         return f"weights-{self.weights_sha256[:12]}.safetensors"
 
+    @property
+    def array_files(self) -> list[str]:
+        return [self.weights_file, self.fast_form.file] if self.fast_form else [self.weights_file]
+
 
 class _Version(BaseModel):
     format_version: int
 
 
-def save(folder: Path, checkpoint: Checkpoint, weights: dict[str, ndarray]) -> None:
-    """Weights are named by their content and the record is replaced last, so a kill leaves a whole checkpoint."""
+def save(
+    folder: Path, checkpoint: Checkpoint, weights: dict[str, ndarray], changes: dict[str, ndarray] | None = None
+) -> None:
+    """Weights are named by their content and the record is replaced last, so a kill leaves a whole checkpoint.
+
+    A checkpoint with a fast form needs its ``changes``.
+    """
     content = safetensors.numpy.save(weights)
     checkpoint = checkpoint.model_copy(update={"weights_sha256": hashlib.sha256(content).hexdigest()})
     files.make_folder(folder)
     files.write_bytes(folder / checkpoint.weights_file, content)
+    if checkpoint.fast_form:
+        assert changes is not None
+        content = safetensors.numpy.save(changes)
+        checkpoint.fast_form = checkpoint.fast_form.model_copy(update={"sha256": hashlib.sha256(content).hexdigest()})
+        files.write_bytes(folder / checkpoint.fast_form.file, content)
     files.write_bytes(folder / RECORD, checkpoint.model_dump_json(indent=1).encode() + b"\n")
-    for path in folder.glob(f"weights-{'[0-9a-f]' * 12}.safetensors"):
-        if path.name != checkpoint.weights_file:
+    for path in list(folder.iterdir()):
+        if _ARRAY_FILE.fullmatch(path.name) and path.name not in checkpoint.array_files:
             path.unlink()
 
 
@@ -178,15 +210,23 @@ def load_record(folder: Path, kind: Kind) -> Checkpoint:
 
 def load(folder: Path, kind: Kind) -> tuple[Checkpoint, dict[str, ndarray]]:
     checkpoint = load_record(folder, kind)
-    if not (folder / checkpoint.weights_file).is_file():
-        raise damaged(folder, f"{checkpoint.weights_file} is missing")
-    content = files.read_bytes(folder / checkpoint.weights_file, _MAX_WEIGHT_BYTES)
-    if hashlib.sha256(content).hexdigest() != checkpoint.weights_sha256:
-        raise damaged(folder, f"{checkpoint.weights_file} does not match its checksum")
-    try:
-        weights = safetensors.numpy.load(content)
-    except SafetensorError as error:
-        raise damaged(folder, f"{checkpoint.weights_file}: {error}") from error
+    weights = _arrays(folder, checkpoint.weights_file, checkpoint.weights_sha256)
     if checkpoint.format_version < 3:
         weights = {migrated_name(name): array for name, array in weights.items()}
     return checkpoint, weights
+
+
+def load_changes(folder: Path, fast_form: FastForm) -> dict[str, ndarray]:
+    return _arrays(folder, fast_form.file, fast_form.sha256)
+
+
+def _arrays(folder: Path, name: str, sha256: str) -> dict[str, ndarray]:
+    if not (folder / name).is_file():
+        raise damaged(folder, f"{name} is missing")
+    content = files.read_bytes(folder / name, _MAX_WEIGHT_BYTES)
+    if hashlib.sha256(content).hexdigest() != sha256:
+        raise damaged(folder, f"{name} does not match its checksum")
+    try:
+        return safetensors.numpy.load(content)
+    except SafetensorError as error:
+        raise damaged(folder, f"{name}: {error}") from error

@@ -6,7 +6,7 @@ from pathlib import Path
 from omnimotion_backend.graphs import archive
 from omnimotion_backend.graphs.archive import Graph
 from omnimotion_denoiser.accelerators import accelerator
-from omnimotion_denoiser.denoiser import Denoiser, read_checkpoint
+from omnimotion_denoiser.denoiser import Denoiser, read_fastest
 from omnimotion_denoiser.runtime import GraphRuntime
 from omnimotion_encoders.runtime import GraphEncoders
 from omnimotion_engine.checkpoints import GRAPHS
@@ -17,7 +17,7 @@ from omnimotion_motion.settings import Settings
 class OpenedModel:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self.checkpoint, self._config, self._stored = read_checkpoint(folder)
+        self.checkpoint, self._config, self._stored = read_fastest(folder)
 
     def denoiser(self, device: str | None) -> Denoiser:
         if (chosen := accelerator(device)) is None:

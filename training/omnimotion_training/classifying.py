@@ -56,7 +56,7 @@ def _answers(built: BuiltExamples, subject: Subject, mirrored: bool) -> dict[str
 
 
 def _wordings(built: BuiltExamples, classes: Mapping[Question, int]) -> _Wordings:
-    numbers: dict[str, dict[str, int]] = {question: {} for question in classes}
+    numbers: dict[Question, dict[str, int]] = {question: {} for question in classes}
     texts = []
     answers = []
     weights = []

@@ -4,6 +4,7 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import (
     BaseModel,
     Field,
@@ -51,6 +52,10 @@ class DataConfig(Section):
         if unknown := set(self.emphasis) - set(COLUMNS):
             raise ValueError(f"emphasis names {min(unknown)!r}; the blocks are {', '.join(COLUMNS)}")
         return self
+
+    def draw_length(self, random: np.random.Generator) -> int:
+        shares = np.array(list(self.lengths.values()))
+        return int(random.choice(list(self.lengths), p=shares / shares.sum()))
 
     def share_of(self, condition: str) -> float:
         """How many of a batch's clips have a condition."""
@@ -174,16 +179,18 @@ def _read(path: Path) -> dict[str, Any]:
         raise OmniMotionError(f"{path}: {error}") from error
 
 
-def load(name: str | None, steps: int | None = None, start: Checkpoint | None = None) -> TrainConfig:
+def load(
+    name: str | None, steps: int | None = None, start: Checkpoint | None = None, usual: str = "fine-tune"
+) -> TrainConfig:
     """A built-in recipe, or a file that gives only the settings in which it differs from its ``base``.
 
-    The default is ``starter``, or when there is a model to ``start`` from, ``fine-tune`` with that model's network.
+    The default is ``starter``, or when there is a model to ``start`` from, the ``usual`` one with that model's network.
     """
     built_in = {path.stem: path for path in _FOLDER.glob("*.toml")}
     if name and name not in built_in and not Path(name).exists():
         raise OmniMotionError(f'config: "{name}" is neither a file nor one of {", ".join(sorted(built_in))}')
     own = _read(Path(name)) if name and name not in built_in else {}
-    base = own.pop("base", name if name in built_in else "fine-tune" if start else "starter")
+    base = own.pop("base", name if name in built_in else usual if start else "starter")
     if not isinstance(base, str) or base not in built_in:
         raise OmniMotionError(f"{name}: base must be one of {', '.join(sorted(built_in))}")
     recipe = _read(built_in[base])

@@ -5,6 +5,7 @@ the same answer as it used to give.
 """
 
 import copy
+from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
 from typing import Any
@@ -19,6 +20,7 @@ from omnimotion_encoders.learned import Encoders
 from omnimotion_engine.checkpoints import Checkpoint
 from omnimotion_engine.clips import ClipRequest
 from omnimotion_engine.planning import AUDIO_PROMPTS
+from omnimotion_engine.vocabulary import Vocabulary
 from omnimotion_motion import audio
 from omnimotion_motion.captions.wording import describe, random_fact, reword
 from omnimotion_motion.timing import FPS
@@ -29,8 +31,10 @@ from omnimotion_training.data.corpus import Batch
 from omnimotion_training.data.text_cache import TextCache
 from omnimotion_training.model import Model
 
+_KNOWN_ACTION_SHARE = 0.75
+"""Of the prompts of a model that lists its actions."""
 _LISTED_SHARE = 0.2
-"""Of the prompts, so many come from the recipe's list, and the rest describe a random measured fact."""
+"""Of the other prompts, so many come from the recipe's list, and the rest describe a random measured fact."""
 _AUDIO_SHARE = 0.08
 """For each kind of audio, so many more clips are made to synthetic sound."""
 _TEXT_DROPOUT_WITH_AUDIO = 0.4
@@ -43,12 +47,8 @@ class Rehearsal:
         self._config = config
         self._known = checkpoint.conditions
         random = Random(config.seed)
-        listed = config.rehearsal.texts
         prompts = [
-            reword(random.choice(listed), random)
-            if listed and random.random() < _LISTED_SHARE
-            else describe(random_fact(random), random)
-            for _ in range(config.rehearsal.clips)
+            _prompt(config.rehearsal.texts, checkpoint.vocabulary, random) for _ in range(config.rehearsal.clips)
         ]
         encoders = Encoders(copy.deepcopy(teacher.encoders))
         clips_per_kind = round(_AUDIO_SHARE * len(prompts))
@@ -73,25 +73,35 @@ class Rehearsal:
         denoiser = torch_denoiser(checkpoint, copy.deepcopy(teacher), config.sampling, teacher.device)
         self._clips = torch.from_numpy(np.stack(denoiser.sample(requests)))
 
-    def mixed_into(self, batch: Batch, clips: int, random: np.random.Generator) -> Batch:
-        """A batch with this many rehearsed clips after its own."""
+    def draw(self, clips: int, frames: int, text_tokens: int, random: np.random.Generator) -> Batch:
         chosen = random.integers(len(self._clips), size=clips)
-        frames = batch.frames.shape[1]
-        text = Condition.stack([self._texts[index] for index in chosen], *batch.text.features.shape[:0:-1])
         continues = torch.from_numpy(random.random(clips) < self._config.data.history_share)
         inputs = [
             self._inputs(index, frames, bool(follows), random) for index, follows in zip(chosen, continues, strict=True)
         ]
+        return Batch(
+            frames=self._clips[chosen, :frames],
+            captured=torch.ones(clips, self._clips.shape[2], dtype=torch.bool),
+            continues=continues,
+            text=Condition.stack([self._texts[index] for index in chosen], self._texts[0].shape[1], text_tokens),
+            examples=[],
+            inputs=inputs,
+            extra_text_dropout=np.array([_TEXT_DROPOUT_WITH_AUDIO * bool(self._audio[index]) for index in chosen]),
+            rehearsed=clips,
+        )
+
+    def mixed_into(self, batch: Batch, clips: int, random: np.random.Generator) -> Batch:
+        """A batch with this many rehearsed clips after its own."""
+        own = self.draw(clips, batch.frames.shape[1], batch.text.features.shape[1], random)
+        features = torch.cat([batch.text.features, own.text.features])
         return replace(
             batch,
-            frames=torch.cat([batch.frames, self._clips[chosen, :frames]]),
-            captured=torch.cat([batch.captured, batch.captured.new_ones(clips, batch.captured.shape[1])]),
-            continues=torch.cat([batch.continues, continues]),
-            text=Condition(torch.cat([batch.text.features, text.features]), torch.cat([batch.text.given, text.given])),
-            inputs=batch.inputs + inputs,
-            extra_text_dropout=np.append(
-                batch.extra_text_dropout, [_TEXT_DROPOUT_WITH_AUDIO * bool(self._audio[index]) for index in chosen]
-            ),
+            frames=torch.cat([batch.frames, own.frames]),
+            captured=torch.cat([batch.captured, own.captured]),
+            continues=torch.cat([batch.continues, own.continues]),
+            text=Condition(features, torch.cat([batch.text.given, own.text.given])),
+            inputs=batch.inputs + own.inputs,
+            extra_text_dropout=np.append(batch.extra_text_dropout, own.extra_text_dropout),
             rehearsed=clips,
         )
 
@@ -112,6 +122,14 @@ class Rehearsal:
         with objective.mixed_precision(problem.clean.device):
             answers = objective.predict(self.teacher, asked)
         return replace(problem, answers=torch.cat([problem.clean[:-clips], answers]))
+
+
+def _prompt(listed: Sequence[str], vocabulary: Vocabulary | None, random: Random) -> str:
+    if vocabulary and random.random() < _KNOWN_ACTION_SHARE:
+        return reword(random.choice(random.choice(vocabulary.actions).prompts), random)
+    if listed and random.random() < _LISTED_SHARE:
+        return reword(random.choice(listed), random)
+    return describe(random_fact(random), random)
 
 
 def _synthetic(kind: str, frames: int, seed: int, encoders: Encoders) -> ndarray:

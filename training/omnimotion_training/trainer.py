@@ -83,7 +83,8 @@ class Trainer:
             self._learner.restore(saved[1])
             if teacher:
                 teacher.load_state_dict({name: saved[1][f"teacher/{name}"] for name in teacher.state_dict()})
-        known = self._checkpoint().model_copy(update={"conditions": self._record.known})
+        inherited = {"conditions": self._record.known, "vocabulary": self._record.inherited_vocabulary}
+        known = self._checkpoint().model_copy(update=inherited)
         self._rehearsal = teacher and Rehearsal(teacher, known, config, self._texts)
         self._errors = objective.errors
         if config.run.compile:
@@ -177,8 +178,7 @@ class Trainer:
         config = self._config
         period = self._period
         random = np.random.default_rng([config.seed, purpose, number])
-        shares = np.array(list(config.data.lengths.values()))
-        frames = int(random.choice(list(config.data.lengths), p=shares / shares.sum()))
+        frames = config.data.draw_length(random)
         clips = min(period.frames_per_batch or 2**62, config.data.frames_per_batch) // frames
         rehearsal = self._rehearsal if purpose == _TRAINING else None
         rehearsed = min(max(int(clips * config.rehearsal.share), 1), clips - 1) if rehearsal else 0

@@ -36,9 +36,9 @@ def options(threads: int) -> onnxruntime.SessionOptions:
 
 
 def _initialisers(weight: Weight, stored: Mapping[str, ndarray], folder: Path) -> tuple[ndarray, ...]:
-    if weight.name not in stored or stored[weight.name].shape != weight.shape:
+    array = stored.get(weight.name)
+    if array is None or array.shape != weight.shape:
         raise checkpoints.damaged(folder, f"its config and its weights disagree about {weight.name}")
-    array = stored[weight.name]
     with np.errstate(invalid="ignore"):
         arrays = _quantised(array) if weight.form == "int8" else (array.astype(np.float32),)
     # A weight that is not a number makes its row's scale none either.

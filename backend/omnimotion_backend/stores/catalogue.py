@@ -104,9 +104,8 @@ class Catalogue:
     def keep_checkpoint(self, folder: Path, checkpoint: checkpoints.Checkpoint) -> None:
         """So that the jobs that are pinned to it can run, whichever is served."""
         if not self.objects.names(record := f"models/{checkpoint.id}/{checkpoints.RECORD}"):
-            objects.put(
-                self.objects, f"models/{checkpoint.id}/{checkpoint.weights_file}", folder / checkpoint.weights_file
-            )
+            for name in checkpoint.array_files:
+                objects.put(self.objects, f"models/{checkpoint.id}/{name}", folder / name)
             if (graphs := folder / checkpoints.GRAPHS).is_file():
                 objects.put(self.objects, f"models/{checkpoint.id}/{graphs.name}", graphs)
             objects.put(self.objects, record, folder / checkpoints.RECORD)
@@ -116,6 +115,8 @@ class Catalogue:
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", name):
             raise OmniMotionError(f"{name!r} cannot name a model: use up to 64 letters, digits, '.', '_' and '-'")
         checkpoint = checkpoints.load(folder, "denoiser")[0]
+        if checkpoint.fast_form:
+            checkpoints.load_changes(folder, checkpoint.fast_form)
         if name not in self.models():
             self.keep_checkpoint(folder, checkpoint)
             with suppress(sql.exc.IntegrityError), self.database.transaction() as connection:

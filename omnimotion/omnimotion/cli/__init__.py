@@ -47,6 +47,7 @@ app.command()(stores.migrate)
 app.command()(stores.backup)
 app.command()(stores.restore)
 app.add_typer(jobs.app, name="jobs")
+published.app.command()(training.distil)
 app.add_typer(published.app, name="model")
 
 

@@ -9,7 +9,7 @@ from omnimotion.cli import display
 from omnimotion.cli.options import Json
 from omnimotion_motion.errors import OmniMotionError
 
-app = Typer(help="Export, publish and list models.", rich_markup_mode=None)
+app = Typer(help="Export, distil, publish and list models.", rich_markup_mode=None)
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""``train`` and ``train-extractors``."""
+"""``train``, ``model distil`` and ``train-extractors``."""
 
 import math
 from contextlib import nullcontext
@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from omnimotion.cli.display import Status
 from omnimotion.cli.options import Device
@@ -82,6 +82,37 @@ def train(
             exporting.export(output)
     if processes.leads:
         print(f"{output}: trained; generate with --model {output}")
+
+
+def distil(
+    start: Annotated[str, Argument(metavar="MODEL")],
+    output: _Folder,
+    datasets: Annotated[
+        list[str] | None,
+        Option("--dataset", metavar="NAME[:WEIGHT]", help="One that it learned from; may repeat."),
+    ] = None,
+    config: Annotated[str, Option(metavar="NAME|FILE", help="The recipe.")] = "distil",
+    steps: _Steps = None,
+    device: Device = None,
+) -> None:
+    """Copy a model with its fast form, which makes a clip in four passes."""
+    from omnimotion import models
+    from omnimotion_engine import checkpoints
+    from omnimotion_training import config as recipes
+
+    weights = _weights(datasets or [])
+    model = models.find(start)
+    recipe = recipes.load(config, steps, checkpoints.load_record(model, "denoiser"), usual="distil")
+    from omnimotion_denoiser.devices import choose_device
+    from omnimotion_training import allocation, exporting
+    from omnimotion_training.distilling.distiller import Distiller
+
+    with files.claiming(output), Status() as status:
+        distiller = Distiller(recipe, model, weights, output, choose_device(device))
+        allocation.keep_freed_memory()
+        distiller.run(partial(_show, status))
+        exporting.export(output)
+    print(f"{output}: distilled; generate with --model {output}")
 
 
 def train_extractors(datasets: _Datasets, output: _Folder, steps: _Steps = None, device: Device = None) -> None:

@@ -94,6 +94,9 @@ class SamplingConfig(Section):
     steering_steps: int = Field(3, ge=0, le=100)
     steering_gain: float = 1.2
     """A clip with goals takes so many more steps at the last level, each with this share of the correction."""
+    distilled: bool = False
+    """The network has learned these very steps, with their guidance. Only a user's reference is still guided, since
+    the network cannot tell it from the last clip, which is given in the same way."""
 
 
 class DenoiserConfig(Section):

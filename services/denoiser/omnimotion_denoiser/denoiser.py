@@ -1,6 +1,6 @@
 """A trained model, ready to make clips."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +9,8 @@ from numpy import ndarray
 from pydantic import ValidationError
 
 from omnimotion_denoiser import sampler
-from omnimotion_denoiser.config import DenoiserConfig
+from omnimotion_denoiser.adapted import AdaptedWeights
+from omnimotion_denoiser.config import DenoiserConfig, SamplingConfig
 from omnimotion_denoiser.runtime import Runtime
 from omnimotion_denoiser.sampler import BatchCondition
 from omnimotion_engine import checkpoints
@@ -36,6 +37,19 @@ def read_checkpoint(folder: Path) -> tuple[Checkpoint, DenoiserConfig, dict[str,
     if unknown := {*checkpoint.conditions} - {*config.network.conditions}:
         raise checkpoints.damaged(folder, f"its config lacks the condition {min(unknown)}")
     return checkpoint, config, stored
+
+
+def read_fastest(folder: Path) -> tuple[Checkpoint, DenoiserConfig, Mapping[str, ndarray]]:
+    """With the sampling and the weights of its fast form, if it has one."""
+    checkpoint, config, stored = read_checkpoint(folder)
+    if not checkpoint.fast_form:
+        return checkpoint, config, stored
+    try:
+        sampling = SamplingConfig.model_validate(checkpoint.fast_form.sampling)
+    except ValidationError as error:
+        raise checkpoints.damaged(folder, f"fast_form.sampling.{first_problem(error)}") from error
+    weights = AdaptedWeights(stored, checkpoints.load_changes(folder, checkpoint.fast_form), folder)
+    return checkpoint, DenoiserConfig(network=config.network, sampling=sampling), weights
 
 
 class Denoiser:
@@ -79,7 +93,9 @@ class Denoiser:
         for name, condition in network.conditions.items():
             length = network.history_frames if name == "history" else frames if condition.aligned else None
             rows, given = padded([clip.get(name) for clip in by_clip], condition.width, length)
-            conditions[name] = BatchCondition(rows, given, np.array([name in request.guided for request in requests]))
+            guidable = name == "reference" or not self.config.sampling.distilled
+            guided = np.array([guidable and name in request.guided for request in requests])
+            conditions[name] = BatchCondition(rows, given, guided)
         return conditions
 
     def _history(self, request: ClipRequest) -> ndarray | None:

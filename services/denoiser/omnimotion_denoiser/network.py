@@ -120,6 +120,10 @@ class Network(nn.Module):
         columns = self.config.part_columns
         return torch.cat([codec.encode(frames[..., columns(part)]) for part, codec in self._codecs()], -1)
 
+    def frames_of(self, components: Tensor) -> Tensor:
+        by_part = zip(self._codecs(), components.split(list(self.config.parts.values()), -1), strict=True)
+        return torch.cat([codec.frames_of(own) for (_, codec), own in by_part], -1)
+
     def context(self, conditions: Mapping[str, Condition], frames: int, most_prefix_rows: int | None = None) -> Context:
         """Prepare the conditions. One that is left out is hidden from every clip.
 

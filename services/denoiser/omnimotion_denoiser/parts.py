@@ -55,6 +55,10 @@ class PartCodec(nn.Module):
         """(clips, frames, columns) to (clips, tokens, components)."""
         return functional.linear(frames.reshape(frames.shape[0], -1, self.basis.shape[1]), self.basis)
 
+    def frames_of(self, components: Tensor) -> Tensor:
+        """The smallest (clips, frames, columns) that ``encode`` to these (clips, tokens, components)."""
+        return (components @ self.basis).unflatten(-1, (self.per_token, -1)).flatten(1, 2)
+
     def embed(self, noisy: Tensor, signal: Tensor) -> Tensor:
         """Components that are ``signal`` parts clean and the rest noise, to (clips, tokens, width)."""
         noisy_variance = (signal * self.deviations) ** 2 + (1 - signal) ** 2

@@ -3,13 +3,14 @@
 There is one sampler, in NumPy, whichever runtime runs the network.
 """
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_denoiser.config import DenoiserConfig
+from omnimotion_denoiser.config import DenoiserConfig, SamplingConfig
 from omnimotion_denoiser.runtime import Runtime
 
 _TURNING_FRAMES = 20
@@ -26,11 +27,40 @@ class BatchCondition:
     """(clips,) bool: whether guidance strengthens it."""
 
 
+@dataclass(frozen=True)
+class Step:
+    noisy: ndarray
+    """(clips, tokens, components)."""
+    clean: ndarray
+    """(clips, frames, columns): what is predicted from them."""
+
+
+def levels_of(sampling: SamplingConfig) -> ndarray:
+    return np.linspace(sampling.first_level, sampling.last_level, sampling.steps)
+
+
+def mixture(level: float, next_level: float) -> tuple[float, float]:
+    """A step makes the next noisy clips of so much of the noisy ones, and so much of the predicted ones."""
+    signal, next_signal = (1 / (1 + math.exp(-value)) for value in (level, next_level))
+    noise_kept = (1 - next_signal) / (1 - signal)
+    return noise_kept, next_signal - noise_kept * signal
+
+
+def _guidance_scales(sampling: SamplingConfig, conditions: Mapping[str, BatchCondition]) -> ndarray:
+    """(clips,)."""
+    scales = np.full(len(conditions["text"].guided), sampling.guidance, np.float32)
+    if "reference" in conditions:
+        most = math.inf if sampling.distilled else sampling.guidance
+        scales[conditions["reference"].guided] = min(sampling.reference_guidance, most)
+    return scales
+
+
 class _Predictor:
     """Predicts the clean clips at a step. A pass is one run of the network on one clip.
 
     The passes come in this order: every clip with all its conditions; every clip without those that are guided; and
     both again, without their history, for the clips that begin a new prompt. Later steps need only the first ones.
+    If no clip is guided, the passes without the guided conditions are left out.
     """
 
     def __init__(
@@ -46,19 +76,17 @@ class _Predictor:
         self._sampling = config.sampling
         self._levels = levels
         self._clips = len(noise)
-        self._repeated = np.flatnonzero(np.tile(new_prompt, 2))
-        self._clip_of_pass = np.concatenate([np.arange(2 * self._clips), self._repeated]) % self._clips
+        self._scales = _guidance_scales(config.sampling, conditions)[:, None, None]
+        self._passes_per_clip = 2 if (self._scales != 1).any() else 1
+        usual_passes = self._passes_per_clip * self._clips
+        self._repeated = np.flatnonzero(np.tile(new_prompt, self._passes_per_clip))
+        self._clip_of_pass = np.concatenate([np.arange(usual_passes), self._repeated]) % self._clips
         inputs = []
         for name, condition in conditions.items():
-            given = np.concatenate([condition.given, condition.given & ~condition.guided[:, None]])
+            given = np.concatenate([condition.given, condition.given & ~condition.guided[:, None]])[:usual_passes]
             given = np.concatenate([given, given[self._repeated] & (name != "history")])
             inputs += [condition.features[self._clip_of_pass], given]
         self._prepared = runtime.prepare(noise, levels, inputs)
-
-        guidance = config.sampling.guidance
-        styled = conditions["reference"].guided if "reference" in conditions else np.zeros(self._clips, bool)
-        scales = np.where(styled, min(config.sampling.reference_guidance, guidance), guidance)
-        self._scales = scales.astype(np.float32)[:, None, None]
         token_times = np.arange(noise.shape[1], dtype=np.float32) * config.network.frames_per_token
         self._turned = ((token_times - config.network.history_frames) / _TURNING_FRAMES).clip(0, 1)[:, None]
 
@@ -68,14 +96,15 @@ class _Predictor:
     def clean(self, noisy: ndarray, step: int) -> ndarray:
         clips = self._clips
         jaw_offset = self._prepared.jaw_offset
-        if not self.is_guided(step) or self._sampling.guidance == 1:
+        usual_passes = self._passes_per_clip * clips
+        if not self.is_guided(step):
             return self._runtime.decode(self._hidden(noisy, step, clips), jaw_offset[:clips])
         if self._levels[step] < self._sampling.history_from:
             # While the action is being settled, a history would carry the old one on, so only the seam sees it.
             hidden = self._hidden(noisy, step, len(self._clip_of_pass))
-            hidden[self._repeated] += self._turned * (hidden[2 * clips :] - hidden[self._repeated])
+            hidden[self._repeated] += self._turned * (hidden[usual_passes:] - hidden[self._repeated])
         else:
-            hidden = self._hidden(noisy, step, 2 * clips)
+            hidden = self._hidden(noisy, step, usual_passes)
         return self._runtime.decode(self._guided(hidden), self._guided(jaw_offset))
 
     def _hidden(self, noisy: ndarray, step: int, passes: int) -> ndarray:
@@ -92,6 +121,8 @@ class _Predictor:
 
     def _guided(self, by_pass: ndarray) -> ndarray:
         conditional = by_pass[: self._clips]
+        if self._passes_per_clip == 1:
+            return conditional
         unconditional = by_pass[self._clips : 2 * self._clips]
         return unconditional + self._scales * (conditional - unconditional)
 
@@ -103,6 +134,7 @@ def sample(
     conditions: Mapping[str, BatchCondition],
     new_prompt: ndarray,
     corrections: Callable[[ndarray], ndarray] | None = None,
+    on_step: Callable[[Step], None] = lambda step: None,
 ) -> ndarray:
     """Turn (clips, tokens, components) noise into (clips, frames, columns), by DPM-Solver++ of second order.
 
@@ -113,8 +145,7 @@ def sample(
             natural motion of it. The result is always the network's own.
     """
     sampling = config.sampling
-    levels = np.linspace(sampling.first_level, sampling.last_level, sampling.steps)
-    signals = (1 / (1 + np.exp(-levels))).tolist()
+    levels = levels_of(sampling)
     predictor = _Predictor(runtime, config, noise, levels.astype(np.float32), conditions, new_prompt)
     last_step = sampling.steps - 1
 
@@ -122,6 +153,7 @@ def sample(
     previous = None
     for step in range(last_step):
         clean = predictor.clean(noisy, step)
+        on_step(Step(noisy, clean))
         components = runtime.encode(clean)
         # Where guidance ends the prediction jumps, and the jump is no trend to carry on.
         if previous is not None and predictor.is_guided(step) == predictor.is_guided(step - 1):
@@ -130,13 +162,16 @@ def sample(
             estimate = components
         if corrections and levels[step] > sampling.steered_from:
             estimate = estimate + runtime.encode(corrections(clean))
-        noise_kept = (1 - signals[step + 1]) / (1 - signals[step])
-        noisy = noise_kept * noisy + (signals[step + 1] - noise_kept * signals[step]) * estimate
-        previous = components
+        of_noisy, of_estimate = mixture(levels[step], levels[step + 1])
+        noisy = of_noisy * noisy + of_estimate * estimate
+        # A distilled network's prediction already allows for the trend.
+        previous = None if sampling.distilled else components
 
     clean = predictor.clean(noisy, last_step)
+    on_step(Step(noisy, clean))
     if corrections:
+        signal = 1 / (1 + math.exp(-levels[-1]))
         for _ in range(sampling.steering_steps):
-            noisy = noisy + signals[-1] * sampling.steering_gain * runtime.encode(corrections(clean))
+            noisy = noisy + signal * sampling.steering_gain * runtime.encode(corrections(clean))
             clean = predictor.clean(noisy, last_step)
     return clean

@@ -2,7 +2,7 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from omnimotion_engine.checkpoints import ENCODER_PREFIX, Checkpoint
 _MOST_GRAPHS = 64
 
 
-def load_network(folder: Path, config: NetworkConfig, stored: dict[str, ndarray]) -> Network:
+def load_network(folder: Path, config: NetworkConfig, stored: Mapping[str, ndarray]) -> Network:
     network = build_network(config)
     own = {name: array for name, array in stored.items() if not name.startswith(ENCODER_PREFIX)}
     weights.restore(network, own, folder)

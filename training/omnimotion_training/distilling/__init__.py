@@ -1,0 +1,1 @@
+"""Make the fast form of a model, which needs a few passes for a clip."""
