@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from omnimotion_characters.formats.rigs import Rig
 from omnimotion_engine import requests
 from omnimotion_engine.assets import Assets
 from omnimotion_motion.errors import OmniMotionError
@@ -40,7 +41,7 @@ def make_request(
 ) -> GenerateRequest:
     """A request, from a file or its JSON form, with every argument that is not ``None`` laid over it.
 
-    Motions that are in memory join ``assets``, and the request has their names.
+    Motions and rigs that are in memory join ``assets``, and the request has their names.
     """
     if (edit is None) != (between is None) or (between is not None and np.shape(between) != (2,)):
         raise OmniMotionError("edit and between go together: a motion, and the start and end of the span to redo")
@@ -60,6 +61,9 @@ def make_request(
 def _named(value: Any, assets: Assets, depth: int = 3) -> Any:
     if isinstance(value, Motion):
         return assets.name_for(value)
+    if isinstance(value, Rig):
+        assets.rigs[value.file.name] = value
+        return value.file.name
     if depth and isinstance(value, Mapping):
         return {key: _named(item, assets, depth - 1) for key, item in value.items()}
     return [_named(item, assets, depth - 1) for item in value] if depth and isinstance(value, list | tuple) else value

@@ -162,7 +162,7 @@ class DescribeModelRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class DescribeModelResponse(_message.Message):
-    __slots__ = ("checkpoint", "conditions", "parts", "text_encoder", "terms")
+    __slots__ = ("checkpoint", "conditions", "parts", "text_encoder", "terms", "actions")
     class TermsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -175,9 +175,19 @@ class DescribeModelResponse(_message.Message):
     PARTS_FIELD_NUMBER: _ClassVar[int]
     TEXT_ENCODER_FIELD_NUMBER: _ClassVar[int]
     TERMS_FIELD_NUMBER: _ClassVar[int]
+    ACTIONS_FIELD_NUMBER: _ClassVar[int]
     checkpoint: str
     conditions: _containers.RepeatedScalarFieldContainer[str]
     parts: _containers.RepeatedScalarFieldContainer[str]
     text_encoder: str
     terms: _containers.ScalarMap[str, str]
-    def __init__(self, checkpoint: _Optional[str] = ..., conditions: _Optional[_Iterable[str]] = ..., parts: _Optional[_Iterable[str]] = ..., text_encoder: _Optional[str] = ..., terms: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    actions: _containers.RepeatedCompositeFieldContainer[KnownAction]
+    def __init__(self, checkpoint: _Optional[str] = ..., conditions: _Optional[_Iterable[str]] = ..., parts: _Optional[_Iterable[str]] = ..., text_encoder: _Optional[str] = ..., terms: _Optional[_Mapping[str, str]] = ..., actions: _Optional[_Iterable[_Union[KnownAction, _Mapping]]] = ...) -> None: ...
+
+class KnownAction(_message.Message):
+    __slots__ = ("name", "prompts")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    PROMPTS_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    prompts: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, name: _Optional[str] = ..., prompts: _Optional[_Iterable[str]] = ...) -> None: ...

@@ -154,12 +154,14 @@ class MotionServicer:
 
     def DescribeModel(self, request: wire.DescribeModelRequest) -> wire.DescribeModelResponse:
         model = self._pipeline().checkpoint
+        actions = model.vocabulary.actions if model.vocabulary else []
         return wire.DescribeModelResponse(
             checkpoint=model.id,
             conditions=model.conditions,
             parts=model.parts,
             text_encoder=model.text_encoder,
             terms=model.terms,
+            actions=[wire.KnownAction(name=action.name, prompts=action.prompts) for action in actions],
         )
 
 
