@@ -192,11 +192,12 @@ def within_reach(goals: Goals, settled: int) -> Goals:
     placed = goals.placed
     last = 0
     here = np.zeros(3, np.float32)
+    was_pelvis = True
     positions[..., 1] = np.where(goals.kept[:, :1], positions[..., 1], positions[..., 1].clip(0, _HIGHEST))
     for frame in np.flatnonzero(placed.any(1)).tolist():
         joints = positions[frame]
         centre = np.nan_to_num(joints[0] if placed[frame, 0] else joints[placed[frame]].mean(0)) * GROUND
-        slack = _FASTEST * (frame - last) + (0 if placed[frame, 0] else _FURTHEST_REACH)
+        slack = _FASTEST * (frame - last) + (0 if placed[frame, 0] and was_pelvis else _FURTHEST_REACH)
         if (distance := quat.length(centre - here)) > slack and frame >= settled and not goals.kept[frame, 0]:
             pulled = here + (centre - here) * slack / distance
             joints += pulled - centre
@@ -205,4 +206,5 @@ def within_reach(goals: Goals, settled: int) -> Goals:
         joints -= spread * np.maximum(1 - _FURTHEST_REACH / (quat.length(spread)[:, None] + 1e-9), 0)
         last = frame
         here = centre
+        was_pelvis = placed[frame, 0]
     return replace(goals, positions=positions)

@@ -7,10 +7,10 @@ and where it raises the hand or reaches out, the prop goes along.
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_motion import cleanup, hands, kinematics
+from omnimotion_motion import hands, kinematics
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.hands import PALMS, WRISTS, HeldShape
-from omnimotion_motion.props import NEARING_SECONDS, STILL_SECONDS, Hold, Pose, blended, on_line
+from omnimotion_motion.props import NEARING_SECONDS, STILL_SECONDS, Hold, Pose, on_line
 from omnimotion_motion.signals import smoothstep
 from omnimotion_motion.skeleton import JOINT, PARTS, SIDES, both, offsets
 from omnimotion_motion.transforms import GROUND
@@ -31,9 +31,13 @@ _REACHING_METRES = (0.45, 0.6)
 second."""
 _TRUNK_CLEARANCE = 0.17
 """How far in front of the shoulders the near face of a prop in two hands stays."""
-_SETTLING_SECONDS = (0.4, 1.1)
+_SETTLING_SECONDS = (0.45, 1.25)
 """After taking a prop, the arm comes to carry it over this range."""
 _FOREARM_TWIST_SHARE = 0.6
+_STRAIGHT_SHARES = (0.96, 0.992)
+"""Of an arm's length: where its reach begins to give, and where it ends."""
+_HINGE_PULL = 0.03
+"""Towards the elbow's natural hinge, which decides how an arm bends that is nearly straight."""
 _TWO_HANDED_ROUNDS = 3
 """If one arm is too short, the prop is drawn towards it."""
 _OPENING_SECONDS = 0.4
@@ -84,40 +88,58 @@ def carry(hold: Hold, body: Pose, seconds: ndarray, rest: ndarray) -> None:
 
 def close(hold: Hold, body: Pose, seconds: ndarray, rest: ndarray, palms: ndarray) -> None:
     """Put the palms of any body exactly on the prop, in place: as it is taken and left, and with two, throughout."""
-    inside = np.minimum(seconds - hold.start, hold.end - seconds)
-    shares = on_line(np.minimum(inside, 0))
-    for _ in range(_TWO_HANDED_ROUNDS if len(hold.grips) > 1 else 1):
-        prop = hold.in_hand(body, palms)
-        for spot, own_inside in hold.handlings(seconds):
-            prop = blended(prop, hold.lifted(spot, own_inside), on_line(np.maximum(own_inside, 0)))
+    for spot, inside in hold.handlings(seconds):
+        prop = hold.lifted(spot, inside)
         for grip in hold.grips:
-            _place_hand(body, rest, grip.side, hold.palm_on(grip, prop, inside), shares, palms)
+            _place_hand(body, rest, grip.side, hold.palm_on(grip, prop, inside), on_line(inside), palms)
+    if len(hold.grips) > 1:
+        inside = np.minimum(seconds - hold.start, hold.end - seconds)
+        shares = smoothstep(inside, 0, STILL_SECONDS)
+        for _ in range(_TWO_HANDED_ROUNDS):
+            prop = hold.in_hand(body, palms)
+            for grip in hold.grips:
+                _place_hand(body, rest, grip.side, hold.palm_on(grip, prop, inside), shares, palms)
 
 
 def _place_hand(body: Pose, rest: ndarray, side: str, wanted: Pose, shares: ndarray, palms: ndarray) -> None:
-    """Take a hand some share of the way to a rotation and a place for its palm."""
+    """Turn an arm some share of the way to a rotation for its wrist and a place for its palm."""
     if not len(frames := np.flatnonzero(shares)):
         return
-    rotations = body[0][frames]
-    positions = body[1][frames]
     number = SIDES.index(side)
-    wrist = WRISTS[number]
-    elbow = _ELBOWS[number]
+    arm = [_SHOULDERS[number], _ELBOWS[number], WRISTS[number]]
+    rotations = body[0][frames]
+    joints = body[1][frames][:, arm].swapaxes(0, 1)
+    (upper_arm, forearm, hand) = rotations[:, arm].swapaxes(0, 1)
     turned = wanted[0][frames]
-    goal = turned, wanted[1][frames] - quat.rotate(turned, palms[number])
-    targets = positions[:, WRISTS]
-    turned, targets[:, number] = blended((rotations[:, wrist], positions[:, wrist]), goal, shares[frames])
-    forearm = quat.unit(rest[wrist] - rest[elbow])
-    own_twist = _twist(rotations[:, elbow], rotations[:, wrist], forearm)
-    cleanup.place_wrists(rotations, positions, targets)
-    hand = [wrist, *PARTS[f"{side}_hand"]]
-    turns = quat.multiply(turned, quat.inverse(rotations[:, wrist]))
-    rotations[:, hand] = quat.multiply(turns[:, None], rotations[:, hand])
+    target = _short_of_straight(joints, wanted[1][frames] - quat.rotate(turned, palms[number]))
+    bent = quat.cross(joints[1] - joints[0], joints[2] - joints[1])
+    hinge = quat.unit(bent + _HINGE_PULL * quat.rotate(upper_arm, quat.Y if number else -quat.Y))
+    upper_turn, lower_turn = kinematics.reach(joints, target, hinge)
+    placed = quat.multiply(lower_turn, forearm)
     # A hand turns over by its forearm. At the wrist alone, the skin would be wrung.
-    added_twist = _twist(rotations[:, elbow], rotations[:, wrist], forearm) - own_twist
-    rotations[:, elbow] = quat.multiply(rotations[:, elbow], quat.about(forearm, _FOREARM_TWIST_SHARE * added_twist))
+    along = quat.unit(rest[arm[2]] - rest[arm[1]])
+    added_twist = _twist(placed, turned, along) - _twist(forearm, hand, along)
+    placed = quat.multiply(placed, quat.about(along, _FOREARM_TWIST_SHARE * added_twist))
+
+    posed = np.stack([quat.multiply(upper_turn, upper_arm), placed, turned], 1)
+    rotations[:, arm] = quat.slerp(rotations[:, arm], posed, shares[frames, None])
+    fingers = PARTS[f"{side}_hand"]
+    hand_turns = quat.multiply(rotations[:, arm[2]], quat.inverse(hand))
+    rotations[:, fingers] = quat.multiply(hand_turns[:, None], rotations[:, fingers])
     body[0][frames] = rotations
-    body[1][frames] = kinematics.positions(rotations, positions[:, 0], offsets(rest))
+    body[1][frames] = kinematics.positions(rotations, body[1][frames, 0], offsets(rest))
+
+
+def _short_of_straight(joints: ndarray, targets: ndarray) -> ndarray:
+    """Targets that an arm nears ever more slowly as it straightens, since its elbow would otherwise snap."""
+    (shoulder, elbow, wrist) = joints
+    length = quat.length(elbow - shoulder) + quat.length(wrist - elbow)
+    present = quat.length(wrist - shoulder)
+    easy, furthest = (np.maximum(share * length, present) for share in _STRAIGHT_SHARES)
+    distances = quat.length(targets - shoulder)
+    slack = furthest - easy + 1e-6
+    softened = np.minimum(distances, easy) + slack * np.tanh(np.maximum(distances - easy, 0) / slack)
+    return shoulder + quat.unit(targets - shoulder) * softened[:, None]
 
 
 def _twist(elbows: ndarray, wrists: ndarray, forearm: ndarray) -> ndarray:

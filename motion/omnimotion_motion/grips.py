@@ -15,7 +15,7 @@ from omnimotion_motion.timing import FPS
 
 WIDEST_IN_ONE_HAND = 0.13
 WIDEST_IN_TWO_HANDS = 0.9
-_LOWEST_PALM = 0.055
+_LOWEST_PALM = 0.06
 """Metres. Lower on a prop's side, the edge of the hand would be in the table."""
 _LOW_SPOT = 0.45
 _SHORT_PROP = 0.2
@@ -31,8 +31,10 @@ _LEVEL_PITCH = math.radians(8)
 _STOOPING_PITCH = math.radians(32)
 _FINGER_RADIUS = 0.009
 _SINKING_COST = 8
+_WRAPPING_GAIN = 0.6
+"""Of two curls that lie as well, the one that goes further round is the better grip."""
 _CURLS = np.linspace(0, 1, 11)
-_THUMB_SHAPES = ("flat", "spread", "hold", "grip", "pinch")
+_THUMB_SHAPES = ("flat", "spread", "hold", "grip", hands.AROUND)
 
 
 def hold(
@@ -115,8 +117,9 @@ def _closed_fingers(size: ndarray, side: str, palm: ndarray, rotation: ndarray) 
         points = palm + quat.rotate(rotation, np.stack([middle, last, tip], 1))
         beyond = np.abs(points - size * quat.Y / 2) - size / 2
         gaps = quat.length(np.maximum(beyond, 0)) + np.minimum(beyond.max(-1), 0) - _FINGER_RADIUS
-        sunk = np.maximum(-np.minimum(gaps, points[..., 1] - _FINGER_RADIUS), 0)
-        closed[chain] = local[(np.abs(gaps) + _SINKING_COST * sunk).sum(1).argmin(), chain]
+        sunk = np.maximum(-np.minimum(gaps, points[..., 1]), 0)
+        costs = (np.abs(gaps) + _SINKING_COST * sunk).sum(1) + _WRAPPING_GAIN * tip[:, 1]
+        closed[chain] = local[costs.argmin(), chain]
     return closed[hand]
 
 

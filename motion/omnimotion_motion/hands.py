@@ -28,6 +28,7 @@ _THUMBS = {
     "across": ((0.65, -0.62, 0.42), (0.8, -0.5, -0.25), (0.45, -0.2, -0.85)),
     "opposed": ((0.45, -0.72, 0.5), (0.65, -0.75, 0.1), (0.8, -0.55, -0.2)),
     "pinching": ((0.65, -0.6, 0.45), (0.8, -0.6, 0.05), (0.85, -0.45, -0.25)),
+    "round": ((0.15, -0.85, 0.5), (0.2, -0.97, 0.1), (0.6, -0.8, -0.05)),
     "tucked": ((0.6, -0.65, 0.3), (0.55, -0.3, -0.8), (0.2, 0, -1)),
 }
 """Where the left thumb's three bones point, with the fingers along X, the palm facing -Y and the thumb's side at Z."""
@@ -76,10 +77,14 @@ SHAPES = {
 }
 
 
+AROUND = "around"
+"""A shape that only grips are made from, with the thumb far round a thick prop."""
+
+
 @cache
 def rotations(shape: str, side: str) -> ndarray:
     """The local rotations (15, 4) of one hand's joints, in the order of its ``PARTS``."""
-    pose = _left_hand(SHAPES[shape])[PARTS["left_hand"]]
+    pose = _left_hand(_alike("round", _ROUND) if shape == AROUND else SHAPES[shape])[PARTS["left_hand"]]
     return pose if side == "left" else pose * np.array([1, -1, -1, 1], np.float32)
 
 

@@ -20,7 +20,8 @@ STILL_SECONDS = 0.13
 NEARING_SECONDS = 0.35
 """Before that it comes in on a set line, and after that it lifts the prop on one."""
 LINE_SECONDS = STILL_SECONDS + NEARING_SECONDS
-SHORTEST_HOLD_SECONDS = 2 * LINE_SECONDS + NEARING_SECONDS
+_FREEING_SECONDS = 0.25
+SHORTEST_HOLD_SECONDS = 2 * LINE_SECONDS + _FREEING_SECONDS
 _LIFT = np.array([0, 0.07, -0.05])
 _STAND_OFF = np.array([0, 0.04, -0.1])
 """Those two lines, in metres, for a body that faces +Z."""
@@ -104,7 +105,7 @@ def _progress(inside: ndarray) -> ndarray:
 
 def on_line(inside: ndarray) -> ndarray:
     """From 0 to 1: how far a hand is bound to its line, so many seconds inside a hold."""
-    return 1 - smoothstep(np.abs(inside), LINE_SECONDS, LINE_SECONDS + NEARING_SECONDS)
+    return 1 - smoothstep(np.abs(inside), LINE_SECONDS, LINE_SECONDS + _FREEING_SECONDS)
 
 
 def blended(first: Pose, second: Pose, shares: ndarray) -> Pose:
