@@ -6,7 +6,7 @@ from omnimotion import models
 from omnimotion.loading import OpenedModel
 from omnimotion_denoiser import stages
 from omnimotion_denoiser.config import DenoiserConfig
-from omnimotion_denoiser.denoiser import Denoiser, read_checkpoint
+from omnimotion_denoiser.denoiser import Denoiser, read_checkpoint, read_fastest
 from omnimotion_denoiser.runtime import GraphRuntime
 from omnimotion_denoiser.torch_runtime import load_network, torch_denoiser
 from omnimotion_encoders.text import TextEncoder
@@ -15,9 +15,10 @@ from omnimotion_engine.pipeline import Pipeline
 PLAIN = {"steps": 50, "guided_until": 100}
 
 
-def starter(runtime="int8", **sampling):
-    folder = models.find("starter")
-    checkpoint, config, stored = read_checkpoint(folder)
+def starter(runtime="int8", full=False, **sampling):
+    """The model that OMNIMOTION_MODEL names. With ``full``, it runs without any fast form that it has."""
+    folder = models.find(None)
+    checkpoint, config, stored = (read_checkpoint if full else read_fastest)(folder)
     network = load_network(folder, config.network, stored)
     made = denoiser(checkpoint, network, config.sampling.model_copy(update=sampling), runtime)
     return Pipeline(TextEncoder(checkpoint.text_encoder), OpenedModel(folder).encoders(), made)

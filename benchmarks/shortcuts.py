@@ -1,7 +1,7 @@
 """What each shortcut costs the starter in quality: python benchmarks/shortcuts.py [SPLIT [REPEATS [WORD]...]]
 
 The data sets of the model card must have been added. Every row has the same captions and seeds. A word chooses the rows
-that have it.
+that have it. OMNIMOTION_MODEL chooses another model.
 """
 
 import sys
@@ -17,12 +17,12 @@ from omnimotion_training.evaluation.extractors import Extractors
 
 DATASETS = ("cmu", "aistpp", "rocketbox", "mesh2motion")
 ROWS = {
-    "50 guided float32 steps": {"runtime": "float32", **recipes.PLAIN},
-    "Guided only at high noise": {"runtime": "float32", "steps": 50},
-    "And the default's few steps": {"runtime": "float32"},
-    "And int8: the default": {},
+    "50 guided float32 steps": {"runtime": "float32", "full": True, **recipes.PLAIN},
+    "Guided only at high noise": {"runtime": "float32", "full": True, "steps": 50},
+    "And the full model's few steps": {"runtime": "float32", "full": True},
+    "And int8, with any fast form: the default": {},
 }
-_CHECKED_SAMPLES = 4
+_CHECKED_SAMPLES = 2
 _VARIED_PROMPTS = 100
 
 
@@ -40,7 +40,8 @@ def figures(pipeline, clips, real, towers, split, repeats):
         again = embedded(texts[:_VARIED_PROMPTS], (repeats + repeat) * len(clips))
         variety = np.linalg.norm(made[: len(again)] - again, axis=1).mean()
         scores.append((top, metrics.frechet_distance(real, made), variety))
-    return *np.mean(scores, 0), actions.pass_rate(actions.try_actions(pipeline, split, _CHECKED_SAMPLES))
+    trials = actions.try_prompts(pipeline, actions.single_prompts(split), _CHECKED_SAMPLES)
+    return *np.mean(scores, 0), actions.pass_rate(trials)
 
 
 def main(split="test", repeats=2, *words):

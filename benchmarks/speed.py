@@ -36,7 +36,7 @@ def rivals(folder):
     works = {
         "ours": lambda turn: generator.generate(PROMPTS[turn % 3], seed=turn),
         "float32": clips(recipes.starter("float32"), 5),
-        "plain": clips(recipes.starter("cpu", **recipes.PLAIN), 5),
+        "plain": clips(recipes.starter("cpu", full=True, **recipes.PLAIN), 5),
     }
     kinds = (torch.float32, torch.bfloat16)
     for stack in (stack for text, networks in RIVALS.values() for stack in filter(None, [text, *networks])):
