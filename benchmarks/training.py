@@ -11,11 +11,11 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
-import recipes
+import torch
 
 from omnimotion import models
 from omnimotion_engine import checkpoints
-from omnimotion_training import config
+from omnimotion_training import config, curriculum
 from omnimotion_training.trainer import Trainer
 
 DATASETS = {"cmu": 1, "aistpp": 2, "rocketbox": 2, "mesh2motion": 2.5, "talk": 0.01}
@@ -42,15 +42,15 @@ def rows(name, start, steps):
     recipe = recipe.model_copy(update={"curriculum": stages})
     times = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
-        trainer = Trainer(recipe, DATASETS, Path(folder), recipes.CPU, model=start)
-        whole = seconds_in(trainer, "_step")
-        posing = seconds_in(trainer, "_problem")
-        # In fine-tuning, making a batch includes a pass of the model that is rehearsed.
+        trainer = Trainer(recipe, DATASETS, Path(folder), torch.device("cpu"), model=start)
+        learning = seconds_in(trainer, "_step")
+        drawing = seconds_in(trainer._problems, "_for_step")
+        # In fine-tuning, a step includes a pass of the model that is rehearsed.
         teaching = seconds_in(trainer._rehearsal, "answered") if start else [0]
-        for _ in range(recipe.schedule.steps):
-            stage = trainer._period.conditions
-            trainer._step()
-            times[", ".join(stage)].append((whole[-1], posing[-1] - teaching[-1]))
+        for step, problem in enumerate(trainer._problems.for_training(trainer._corpus, 0)):
+            stage = curriculum.at(trainer._record.periods, step).conditions
+            trainer._step(problem)
+            times[", ".join(stage)].append((learning[-1] + teaching[-1] + drawing[-1], drawing[-1]))
     for stage, steps in times.items():
         step, loading = map(statistics.fmean, zip(*steps[1:], strict=True))
         print(f"| `{name}` | {stage} | {step:.2f} s | {1 - loading / step:.0%} |", flush=True)

@@ -63,6 +63,7 @@ def test_a_killed_run_resumes_to_the_same_weights(prepared, command, refusal, fo
         "train", "--dataset", "mine:2", *TRAIN[3:], "-o", "killed", "--resume"
     )
     assert "the run has network.layers = 1, not 6" in refusal(*TRAIN[:3], "-o", "killed", "--resume")
+    (folder / "tiny.toml").write_text(TINY.replace("[run]", "[run]\nworkers = 2"))
     command(*TRAIN, "-o", "killed", "--resume")
     assert checkpoints.load_record(folder / "killed", "denoiser") == whole
     assert Generator("killed").generate("walk", seconds=2).frames == 60

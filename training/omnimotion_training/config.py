@@ -130,6 +130,7 @@ class RunConfig(Section):
     validate_every: PositiveInt
     validation_batches: PositiveInt
     compile: bool
+    workers: NonNegativeInt | None = None
     preview_texts: list[str]
 
 

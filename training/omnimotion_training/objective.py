@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -74,6 +75,13 @@ class Problem:
             None if self.answers is None else self.answers[clips],
         )
 
+    def to(self, device: torch.device) -> "Problem":
+        tensors: dict[str, Any] = {
+            name: value.to(device) for name, value in vars(self).items() if torch.is_tensor(value)
+        }
+        conditions = {name: condition.to(device) for name, condition in self.conditions.items()}
+        return replace(self, conditions=conditions, **tensors)
+
     def encoded(self, model: Model) -> "Problem":
         """With its inputs among its conditions."""
         return replace(self, conditions=self.conditions | model.encoded(self.inputs, self.clean.shape[1]), inputs={})
@@ -111,17 +119,17 @@ def draw_problem(
     }
     goal_joints, goal_headings = _given_goals(batch)
     return Problem(
-        clean.to(model.device),
-        noise.to(model.device),
-        levels.to(model.device),
-        {name: condition.to(model.device) for name, condition in given.items()},
-        _column_weights(batch, model, config).to(model.device),
+        clean,
+        noise,
+        levels,
+        given,
+        _column_weights(batch, model, config),
         {name: _prepared(batch, model, name) for name in conditions if name not in given},
-        goal_joints.to(model.device),
-        goal_headings.to(model.device),
-        _draw_history_levels(batch, config, random).to(model.device),
-        torch.from_numpy(np.stack([model.space.mean, model.space.scale])).to(model.device),
-        torch.from_numpy(heading_filter(frames)).to(model.device),
+        goal_joints,
+        goal_headings,
+        _draw_history_levels(batch, config, random),
+        torch.from_numpy(np.stack([model.space.mean, model.space.scale])),
+        torch.from_numpy(heading_filter(frames)),
     )
 
 

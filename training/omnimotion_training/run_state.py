@@ -36,6 +36,10 @@ class RunRecord(BaseModel):
     keeps_own_recipe: bool = False
     """It began in format 1, under other defaults, so only its own record tells its recipe."""
 
+    def trained_for(self, period: Period) -> list[str]:
+        """The conditions that its model has been shown by the end of a period."""
+        return [name for name in self.config.network.conditions if name in (*self.known, *period.conditions)]
+
 
 def save(folder: Path, record: RunRecord, tensors: dict[str, Tensor]) -> None:
     record = record.model_copy(update={"format_version": FORMAT_VERSION})

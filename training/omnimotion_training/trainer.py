@@ -28,18 +28,16 @@ from omnimotion_motion import files
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_training import curriculum, known_actions, objective, run_state
 from omnimotion_training.beginning import begin
-from omnimotion_training.config import LossConfig, TrainConfig, for_text_width
+from omnimotion_training.config import TrainConfig, for_text_width
 from omnimotion_training.data.corpus import Corpus, NoExamplesError
 from omnimotion_training.data.text_cache import TextCache
 from omnimotion_training.model import Model, build_model
 from omnimotion_training.optimisation import Learner, Progress
+from omnimotion_training.problems import Problems
 from omnimotion_training.processes import Processes
 from omnimotion_training.rehearsal import Rehearsal
 from omnimotion_training.run_state import RunRecord
 
-_TRAINING = 1
-_VALIDATION = 2
-"""Each purpose has a stream of random numbers of its own."""
 _MOST_COMPILED_SHAPES = 64
 
 
@@ -86,6 +84,7 @@ class Trainer:
         inherited = {"conditions": self._record.known, "vocabulary": self._record.inherited_vocabulary}
         known = self._checkpoint().model_copy(update=inherited)
         self._rehearsal = teacher and Rehearsal(teacher, known, config, self._texts)
+        self._problems = Problems(self._record, self._model, self._texts, self._rehearsal, self._processes)
         self._errors = objective.errors
         if config.run.compile:
             self._errors = torch.compile(objective.errors, dynamic=False)
@@ -138,9 +137,9 @@ class Trainer:
             files.remove_scratch(self._folder)
         logs = self._folder / "tensorboard"
         with SummaryWriter(logs, purge_step=learner.step + 1, flush_secs=20) if leads else nullcontext() as board:
-            while learner.step < config.schedule.steps:
+            for problem in self._problems.for_training(self._corpus, learner.step):
                 rate_factor = learner.rate_factor
-                loss = self._step()
+                loss = self._step(problem)
                 last = learner.step == config.schedule.steps
                 if board:
                     board.add_scalar("schedule/rate_factor", rate_factor, learner.step)
@@ -154,10 +153,9 @@ class Trainer:
                     on_progress(Progress(learner.step, config.schedule.steps, loss, latest))
         self._save()
 
-    def _step(self) -> float:
+    def _step(self, problem: objective.Problem) -> float:
         config = self._config
         step = self._learner.step
-        problem = self._problem(self._corpus, config.loss, _TRAINING, step)
         clips = len(problem.clean)
         if clips < self._processes.count:
             raise OmniMotionError(f"a batch of {clips} clips cannot be shared among {self._processes.count} processes")
@@ -170,32 +168,6 @@ class Trainer:
         self._learner.learn(loss)
         return whole.item()
 
-    @property
-    def _period(self) -> curriculum.Period:
-        return curriculum.at(self._record.periods, self._learner.step)
-
-    def _problem(self, corpus: Corpus, loss: LossConfig, purpose: int, number: int) -> objective.Problem:
-        config = self._config
-        period = self._period
-        random = np.random.default_rng([config.seed, purpose, number])
-        frames = config.data.draw_length(random)
-        clips = min(period.frames_per_batch or 2**62, config.data.frames_per_batch) // frames
-        rehearsal = self._rehearsal if purpose == _TRAINING else None
-        rehearsed = min(max(int(clips * config.rehearsal.share), 1), clips - 1) if rehearsal else 0
-        finishing = purpose == _TRAINING and number >= (1 - config.finish.share) * config.schedule.steps
-        own = self._processes.share(clips) if purpose == _TRAINING else slice(None)
-        finish = config.finish if finishing else None
-        batch = corpus.draw(clips - rehearsed, frames, random, finish, period.conditions, own)
-        batch = rehearsal.mixed_into(batch, rehearsed, random) if rehearsal and rehearsed else batch
-        generator = torch.Generator().manual_seed(int(random.integers(2**63)))
-        # With the last stage's conditions, present or not, a step is compiled once for the whole run.
-        conditions = self._trained_for(self._record.periods[-1] if config.run.compile else period)
-        problem = objective.draw_problem(batch, self._model, conditions, loss, generator)
-        return rehearsal.answered(problem, rehearsed) if rehearsal and rehearsed else problem
-
-    def _trained_for(self, period: curriculum.Period) -> list[str]:
-        return [name for name in self._config.network.conditions if name in (*self._record.known, *period.conditions)]
-
     def _validate(self, board: SummaryWriter) -> None:
         config = self._config
         step = self._learner.step
@@ -206,7 +178,8 @@ class Trainer:
             losses = []
             for number in range(config.run.validation_batches):
                 with torch.no_grad():
-                    problem = self._problem(self._validation, unperturbed, _VALIDATION, number).encoded(average)
+                    problem = self._problems.for_validation(self._validation, unperturbed, step, number)
+                    problem = problem.encoded(average)
                     with objective.mixed_precision(self._device):
                         losses.append(objective.errors(average, problem, unperturbed).mean().item())
             self._record.validation_losses[step] = round(float(np.mean(losses)), 4)
@@ -225,7 +198,7 @@ class Trainer:
         return Checkpoint(
             kind="denoiser",
             text_encoder=config.text_encoder,
-            conditions=self._trained_for(curriculum.at(record.periods, max(steps - 1, 0))),
+            conditions=record.trained_for(curriculum.at(record.periods, max(steps - 1, 0))),
             features=config.network.features,
             feature_layout=self._model.space.layout.widths(config.network.columns),
             config=DenoiserConfig(network=config.network, sampling=config.sampling).model_dump(),

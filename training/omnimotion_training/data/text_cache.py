@@ -21,7 +21,12 @@ class TextCache:
         self.name = encoder
         folder = Settings().home / "cache"
         files.make_folder(folder)
-        self._database = sqlite3.connect(folder / f"text-{re.sub(r'[^A-Za-z0-9.]', '-', encoder)}.sqlite", timeout=600)
+        self._path = folder / f"text-{re.sub(r'[^A-Za-z0-9.]', '-', encoder)}.sqlite"
+        self.connect()
+
+    def connect(self) -> None:
+        """A forked process must do this again, since SQLite's connections cannot be shared."""
+        self._database = sqlite3.connect(self._path, timeout=600)
         self._database.execute(f"pragma mmap_size = {2**31}")
         self._database.execute(
             "create table if not exists texts (text text primary key, tokens integer, features blob)"

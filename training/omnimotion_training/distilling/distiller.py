@@ -62,7 +62,7 @@ class Distiller:
         full = self._teacher.model
         problem = objective.draw_problem(self._batch(random), full, full.config.conditions, config.loss, generator)
         with torch.no_grad():
-            lessons = self._teacher.lessons(problem.encoded(full))
+            lessons = self._teacher.lessons(problem.to(full.device).encoded(full))
         with objective.mixed_precision(full.device), parametrize.cached():
             loss = torch.cat([objective.errors(self._student, lesson, config.loss) for lesson in lessons]).mean()
         if not loss.isfinite():
