@@ -17,7 +17,8 @@ _FADE_SECONDS = 0.4
 
 def _cut(tracks: Tracks, frames: slice) -> Tracks:
     contacts, face = (None if values is None else values[frames] for values in (tracks.contacts, tracks.face))
-    return replace(tracks, keys=tracks.keys[frames], contacts=contacts, face=face)
+    props = {name: track[frames] for name, track in tracks.props.items()}
+    return replace(tracks, keys=tracks.keys[frames], contacts=contacts, face=face, props=props)
 
 
 def planted(pieces: Iterator[Motion], rig: Rig | None, frames: int) -> Iterator[tuple[Tracks, Motion]]:

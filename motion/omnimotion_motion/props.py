@@ -131,6 +131,11 @@ class PropTrack:
     def centres(self) -> ndarray:
         return self.positions + quat.rotate(self.rotations, self.size * quat.Y / 2)
 
+    def __getitem__(self, frames: slice) -> "PropTrack":
+        return PropTrack(
+            self.size, self.positions[frames], self.rotations[frames], self.held[frames], self.taken_at[frames]
+        )
+
     def scaled(self, factor: float) -> "PropTrack":
         return replace(self, size=self.size * factor, positions=self.positions * factor)
 

@@ -54,7 +54,7 @@ def packed(tracks: Tracks, first_frame: int, misses: Iterable[Miss]) -> Iterator
         return [] if values is None else values[frames].ravel().tolist()
 
     keys = tracks.keys
-    size = max(_MOST_VALUES // (7 * len(tracks.names) + 110 + SHAPE_COUNT), 1)
+    size = max(_MOST_VALUES // (7 * len(tracks.names) + 8 * len(tracks.props) + 110 + SHAPE_COUNT), 1)
     faces = tracks.expressions if tracks.expressions is not None and tracks.expressions.any() else None
     for first in range(0, len(keys), size):
         frames = slice(first, first + size)
@@ -63,6 +63,12 @@ def packed(tracks: Tracks, first_frame: int, misses: Iterable[Miss]) -> Iterator
             root_positions=flat(keys[:, 0, TRANSLATION]),
             contacts=flat(tracks.contacts),
             expressions=flat(faces),
+            props=[
+                wire.PropFrames(
+                    name=name, positions=flat(track.positions), rotations=flat(track.rotations), held=flat(track.held)
+                )
+                for name, track in tracks.props.items()
+            ],
             misses=[] if first else [wire.Miss(**asdict(miss)) for miss in misses],
         )
         if tracks.face is not None:

@@ -1,6 +1,7 @@
 """Write SMPL-X parameters under the names that AMASS and BEAT2 use."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,13 @@ FORMAT_VERSION = 1
 
 
 def write(motion: Motion, path: Path) -> None:
+    tracks = motion.props
+    props: dict[str, Any] = {
+        "prop_names": list(tracks),
+        "prop_positions": [track.positions for track in tracks.values()],
+        "prop_rotations": [track.rotations for track in tracks.values()],
+        "prop_held": [track.held for track in tracks.values()],
+    }
     with path.open("wb") as file:
         np.savez_compressed(
             file,
@@ -28,4 +36,5 @@ def write(motion: Motion, path: Path) -> None:
             contacts=motion.contacts,
             captured=motion.captured,
             omnimotion_format=FORMAT_VERSION,
+            **(props if tracks else {}),
         )

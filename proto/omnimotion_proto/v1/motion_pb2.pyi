@@ -43,7 +43,7 @@ class Joint(_message.Message):
     def __init__(self, name: _Optional[str] = ..., parent: _Optional[int] = ..., offset: _Optional[_Iterable[float]] = ..., animated: _Optional[bool] = ..., rotation: _Optional[_Iterable[float]] = ..., scale: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Frames(_message.Message):
-    __slots__ = ("times", "root_positions", "rotations", "contacts", "expressions", "misses", "translations", "face")
+    __slots__ = ("times", "root_positions", "rotations", "contacts", "expressions", "misses", "translations", "face", "props")
     TIMES_FIELD_NUMBER: _ClassVar[int]
     ROOT_POSITIONS_FIELD_NUMBER: _ClassVar[int]
     ROTATIONS_FIELD_NUMBER: _ClassVar[int]
@@ -52,6 +52,7 @@ class Frames(_message.Message):
     MISSES_FIELD_NUMBER: _ClassVar[int]
     TRANSLATIONS_FIELD_NUMBER: _ClassVar[int]
     FACE_FIELD_NUMBER: _ClassVar[int]
+    PROPS_FIELD_NUMBER: _ClassVar[int]
     times: _containers.RepeatedScalarFieldContainer[float]
     root_positions: _containers.RepeatedScalarFieldContainer[float]
     rotations: _containers.RepeatedScalarFieldContainer[float]
@@ -60,7 +61,20 @@ class Frames(_message.Message):
     misses: _containers.RepeatedCompositeFieldContainer[Miss]
     translations: _containers.RepeatedScalarFieldContainer[float]
     face: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, times: _Optional[_Iterable[float]] = ..., root_positions: _Optional[_Iterable[float]] = ..., rotations: _Optional[_Iterable[float]] = ..., contacts: _Optional[_Iterable[bool]] = ..., expressions: _Optional[_Iterable[float]] = ..., misses: _Optional[_Iterable[_Union[Miss, _Mapping]]] = ..., translations: _Optional[_Iterable[float]] = ..., face: _Optional[_Iterable[float]] = ...) -> None: ...
+    props: _containers.RepeatedCompositeFieldContainer[PropFrames]
+    def __init__(self, times: _Optional[_Iterable[float]] = ..., root_positions: _Optional[_Iterable[float]] = ..., rotations: _Optional[_Iterable[float]] = ..., contacts: _Optional[_Iterable[bool]] = ..., expressions: _Optional[_Iterable[float]] = ..., misses: _Optional[_Iterable[_Union[Miss, _Mapping]]] = ..., translations: _Optional[_Iterable[float]] = ..., face: _Optional[_Iterable[float]] = ..., props: _Optional[_Iterable[_Union[PropFrames, _Mapping]]] = ...) -> None: ...
+
+class PropFrames(_message.Message):
+    __slots__ = ("name", "positions", "rotations", "held")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    POSITIONS_FIELD_NUMBER: _ClassVar[int]
+    ROTATIONS_FIELD_NUMBER: _ClassVar[int]
+    HELD_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    positions: _containers.RepeatedScalarFieldContainer[float]
+    rotations: _containers.RepeatedScalarFieldContainer[float]
+    held: _containers.RepeatedScalarFieldContainer[bool]
+    def __init__(self, name: _Optional[str] = ..., positions: _Optional[_Iterable[float]] = ..., rotations: _Optional[_Iterable[float]] = ..., held: _Optional[_Iterable[bool]] = ...) -> None: ...
 
 class Miss(_message.Message):
     __slots__ = ("goal", "joint", "time", "metres", "degrees")
