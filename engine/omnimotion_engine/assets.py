@@ -57,6 +57,9 @@ class Assets:
             self.rigs[name] = self._open_rig(name)
         return self.rigs[name]
 
+    def scene_file(self, name: str) -> Input:
+        return self._input(name, "scene.file")
+
     def _open_rig(self, name: str) -> Rig:
         return formats.load_rig(_path(name, "output.rig"))
 

@@ -86,7 +86,7 @@ class Pacing:
         last_placed = int(placed_frames[-1]) if len(placed_frames) else 0
         departure = first + last_placed
         origin = np.nan_to_num(goals.positions[last_placed, goals.placed[last_placed].argmax()]) * GROUND
-        way = place.inverse().points(destination) - origin
+        way = place.inverse().points(destination) * GROUND - origin
         if not of_pelvis:
             way *= max(1 - _ARMS_LENGTH / (quat.length(way) + 1e-6), 0)
         step = way / (arrival - departure)

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+import numpy as np
 from numpy import ndarray
 
 from omnimotion_engine.clip_inputs import ClipInputs
@@ -12,10 +13,14 @@ from omnimotion_engine.constraints import within_reach
 from omnimotion_engine.finishing import Delivery, clean_up
 from omnimotion_engine.pacing import Pacing, walked
 from omnimotion_engine.plan import Piece, Plan
-from omnimotion_motion import features, feet, reaching, transforms
+from omnimotion_motion import clearing, features, feet, ground, kinematics, reaching, transforms
+from omnimotion_motion import quaternions as quat
 from omnimotion_motion.goals import Goals
 from omnimotion_motion.motion import Miss, Motion, joined
-from omnimotion_motion.transforms import Placement
+from omnimotion_motion.skeleton import REST
+from omnimotion_motion.things import Scene
+from omnimotion_motion.timing import FPS
+from omnimotion_motion.transforms import GROUND, Placement
 
 Sample = Callable[[ClipRequest], ndarray]
 """Asks the denoiser for one clip, and waits for its features."""
@@ -32,7 +37,7 @@ class Performance:
         self._inputs = inputs
         self._sample = sample
         self._lengths = inputs.checkpoint.lengths
-        self._constraints = plan.constraints
+        self._constraints = plan.directed_constraints
         self._pacing = Pacing(plan, inputs, sample)
 
     def frames(self) -> Iterator[Motion]:
@@ -56,16 +61,22 @@ class Performance:
             finished = clip[max(-first, 0) : None if piece.end == plan.frames else -overlap]
             if not finished.frames:
                 continue
-            misses += self._constraints.misses(finished, max(first, 0))
+            misses += plan.constraints.misses(finished, max(first, 0))
+            misses += plan.blocking.misses(finished, max(first, 0))
             if (ready := delivery.add(finished, self._constraints)) is not None:
-                yield replace(ready, misses=tuple(misses))
+                yield replace(ready, misses=tuple(misses), scene=Scene() if plan.in_place else plan.scene)
                 misses = []
 
     def _make_clip(self, piece: Piece, number: int, first: int, before: Motion | None) -> Motion:
         """The clip from frame ``first`` on, in world space. It begins with the last frames of ``before``."""
         plan = self._plan
         place = plan.start if before is None else transforms.placement_at(before, -self._lengths.history_frames)
-        request = self._request(piece, number, first, before)
+        # A model knows one floor, so the clip's own frame stands on the lowest ground that it has.
+        rise = plan.blocking.level(first, piece.end) * quat.Y
+        place = replace(place, shift=place.shift * GROUND + rise)
+        request = self._request(
+            piece, number, first, before and replace(before, root_position=before.root_position - rise)
+        )
 
         if self._constraints.floats(first, first + request.frames):
             # A kept span with no place of its own goes where a first attempt at the clip gets to.
@@ -82,11 +93,20 @@ class Performance:
         sampled = walked(request, piece.text, self._inputs, self._sample)
         with _cleaning:
             clip = features.decode(sampled)[:shown_frames]
-            if not plan.raw:
-                clip = clean_up(clip, goals, 0 if before is None else _SETTLED_FRAMES)
-            elif goals:
-                clip = reaching.with_kept(clip, goals)
-            return place.apply(clip)
+            if plan.raw:
+                return place.apply(reaching.with_kept(clip, goals) if goals else clip)
+            if before is None and not (goals and np.isfinite(goals.positions[..., 1]).any()):
+                clip = ground.from_the_floor(clip)
+            clip = place.apply(clean_up(clip, goals, 0 if before is None else _SETTLED_FRAMES))
+            return self._among_things(clip[: piece.end - first], first, piece) if plan.scene else clip
+
+    def _among_things(self, clip: Motion, first: int, piece: Piece) -> Motion:
+        clip = self._plan.blocking.fitted(clip, first, piece.start)
+        seconds = (first + np.arange(clip.frames)) / FPS
+        freedom = np.stack([self._plan.constraints.freedom(seconds, joints) for joints in clearing.ARMS], 1)
+        rotations = kinematics.to_world(clip.local_rotations)
+        clearing.clear_hands(rotations, clip.root_position, REST, self._plan.scene, freedom)
+        return clip.posed(kinematics.to_local(rotations), clip.root_position)
 
     def _request(self, piece: Piece, number: int, first: int, before: Motion | None) -> ClipRequest:
         """With every condition but control."""

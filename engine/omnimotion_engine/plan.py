@@ -1,21 +1,25 @@
 """What to make, and the clips that it takes."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from numpy import ndarray
 
+from omnimotion_engine.blocking import Blocking
 from omnimotion_engine.checkpoints import Checkpoint, not_trained_for
 from omnimotion_engine.constraints import Constraints
 from omnimotion_engine.editing import EditedSpan
 from omnimotion_engine.lengths import ClipLengths
 from omnimotion_engine.playback import Gait, Rest
+from omnimotion_motion.aims import merged
 from omnimotion_motion.audio import Cue
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.face.moods import MoodSpan
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.skeleton import PARTS
+from omnimotion_motion.things import Scene
 from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import ORIGIN, Placement
 
@@ -67,6 +71,11 @@ class Plan:
     """For any further condition of the table, its encoder's (frames, columns) input over the whole motion."""
     constraints: Constraints = field(default_factory=Constraints, compare=False)
     start: Placement = field(default=ORIGIN, compare=False)
+    scene: Scene = field(default_factory=Scene, compare=False)
+    """At our size."""
+    blocking: Blocking = field(default_factory=Blocking, compare=False)
+    entry_ends: tuple[int, ...] = field(default=(), compare=False)
+    """The frame at which each entry of the request's timeline ends. An entry may have become several segments."""
     edited: Motion | None = None
     """A motion whose length and body the result has."""
     edited_span: EditedSpan | None = None
@@ -78,6 +87,13 @@ class Plan:
     @property
     def frames(self) -> int:
         return sum(segment.frames for segment in self.timeline)
+
+    @cached_property
+    def directed_constraints(self) -> Constraints:
+        """The request's own, and the goals of its blocking."""
+        if not self.blocking:
+            return self.constraints
+        return replace(self.constraints, aims=merged(self.blocking.aims, self.constraints.aims))
 
     @property
     def repeats(self) -> bool:
@@ -115,7 +131,7 @@ class Plan:
         kept = [span for span in self.constraints.kept if span.frame >= 0]
         asked = {
             "reference": self.reference is not None,
-            "control": len(aims) or kept or self.loop or self.gait or self.rest,
+            "control": len(aims) or kept or self.blocking or self.loop or self.gait or self.rest,
             "music": self.music,
             "speech": self.speech,
         }
@@ -130,7 +146,7 @@ class Plan:
         """The timeline in pieces that each fit a clip, after the history that it begins with."""
         start = 0
         text = None
-        onsets = self.constraints.onsets
+        onsets = self.directed_constraints.onsets
         follows_on = any(span.frame < 0 for span in self.constraints.kept)
         for segment in self.timeline:
             last = start + segment.frames

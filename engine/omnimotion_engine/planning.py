@@ -4,7 +4,7 @@ import math
 import re
 import secrets
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
 
@@ -19,12 +19,13 @@ from omnimotion_engine.editing import EditedSpan
 from omnimotion_engine.lengths import CLIP_FRAMES
 from omnimotion_engine.plan import Plan, Segment
 from omnimotion_engine.requests import shown
+from omnimotion_engine.scenes.setting import Setting
 from omnimotion_motion import features, feet, signals, transforms
 from omnimotion_motion.audio import Cue, Sound
 from omnimotion_motion.cleanup import plant_feet
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.motion import Motion
-from omnimotion_motion.things import Scene
+from omnimotion_motion.things import Thing
 from omnimotion_motion.timing import FPS
 from omnimotion_proto.v1.request_pb2 import GenerateRequest
 
@@ -54,7 +55,10 @@ _LIVELY_METRES = 0.02
 """Joints that move more than this in a frame count as no livelier, so that a glitch does not choose the clip."""
 
 
-def plan(request: GenerateRequest, assets: Assets | None = None) -> Plan:
+def plan(
+    request: GenerateRequest, assets: Assets | None = None, in_the_way: Mapping[int, Sequence[Thing]] | None = None
+) -> Plan:
+    """``in_the_way`` has further obstacles at our size, by the number of the entry whose walk must avoid them."""
     assets = assets or Assets()
     output = request.output
     _check_form(request)
@@ -69,7 +73,9 @@ def plan(request: GenerateRequest, assets: Assets | None = None) -> Plan:
         natural_seconds: float | None = math.ceil(edited.seconds * FPS - 1e-6) / FPS
     else:
         natural_seconds = max((end / FPS for _, end in _spans(music, speech)), default=None)
-    lengths = _lengths(request, natural_seconds, spatial.last_second(request))
+    setting = Setting(request, assets, in_the_way or {})
+    paced = setting.natural_seconds(texts, _given_seconds(request), DEFAULT_SECONDS, MAX_SECONDS)
+    lengths = _lengths(request, natural_seconds, spatial.last_second(request), paced)
     # Ends are rounded rather than lengths, so that rounding does not add up along a timeline.
     ends = [0, *(round(end * FPS) for end in accumulate(lengths))]
     frames = ends[-1]
@@ -78,11 +84,10 @@ def plan(request: GenerateRequest, assets: Assets | None = None) -> Plan:
         for number, cue in enumerate(sounds):
             spatial.frame_at(cue.at, frames - 1, f"{kind}[{number}].at")
 
-    is_placed = request.path or request.targets or request.start.position or request.look
-    rig = assets.rig(output.rig) if output.rig and is_placed else None
-    constraints, start = spatial.constraints(request, assets, frames, rig)
-    constraints = replace(constraints, overlay=attention.overlay(request, frames, Scene(), rig.size if rig else 1))
+    constraints, start = spatial.constraints(request, assets, frames, setting.rig)
+    constraints = replace(constraints, overlay=attention.overlay(request, frames, setting.scene, setting.size))
     timeline = [Segment(text, end - first) for text, (first, end) in zip(texts or [""], pairwise(ends), strict=True)]
+    timeline, blocking, start = setting.blocked(timeline, constraints, start)
     span = None
     if edited:
         has_aims = len(constraints.aims) > 0
@@ -102,7 +107,7 @@ def plan(request: GenerateRequest, assets: Assets | None = None) -> Plan:
         in_place=output.in_place,
         fps=fps,
         loop=request.loop,
-        gait=playback.gait_of(request, assets),
+        gait=None if setting.has_moves else playback.gait_of(request, assets),
         rest=playback.rest_of(request, assets),
         reference=style_of(assets.motion(request.reference, "reference")) if request.HasField("reference") else None,
         music=music,
@@ -110,6 +115,9 @@ def plan(request: GenerateRequest, assets: Assets | None = None) -> Plan:
         moods=faces.asked_moods(request.moods, frames / FPS),
         constraints=constraints,
         start=start,
+        scene=setting.scene,
+        blocking=blocking,
+        entry_ends=tuple(ends[1:]),
         edited=edited,
         edited_span=span,
         surrounding_style=style_of(beside) if span and (beside := span.beside()) else None,
@@ -270,17 +278,30 @@ def _seconds(seconds: float, where: str) -> float:
     return seconds
 
 
-def _lengths(request: GenerateRequest, natural: float | None, needed: float) -> list[float]:
+def _given_seconds(request: GenerateRequest) -> list[float | None]:
+    return [
+        _seconds(entry.seconds, f"timeline[{number}].seconds") if entry.HasField("seconds") else None
+        for number, entry in enumerate(request.timeline)
+    ] or [None]
+
+
+def _lengths(
+    request: GenerateRequest, natural: float | None, needed: float, paced: Sequence[float | None] = ()
+) -> list[float]:
     """Each prompt's seconds. If every one has its own and the request has a total too, they are scaled to it.
 
     Args:
         natural: How long its audio is, which is the default.
         needed: The time of its last goal, to which a default is stretched.
+        paced: How long each takes to get where it goes, if it goes anywhere. That stands in for its own.
     """
-    given = [
-        _seconds(entry.seconds, f"timeline[{number}].seconds") if entry.HasField("seconds") else None
-        for number, entry in enumerate(request.timeline)
-    ] or [None]
+    given = _given_seconds(request)
+    if any(paced):
+        own = [seconds or pace for seconds, pace in zip(given, paced, strict=True)]
+        if None in own:
+            given = own
+        elif None in given:
+            return _stretched(request, given, [seconds or 0 for seconds in own], max(natural or 0, needed))
     fixed = sum(seconds or 0 for seconds in given)
     unset = given.count(None)
     default = fixed + unset * DEFAULT_SECONDS if natural is None else max(natural, fixed + unset * MIN_SECONDS)
@@ -290,6 +311,23 @@ def _lengths(request: GenerateRequest, natural: float | None, needed: float) -> 
         lengths = [(total - fixed) / unset if seconds is None else seconds for seconds in given]
     else:
         lengths = [(seconds or 0) * (total / fixed) for seconds in given]
+    return _long_enough(lengths, total)
+
+
+def _stretched(request: GenerateRequest, given: Sequence[float | None], own: list[float], least: float) -> list[float]:
+    """Where only prompts with a pace have no seconds, the last of them takes what is over, or they all hurry."""
+    default = max(sum(own), min(least, MAX_SECONDS))
+    total = _seconds(request.seconds if request.HasField("seconds") else default, "seconds")
+    is_open = np.array([seconds is None for seconds in given])
+    lengths = np.array(own)
+    if (over := total - lengths.sum()) >= 0:
+        lengths[np.flatnonzero(is_open)[-1]] += over
+    else:
+        lengths[is_open] *= 1 + over / lengths[is_open].sum()
+    return _long_enough(lengths.tolist(), total)
+
+
+def _long_enough(lengths: list[float], total: float) -> list[float]:
     if min(lengths) < MIN_SECONDS - 1e-9:
         raise OmniMotionError(f"seconds: {total:g} leaves a prompt less than the {MIN_SECONDS} s that it needs")
     return lengths

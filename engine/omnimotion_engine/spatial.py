@@ -46,9 +46,6 @@ _Aim = tuple[int, int, Sequence[float], Sequence[float], float, bool, int]
 def refuse_unbuilt(request: GenerateRequest) -> None:
     """Refuse the fields of the contract that nothing acts on yet."""
     unbuilt = [
-        "scene",
-        "to",
-        "on",
         # Props.
         "with",
         "hand",

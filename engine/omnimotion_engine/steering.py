@@ -31,7 +31,7 @@ from omnimotion_proto.v1.request_pb2 import GenerateRequest
 
 LEAD_SECONDS = 0.2
 CHANGEABLE = ("text", "music", "speech", "reference", "path", "targets", "moods")
-_UNSTEERABLE = ("keep", "edit", "loop", "speed", "direction", "cycle", "rest", "turn", "look", "hands")
+_UNSTEERABLE = ("keep", "edit", "loop", "speed", "direction", "cycle", "rest", "turn", "scene", "look", "hands")
 _LONGEST_STEP_SECONDS = 10
 _MOST_FPS = 240
 """Together these keep a reply under 4 MiB."""

@@ -18,6 +18,7 @@ from omnimotion_motion.face.shapes import SHAPE_COUNT
 from omnimotion_motion.gazes import Gaze
 from omnimotion_motion.props import Hold, PropTrack
 from omnimotion_motion.skeleton import EXPRESSION_COUNT, FOOT_JOINTS, JOINT_COUNT, NAMES, RELAXED, REST
+from omnimotion_motion.things import Scene
 from omnimotion_motion.timing import FPS
 
 JOINT_NAMES = tuple(NAMES)
@@ -72,6 +73,8 @@ class Motion:
     """What it looks at, to which a rig's head is turned again."""
     holds: tuple[Hold, ...] = ()
     """How it handles props. Their tracks follow from this for any body and frame rate."""
+    scene: Scene = field(default_factory=Scene)
+    """The things around it, at our size. A rig is fitted to its seats and steps again."""
 
     def __post_init__(self) -> None:
         # A face at rest fits any number of frames, so code that builds a body need not think of it.

@@ -75,11 +75,7 @@ class Thing:
     @cached_property
     def own_triangles(self) -> ndarray:
         """(triangles, 3, 3) corners of its surface in its own frame, anticlockwise from outside."""
-        if self.mesh is not None:
-            return self.mesh
-        lows = np.array([[top.x[0], 0, top.z[0]] for top in self.tops])[:, None, None]
-        highs = np.array([[top.x[1], top.height, top.z[1]] for top in self.tops])[:, None, None]
-        return np.where(_BOX_TRIANGLES, highs, lows).reshape(-1, 3, 3)
+        return boxes_under(self.tops) if self.mesh is None else self.mesh
 
     @cached_property
     def triangles(self) -> ndarray:
@@ -94,6 +90,13 @@ class Thing:
         )
         mesh = None if self.mesh is None else self.mesh * factor
         return replace(self, position=self.position * factor, size=self.size * factor, tops=tops, mesh=mesh)
+
+
+def boxes_under(tops: tuple[Top, ...]) -> ndarray:
+    """The (triangles, 3, 3) of a solid from the base up to each."""
+    lows = np.array([[top.x[0], 0, top.z[0]] for top in tops])[:, None, None]
+    highs = np.array([[top.x[1], top.height, top.z[1]] for top in tops])[:, None, None]
+    return np.where(_BOX_TRIANGLES, highs, lows).reshape(-1, 3, 3)
 
 
 def even_treads(size: ndarray, count: int) -> tuple[Top, ...]:

@@ -12,6 +12,7 @@ from omnimotion_motion import quaternions as quat
 from omnimotion_motion.face.shapes import MIRRORED
 from omnimotion_motion.motion import Motion, joined
 from omnimotion_motion.skeleton import LIMB_BONES, MIRROR, OFFSETS
+from omnimotion_motion.things import Scene
 
 GROUND = np.array([1, 0, 1], np.float32)
 """Multiply by this to drop a vector's height."""
@@ -41,7 +42,16 @@ class Placement:
         rotations = motion.local_rotations.copy()
         rotations[:, 0] = quat.multiply(quat.about(quat.Y, self.radians), rotations[:, 0])
         root = self.points(motion.root_position)
-        return replace(motion, local_rotations=rotations, root_position=root, aims=None, lap=None, gazes=(), holds=())
+        return replace(
+            motion,
+            local_rotations=rotations,
+            root_position=root,
+            aims=None,
+            lap=None,
+            gazes=(),
+            holds=(),
+            scene=Scene(),
+        )
 
     def points(self, points: ndarray) -> ndarray:
         """Move (..., 3) points. A height that is not a number leaves the rest of its point alone."""
@@ -93,6 +103,7 @@ def mirror(motion: Motion) -> Motion:
         face=motion.face[:, MIRRORED],
         gazes=(),
         holds=(),
+        scene=Scene(),
     )
 
 

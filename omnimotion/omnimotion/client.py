@@ -22,6 +22,7 @@ from omnimotion_motion import files
 from omnimotion_motion.audio import Cue
 from omnimotion_motion.errors import OmniMotionError, UnavailableError
 from omnimotion_motion.motion import Motion, joined
+from omnimotion_motion.things import Scene
 from omnimotion_motion.timing import FPS
 from omnimotion_proto.v1 import gateway_pb2 as wire
 from omnimotion_proto.v1.gateway_pb2_grpc import MotionServiceStub
@@ -119,6 +120,7 @@ class Client(MotionMaker):
             plan = planning.plan(request, assets)
             overlay = plan.constraints.overlay
             aims = None if plan.in_place else plan.constraints.aims
+            motion = replace(motion, scene=Scene() if plan.in_place else plan.scene)
             motion = replace(motion, aims=aims, gazes=() if plan.raw else overlay.gazes, holds=overlay.holds)
         return motion
 

@@ -10,7 +10,6 @@ from omnimotion_characters import formats
 from omnimotion_characters.editing.takes import Edit
 from omnimotion_characters.formats.rigs import Rig
 from omnimotion_motion import motion as plain
-from omnimotion_motion.things import Scene
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -19,15 +18,11 @@ class Motion(plain.Motion):
 
     edit: Edit | None = None
     """The span of a file that it was made for, and into which ``save`` puts it back."""
-    scene: Scene | None = None
-    """The things that it was made among, at the size of our own body. ``save`` writes them too."""
 
     @classmethod
-    def adopt(cls, motion: plain.Motion, edit: Edit | None = None, scene: Scene | None = None) -> Self:
+    def adopt(cls, motion: plain.Motion, edit: Edit | None = None) -> Self:
         """The same motion, sharing its arrays."""
-        return cls(
-            **{field.name: getattr(motion, field.name) for field in fields(plain.Motion)}, edit=edit, scene=scene
-        )
+        return cls(**{field.name: getattr(motion, field.name) for field in fields(plain.Motion)}, edit=edit)
 
     def save(
         self,
@@ -50,7 +45,7 @@ class Motion(plain.Motion):
         if self.edit and rig is None and size is None and fps in (None, self.fps) and self.edit.takes_back(self, path):
             self.edit.save(self, Path(path), mesh=mesh)
         else:
-            formats.save(self, path, fps=fps, rig=rig, mesh=mesh, size=size, on_progress=on_progress, scene=self.scene)
+            formats.save(self, path, fps=fps, rig=rig, mesh=mesh, size=size, on_progress=on_progress)
 
 
 def load(

@@ -9,6 +9,7 @@ import numpy as np
 from numpy import ndarray
 
 from omnimotion_motion import quaternions as quat
+from omnimotion_motion.seating import Sitter
 from omnimotion_motion.skeleton import REST
 
 
@@ -46,3 +47,16 @@ def face_normals(corners: ndarray) -> ndarray:
 def load(detail: Literal["full", "coarse"]) -> Mesh:
     with np.load(Path(__file__).with_name(f"{detail}.npz")) as stored:
         return Mesh(**stored)
+
+
+def sitter_on(rest: ndarray) -> Sitter:
+    """The mannequin's skin, on joints of any proportions."""
+    mesh = load("full")
+    strongest = np.argsort(-mesh.weights.astype(int), 1)
+    joints, weights = (np.take_along_axis(values, strongest, 1) for values in (mesh.joints.astype(int), mesh.weights))
+    return Sitter(rest, mesh.positions[:, None] - REST[joints], joints, weights / 255)
+
+
+@cache
+def sitter() -> Sitter:
+    return sitter_on(REST)

@@ -205,7 +205,7 @@ def save_clips(
     ready = {name: as_written(motion, fps, path) for name, motion in clips.items()}
     first_name, first = next(iter(ready.items()))
     ending = path.suffix.lower()
-    pieces = scenery.pieces_of(scene) if scene else []
+    pieces = scenery.pieces_of(first.scene if scene is None else scene)
     with files.replacing(path) as scratch:
         if ending in PICTURES:
             from omnimotion_characters.formats.portraits import figure_of

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from omnimotion_characters.body.mesh import sitter_on
 from omnimotion_characters.formats import face_rigs, surfaces
 from omnimotion_characters.formats.inputs import Input
 from omnimotion_characters.formats.rig_keys import Keyer
@@ -59,7 +60,9 @@ class Rig:
         groups = range(len(graph.names)) if is_literal else graph.groups
         self.following = followers.follow(skeleton, choice, skin, groups, metre, file.hints.follow)
         flesh = None if is_misbound else self._flesh()
-        self.humanoid = Humanoid(found, _as_bound(graph), self._at_rest, example, graph.up, file.hints, flesh)
+        self.humanoid = Humanoid(
+            found, _as_bound(graph), self._at_rest, example, graph.up, file.hints, flesh, sitter_on
+        )
         self.size = float(metre * graph.metres) if graph.metres else 1.0
         """How many times as long as ours its legs are. A file with no unit is taken to be our size."""
         self.joints = {graph.names[node]: joint for joint, node in found.items()}
@@ -132,7 +135,9 @@ class Rig:
         joints = self.following.drivers[owners]
         # Hair, skirts and tails are for an engine's physics to move, and a held thing is not the hand.
         own = (joints != NONE) & ~self.following.dangling[owners] & ~(rigid & ~rigid.all() & (joints != JOINT["head"]))
-        return Flesh(skin.vertices[own], joints[own], skin.areas[own])
+        influences = self.following.drivers[skin.nodes[own]]
+        influences = np.where(influences == NONE, influences[:, :1], influences)
+        return Flesh(skin.vertices[own], joints[own], skin.areas[own], influences, skin.weights[own])
 
     @property
     def surfaces(self) -> Sequence[Surface]:

@@ -49,6 +49,9 @@ class Flesh:
     joints: ndarray
     """(vertices,): the joint of ours that carries each."""
     areas: ndarray
+    influences: ndarray | None = None
+    weights: ndarray | None = None
+    """(vertices, influences) each: all the joints that move each, the strongest first."""
 
 
 class Bulk:

@@ -28,8 +28,13 @@ _NEAR_FLOOR = 0.06
 """A ball that is higher than this, in metres, has no print to keep to."""
 
 
-def in_footprints(motion: Motion, rotations: ndarray, root: ndarray, rest: ndarray) -> tuple[ndarray, ndarray]:
-    """Its world rotations, which are changed in place, and its root. ``rest`` has legs as long as ours."""
+def in_footprints(
+    motion: Motion, rotations: ndarray, root: ndarray, rest: ndarray, ground: ndarray | float = 0
+) -> tuple[ndarray, ndarray]:
+    """Its world rotations, which are changed in place, and its root. ``rest`` has legs as long as ours.
+
+    ``ground`` is the height of what each foot stands on: (frames, 2).
+    """
     ours = motion.world_pose(BODY_JOINT_COUNT)[1]
     positions = kinematics.positions(rotations[:, :BODY_JOINT_COUNT], root, offsets(rest))
     # Its foot rolls over its own ball, which is as far outside ours as its hips are wider.
@@ -50,7 +55,8 @@ def in_footprints(motion: Motion, rotations: ndarray, root: ndarray, rest: ndarr
     longest = present + _SPARE_SHARE * np.maximum(straight - present, 0)
     legs = positions[:, _HIPS] - ankles
     highest = np.sqrt(np.maximum(longest**2 - quat.length(legs[..., ::2]) ** 2, (longest / 2) ** 2))
-    bearing = np.clip(2 - 2 * ours[:, BALLS, 1] / _NEAR_FLOOR, 0, 1) * np.clip(4 * legs[..., 1] / straight - 1, 0, 1)
+    is_down = np.clip(2 - 2 * (ours[:, BALLS, 1] - ground) / _NEAR_FLOOR, 0, 1)
+    bearing = is_down * np.clip(4 * legs[..., 1] / straight - 1, 0, 1)
     excess = np.minimum(np.maximum(legs[..., 1] - highest, 0) * bearing, _MOST_DROP)
     drop = signals.envelope(excess.max(1), max(round(DROP_FRAMES * motion.fps / FPS), 1))
     positions[..., 1] -= drop[:, None]

@@ -1,18 +1,32 @@
 """Put our motion on another skeleton: retargeting, run backwards."""
 
 from dataclasses import replace
+from functools import cache, partial
 from typing import Literal
 
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_characters.retargeting import alignment, anatomy, footprints, inferred_pose, rest_pose
+from omnimotion_characters.retargeting import alignment, among_things, anatomy, footprints, inferred_pose, rest_pose
 from omnimotion_characters.retargeting.animation import Poses, leg_length
 from omnimotion_characters.retargeting.bulk import Bulk, Flesh
 from omnimotion_characters.retargeting.hints import Hints
 from omnimotion_characters.retargeting.placing import SAMPLED_FRAMES
 from omnimotion_characters.retargeting.up_axis import nearest_axis, up_axis
-from omnimotion_motion import aims, cleanup, hands, kinematics, laps, overlays, props, reaching, signals, transforms
+from omnimotion_motion import (
+    aims,
+    cleanup,
+    clearing,
+    ground,
+    hands,
+    kinematics,
+    laps,
+    overlays,
+    props,
+    reaching,
+    signals,
+    transforms,
+)
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.goals import Goals
@@ -71,6 +85,7 @@ class Humanoid:
         up: ndarray | None,
         hints: Hints,
         flesh: Flesh | None,
+        mannequin: among_things.Mannequin,
     ) -> None:
         self.found = found
         calibration = rest_pose.calibrate(bound.in_our_order(found))
@@ -97,11 +112,13 @@ class Humanoid:
         aligned = alignment.to_rest_pose(rest, set(found))
         self._to_joints = quat.inverse(quat.multiply(calibration.axes, aligned))
         self._drivers = [nearest_among(joint, set(found)) for joint in range(JOINT_COUNT)]
+        to_our_pose = quat.multiply(self._to_joints, quat.inverse(placed.rotations[0]))
+        sitter = partial(among_things.sitter_of, flesh, placed=placed, to_our_pose=to_our_pose, scale=self.scale)
         if flesh is not None:
-            to_our_pose = quat.multiply(self._to_joints, quat.inverse(placed.rotations[0]))
             from_joints = (flesh.vertices - placed.positions[0, flesh.joints]) / self.scale
             flesh = replace(flesh, vertices=quat.rotate(to_our_pose[flesh.joints], from_joints))
         self._rest = _in_our_pose(rest, aligned, self._drivers, flesh)
+        self._sitters = cache(lambda: (sitter(self._rest, mannequin=mannequin), mannequin(REST)))
         self.palms = _palms(self._rest, flesh)
         """(2, 3): the middle of each palm's skin from its wrist, in our rest pose and at our size."""
         self._bulk = None if flesh is None else Bulk(flesh, self._rest, self._drivers)
@@ -184,6 +201,29 @@ class Humanoid:
                 rotations, root = cleanup.planted(rotations, root, FPS, self._rest, cleanup.Pins.of(goals, 1))
         return rotations, root
 
+    def _among_things(self, motion: Motion, rotations: ndarray, root: ndarray) -> tuple[ndarray, ndarray]:
+        """Our own footprints are on the treads and clear of the obstacles, so the body keeps to them."""
+        rotations, root = footprints.in_footprints(motion, rotations, root, self._rest, ground.under_feet(motion))
+        goals = aims.goals_of(motion.aims, 0, motion.frames, self.palms) if motion.aims is not None else None
+        has_target = np.zeros((motion.frames, 2), np.float32)
+        if goals and goals.binding:
+            own = motion.posed(kinematics.to_local(rotations), root)
+            own = reaching.reached(own, goals, _REACHING_ROUNDS, _FURTHEST, offsets(self._rest))
+            rotations, root = kinematics.to_world(own.local_rotations), own.root_position
+            has_target[:] = np.stack([goals.placed[:, arm].any(1) for arm in clearing.ARMS], 1)
+        freedom = 1 - signals.envelope(has_target, _FRAMES_BEFORE_TARGET)
+        wrists = kinematics.positions(rotations, root, offsets(self._rest))[:, hands.WRISTS]
+        # On a floor below zero, nothing is under the ground that seems to be.
+        if self._bulk and root[:, 1].min() > 0 and ground.under_feet(motion).min() >= 0:
+            rotations, root = self._bulk.cleared(rotations, root, freedom.min(1))
+        rotations, root = among_things.seated(motion, rotations, root, *self._sitters())
+        if has_target.any():
+            positions = kinematics.positions(rotations, root, offsets(self._rest))
+            gaps = (wrists - positions[:, hands.WRISTS]) * (1 - freedom[..., None])
+            cleanup.place_wrists(rotations, positions, positions[:, hands.WRISTS] + gaps)
+        clearing.clear_hands(rotations, root, self._rest, motion.scene, freedom)
+        return rotations[:, self._drivers], root
+
     def _planted(self, motion: Motion, planting: Planting) -> tuple[ndarray, ndarray]:
         rotations = kinematics.to_world(motion.local_rotations)[:, self._drivers]
         to_hips = OFFSETS[_HIPS].mean(0) - offsets(self._rest)[_HIPS].mean(0)
@@ -193,6 +233,8 @@ class Humanoid:
             return rotations, start
         if planting == "footprints":
             return footprints.in_footprints(motion, rotations, start, self._rest)
+        if motion.scene:
+            return self._among_things(motion, rotations, start)
         freedom = np.ones(motion.frames, np.float32)
         if planting == "matching":
             rotations, root = footprints.in_footprints(motion, rotations, start, self._rest)

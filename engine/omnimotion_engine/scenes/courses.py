@@ -1,12 +1,12 @@
 """Put a route on the clock: turn to it, speed up, slow for its bends, stop, and turn to face."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_engine.scenes.paces import Pace
+from omnimotion_engine.scenes.paces import SHUFFLE_METRES, Pace
+from omnimotion_engine.stick import Course
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion import signals
 from omnimotion_motion.signals import smoothstep
@@ -20,37 +20,23 @@ _SHORTEST_TURN_SECONDS = 0.5
 _HALF_TURN_SECONDS = 1.5
 _SLIGHT_RADIANS = math.radians(50)
 """A smaller turn is made wholly under way. Half of a larger one is made on the spot."""
-_SHUFFLE_METRES = 0.5
-"""A body does not turn to face a way that is shorter."""
 _HEADING_SIGMA_POINTS = 2
 _SETTLING_SECONDS = 0.2
 _FINE_SPACING = 0.02
 
 
-@dataclass(frozen=True, eq=False)
-class Course:
-    """Where a pelvis is over the ground and how it faces, frame by frame, less the sway of its steps."""
-
-    places: ndarray
-    headings: ndarray
-
-    @property
-    def frames(self) -> int:
-        return len(self.places)
-
-    def lasting(self, frames: int) -> "Course":
-        """The same, faster or slower."""
-        clock = np.linspace(0, self.frames - 1, frames)
-        return Course(
-            _at(clock, np.arange(self.frames), self.places), np.interp(clock, range(self.frames), self.headings)
-        )
+def lasting(course: Course, frames: int) -> Course:
+    """The same, faster or slower."""
+    own = np.arange(len(course.places))
+    clock = np.linspace(0, own[-1], frames)
+    return Course(_at(clock, own, course.places), np.interp(clock, own, course.headings))
 
 
 def course_along(points: ndarray, pace: Pace, first_heading: float | None, last_heading: float | None) -> Course:
     """From rest to rest along a route's (points, 3). With no heading, it faces as the route goes at that end."""
     steps = signals.steps(points)
     along = np.append(0, np.cumsum(quat.length(steps[:-1])))
-    if along[-1] < _SHUFFLE_METRES:
+    if along[-1] < SHUFFLE_METRES:
         faced = next((heading for heading in (first_heading, last_heading) if heading is not None), 0.0)
         ways = np.full(len(points), faced)
     else:

@@ -1,53 +1,20 @@
-"""Where a body can stand: the height of the ground, and a map of the room that it has at one level."""
+"""A map of the room that a body has at one level of a scene."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import scipy
 from numpy import ndarray
 
-from omnimotion_motion import quaternions as quat
-from omnimotion_motion.things import Thing
+from omnimotion_motion.ground import SAME_LEVEL, level_faces
+from omnimotion_motion.things import Thing, boxes_under
 
-SAME_LEVEL = 0.06
-"""Metres. A rug or a sill that is lower is walked over."""
 _HEADROOM = 1.75
 _FINEST_CELL = 0.05
 _MOST_CELLS = 400_000
 """A larger floor gets larger cells, so that a search takes a fraction of a second."""
 _OVERHANG = 0.1
 """A body keeps so many metres less from a drop than from a wall, since only its feet need the ground."""
-_LEVEL_COSINE = 0.99
-
-
-def level_faces(triangles: ndarray) -> ndarray:
-    """Those of (triangles, 3, 3) that face up."""
-    normals = quat.unit(quat.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]))
-    return triangles[normals[:, 1] > _LEVEL_COSINE]
-
-
-def heights_at(faces: ndarray, place: ndarray) -> ndarray:
-    """The heights of the level faces that lie over or under a place."""
-    to_corners = faces - place
-    sides = quat.cross(to_corners, np.roll(to_corners, -1, 1))[..., 1]
-    return faces[(sides >= -1e-9).all(1), :, 1].mean(1)
-
-
-def ground_under(things: Iterable[Thing], place: ndarray) -> float:
-    """The highest surface that is not above a place, or else the floor. Over steps, it is always their tread."""
-    heights = []
-    for thing in things:
-        if thing.kind in ("obstacle", "steps") and not thing.distances(place):
-            found = heights_at(level_faces(thing.triangles), place)
-            if thing.kind == "steps" and len(found) and abs(place[1]) < SAME_LEVEL:
-                return float(found.max())
-            heights += found[found <= place[1] + SAME_LEVEL].tolist()
-    height = max(heights, default=min(float(place[1]), 0.0))
-    return 0.0 if abs(height) < SAME_LEVEL else height
-
-
-def is_in_the_way(thing: Thing, level: float) -> bool:
-    return bool(level + SAME_LEVEL < thing.position[1] + thing.size[1] and thing.position[1] < level + _HEADROOM)
 
 
 class Floor:
@@ -66,7 +33,7 @@ class Floor:
         blocked = self._covered(triangles[(heights.max(1) > SAME_LEVEL) & (heights.min(1) < _HEADROOM)])
         for thing in things:
             if thing.kind == "steps" and thing.position[1] + thing.size[1] > level - SAME_LEVEL:
-                treads = level_faces(thing.triangles)
+                treads = thing.to_world(level_faces(boxes_under(thing.tops)))
                 blocked |= self._covered(treads[treads[:, 0, 1] < level - SAME_LEVEL])
         self.clearances = self._distances_from(blocked)
         """Metres, for each cell."""

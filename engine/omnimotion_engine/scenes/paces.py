@@ -39,8 +39,15 @@ _SITTING_DOWN = re.compile(r"\b(sit(s|ting)? down|sat down|(takes?|taking|have) 
 _STANDING_UP = re.compile(r"\b((stand|get)(s|ing|ting)? (up|off)|stood up|a?ris(es?|ing)\b|sit to stand)", re.I)
 _SEATED = re.compile(r"\b(sit|sat\b|seated|slouch|loung|reclin)", re.IGNORECASE)
 _IDLE = re.compile(r"((an?|the) \w+ |s?he |someone )?(is )?(wait|rest|idl|stay|listen)\w*( still)?\.?", re.IGNORECASE)
+_CLIMBING = re.compile(r"\b(climb|ascend|descend|mount|(up|down)?stair|steps\b|up\b|down\b)", re.IGNORECASE)
+_GOING_DOWN = re.compile(r"\b(descend|down(stairs)?\b)", re.IGNORECASE)
+_GOING_UP = re.compile(r"\b(ascend|mount|up(stairs)?\b)", re.IGNORECASE)
+_STAIRS = re.compile(r"stair|\bsteps\b", re.IGNORECASE)
 STANDING = "stand still"
 SITTING = "sit still"
+TURNING = "turn around"
+SHUFFLE_METRES = 0.5
+"""A body does not turn to face a way that is shorter, or take it for a walk."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +63,7 @@ def _first_found(table: dict[str, float] | dict[str, int], text: str) -> float |
 
 
 def travels(text: str) -> bool:
-    return _first_found(_GAITS, text) is not None and not (_ON_THE_SPOT.search(text) or stands_up(text))
+    return _first_found(_GAITS, text) is not None and not _ON_THE_SPOT.search(text)
 
 
 def pace_of(text: str) -> Pace:
@@ -82,7 +89,31 @@ def while_seated(text: str) -> str:
     """The prompt for a body that has sat down."""
     if sits_down(text) or travels(text) or _IDLE.fullmatch(text):
         return SITTING
-    return text if _SEATED.search(text) else f"{text} while sitting"
+    return text if is_seated(text) else f"{text} while sitting"
+
+
+def on_steps(text: str, *, descends: bool) -> str:
+    """The prompt for a flight of steps."""
+    way = "down the stairs" if descends else "up the stairs"
+    if _STAIRS.search(text) and (goes_down(text) or not descends):
+        return text
+    return f"walk {way}" if climbs(text) else f"{text} while walking {way}"
+
+
+def climbs(text: str) -> bool:
+    return travels(text) or bool(_CLIMBING.search(text))
+
+
+def goes_down(text: str) -> bool:
+    return bool(_GOING_DOWN.search(text)) and not _GOING_UP.search(text)
+
+
+def goes_up(text: str) -> bool:
+    return bool(_GOING_UP.search(text)) and not _GOING_DOWN.search(text)
+
+
+def is_seated(text: str) -> bool:
+    return bool(_SEATED.search(text))
 
 
 def sits_down(text: str) -> bool:

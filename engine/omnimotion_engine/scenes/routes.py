@@ -6,10 +6,11 @@ import numpy as np
 import scipy
 from numpy import ndarray
 
-from omnimotion_engine.scenes.floors import SAME_LEVEL, Floor
+from omnimotion_engine.scenes.floors import Floor
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion import signals
 from omnimotion_motion.errors import OmniMotionError
+from omnimotion_motion.ground import SAME_LEVEL
 from omnimotion_motion.things import Thing
 
 LEAST_CLEARANCE = 0.3

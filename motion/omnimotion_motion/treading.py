@@ -1,0 +1,111 @@
+"""Clean-up on steps: each foot comes down on its tread, and clears the edges on its way to the next."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+from numpy import ndarray
+
+from omnimotion_motion import cleanup, kinematics, signals
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.feet import ANKLES, BALLS
+from omnimotion_motion.motion import Motion
+from omnimotion_motion.signals import smoothstep
+from omnimotion_motion.skeleton import OFFSETS, REST, both
+
+_HIPS = both("hip")
+_LONGEST_LEG = 0.992 * quat.length(REST[_HIPS] - REST[ANKLES])
+"""Any straighter, and a knee would pop."""
+_HEEL_RISE_FRAMES = 7
+_HEEL_RISE_RADIANS = 0.45
+_TOES_FIRST_RADIANS = 0.3
+_HEEL_FALL_FRAMES = 5
+"""On the way down, the ball lands first and the heel follows."""
+_ARC_METRES = 0.05
+_CLIMBING_METRES = 0.05
+_HEEL_DOWN_RADIANS = 0.05
+_DROP_FRAMES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Footfall:
+    """A foot's stay on one spot."""
+
+    side: int
+    """0 for the left and 1 for the right."""
+    lands: int
+    lifts: int
+    """The frames at which the ball comes down and leaves."""
+    ankle: ndarray | None
+    """(3,), where the ankle is while the foot lies flat. With none, it is wherever the motion has it."""
+    heading: float = 0.0
+
+
+def on_footfalls(motion: Motion, first: int, footfalls: Sequence[Footfall]) -> Motion:
+    """A clip from frame ``first`` on, with its legs bent to them. Each foot's are in order, and outlast the clip."""
+    rotations, positions = motion.world_pose()
+    ankles = positions[:, ANKLES].copy()
+    contacts = motion.contacts.copy().reshape(-1, 2, 2)
+    clock = np.arange(first, first + motion.frames)
+    for side in range(2):
+        falls = [footfall for footfall in footfalls if footfall.side == side]
+        own_turns = rotations[:, [ANKLES[side], BALLS[side]]]
+        balls, turns, planned = _track(falls, clock, positions[:, BALLS[side]], own_turns)
+        rotations[:, [ANKLES[side], BALLS[side]]] = turns
+        ankles[:, side] = balls - quat.rotate(turns[:, 0], OFFSETS[BALLS[side]])
+        down = np.any([(footfall.lands <= clock) & (clock <= footfall.lifts) for footfall in falls], 0)
+        is_flat = quat.rotate(turns[:, 0], quat.Y)[:, 1] > np.cos(_HEEL_DOWN_RADIANS)
+        contacts[planned, side] = np.stack([down & is_flat, down], 1)[planned]
+    legs = positions[:, _HIPS] - ankles
+    highest = np.sqrt(np.maximum(_LONGEST_LEG**2 - quat.length(legs[..., ::2]) ** 2, 0))
+    positions[..., 1] -= signals.envelope(np.maximum(legs[..., 1] - highest, 0).max(1), _DROP_FRAMES)[:, None]
+    cleanup.place_ankles(rotations, positions, ankles)
+    return replace(motion.posed(kinematics.to_local(rotations), positions[:, 0]), contacts=contacts.reshape(-1, 4))
+
+
+def _track(
+    falls: Sequence[Footfall], clock: ndarray, own_balls: ndarray, own_turns: ndarray
+) -> tuple[ndarray, ndarray, ndarray]:
+    """One foot's ball (frames, 3), the rotations of its ankle and toes (frames, 2, 4), and which frames are planned."""
+    balls = own_balls.copy()
+    flat = own_turns.copy()
+    pitches = np.zeros(len(clock))
+    toe_pitches = np.zeros(len(clock))
+
+    def lying(footfall: Footfall) -> tuple[ndarray, ndarray]:
+        if footfall.ankle is None:
+            frame = np.clip(footfall.lifts - clock[0], 0, len(clock) - 1)
+            return own_balls[frame], own_turns[frame]
+        turn = quat.about(quat.Y, footfall.heading)
+        return footfall.ankle + quat.rotate(turn, OFFSETS[BALLS[footfall.side]]), np.array([turn, turn])
+
+    for left, reached in pairwise(falls):
+        (start, start_turns), (end, end_turns) = lying(left), lying(reached)
+        frames = clock > left.lifts
+        share = ((clock[frames] - left.lifts) / (reached.lands - left.lifts)).clip(max=1)
+        balls[frames] = _swing(start, end, share)
+        flat[frames] = quat.slerp(start_turns, end_turns, smoothstep(share)[:, None])
+
+        stride = min(float(quat.length(end - start)) / 0.3, 1)
+        landing = _TOES_FIRST_RADIANS * (end[1] < start[1] - _CLIMBING_METRES)
+        times = [left.lifts - _HEEL_RISE_FRAMES, left.lifts + 1, reached.lands - 1, reached.lands + _HEEL_FALL_FRAMES]
+        pitch = np.interp(clock, times, [0, _HEEL_RISE_RADIANS * stride, landing, 0])
+        pitches += pitch
+        toe_pitches[frames] += pitch[frames] * np.sin(np.pi * share) / 2
+    bends = quat.about(quat.X, signals.smooth(np.stack([pitches, toe_pitches], 1), 1))
+    return balls, quat.multiply(flat, bends), clock > falls[0].lifts - _HEEL_RISE_FRAMES
+
+
+def _swing(start: ndarray, end: ndarray, share: ndarray) -> ndarray:
+    """A foot rises before it goes forward, and goes forward before it sinks, so that it clears the edges between."""
+    rise = end[1] - start[1]
+    if rise > _CLIMBING_METRES:
+        forwards, upwards = smoothstep(share, 0.15, 1), smoothstep(share, 0, 0.65)
+    elif rise < -_CLIMBING_METRES:
+        forwards, upwards = smoothstep(share, 0, 0.8), smoothstep(share, 0.35, 1)
+    else:
+        forwards = upwards = smoothstep(share)
+    places = start + forwards[:, None] * (end - start)
+    places[:, 1] = start[1] + upwards * rise + _ARC_METRES * np.sin(np.pi * share)
+    return places
