@@ -15,7 +15,8 @@ from omnimotion_motion.timing import FPS
 from omnimotion_motion.treading import Footfall
 
 _SETTLING_FRAMES = 15
-"""A body comes to rest on a seat, or leaves it, over so many."""
+_HOISTING_FRAMES = 22
+"""A body comes to rest on a seat, or leaves it, over the first. It needs the second if its feet leave the floor."""
 _OFF_COURSE_METRES = 0.15
 """A route leaves this much room, and a body that strays further may touch something."""
 
@@ -31,13 +32,14 @@ class Sitting:
 
     def shares(self, frames: ndarray) -> ndarray:
         """From 0 to 1: how far it rests on the seat."""
-        settling = smoothstep(frames, self.sat - _SETTLING_FRAMES, self.sat)
-        return settling * (1 - smoothstep(frames, self.rises, self.rises + _SETTLING_FRAMES))
+        easing = _HOISTING_FRAMES if self.seat.is_high else _SETTLING_FRAMES
+        settling = smoothstep(frames, self.sat - easing, self.sat)
+        return settling * (1 - smoothstep(frames, self.rises, min(self.rises + easing, self.end + 1) - 1))
 
 
 @dataclass(frozen=True, eq=False)
 class Flight:
-    """A way up or down some steps."""
+    """A way up or down some steps. Its first two footfalls give way to wherever the feet really stand."""
 
     first: int
     end: int
@@ -72,11 +74,14 @@ class Blocking:
         place = np.array([np.interp(frame, own["frame"], axis) for axis in own["position"].T])
         return place, float(np.interp(frame, faced["frame"], np.unwrap(faced["heading"])))
 
-    def fitted(self, clip: Motion, first: int, own_first: int) -> Motion:
-        """A clip in world space from frame ``first`` on, on its steps and seats. Up to ``own_first`` it is history."""
+    def fitted(self, clip: Motion, first: int, own_first: int, before: Motion | None) -> Motion:
+        """A clip in world space from frame ``first`` on, on its steps and seats. ``before`` ends at ``own_first``."""
         for flight in self.flights:
             if flight.first <= own_first < flight.end:
-                return treading.on_footfalls(clip, first, flight.footfalls)
+                falls = list(flight.footfalls)
+                if before and own_first == flight.first:
+                    falls[:2] = [footfall.under(before) for footfall in falls[:2]]
+                return treading.on_footfalls(clip, first, falls)
         for sitting in self.sittings:
             if sitting.first <= own_first < sitting.end:
                 return _seated(clip, sitting, np.arange(first, first + clip.frames), self.level(own_first, own_first))

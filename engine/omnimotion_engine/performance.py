@@ -98,10 +98,13 @@ class Performance:
             if before is None and not (goals and np.isfinite(goals.positions[..., 1]).any()):
                 clip = ground.from_the_floor(clip)
             clip = place.apply(clean_up(clip, goals, 0 if before is None else _SETTLED_FRAMES))
-            return self._among_things(clip[: piece.end - first], first, piece) if plan.scene else clip
+            return self._among_things(clip[: piece.end - first], first, piece, before) if plan.scene else clip
 
-    def _among_things(self, clip: Motion, first: int, piece: Piece) -> Motion:
-        clip = self._plan.blocking.fitted(clip, first, piece.start)
+    def _among_things(self, clip: Motion, first: int, piece: Piece, before: Motion | None) -> Motion:
+        rotations = kinematics.to_world(clip.local_rotations)
+        clearing.clear_feet(rotations, clip.root_position, REST, self._plan.scene, feet.are_down(clip))
+        clip = clip.posed(kinematics.to_local(rotations), clip.root_position)
+        clip = self._plan.blocking.fitted(clip, first, piece.start, before)
         seconds = (first + np.arange(clip.frames)) / FPS
         freedom = np.stack([self._plan.constraints.freedom(seconds, joints) for joints in clearing.ARMS], 1)
         rotations = kinematics.to_world(clip.local_rotations)

@@ -38,6 +38,11 @@ def with_contacts(motion: Motion) -> Motion:
     return replace(motion, contacts=(still & (sole_heights(rotations, positions) < _CONTACT_HEIGHT)).reshape(-1, 4))
 
 
+def are_down(motion: Motion) -> ndarray:
+    """(frames, 2) bool: whether each foot has its heel or its toes in contact."""
+    return np.asarray(motion.contacts.reshape(-1, 2, 2).any(2))
+
+
 def grounded(motion: Motion) -> Motion:
     """Shift a whole motion up or down so that the lowest level it rests on is y = 0."""
     rotations, positions = motion.world_pose(BODY_JOINT_COUNT)

@@ -48,7 +48,7 @@ def ground_under(things: Iterable[Thing], place: ndarray) -> float:
 def under_feet(motion: Motion) -> ndarray:
     """(frames, 2): the height of what each foot stands on, as its contacts tell, and evenly from one to the next."""
     soles = feet.sole_heights(*motion.world_pose(BODY_JOINT_COUNT)).min(-1)
-    down = motion.contacts.reshape(-1, 2, 2).any(2)
+    down = feet.are_down(motion)
     heights = np.zeros((motion.frames, 2))
     for side in np.flatnonzero(down.any(0)):
         frames = np.flatnonzero(down[:, side])

@@ -13,9 +13,10 @@ from omnimotion_motion.feet import ANKLES, BALLS
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.signals import smoothstep
 from omnimotion_motion.skeleton import OFFSETS, REST, both
+from omnimotion_motion.transforms import GROUND
 
 _HIPS = both("hip")
-_LONGEST_LEG = 0.992 * quat.length(REST[_HIPS] - REST[ANKLES])
+_LONGEST_LEG = 0.988 * quat.length(REST[_HIPS] - REST[ANKLES])
 """Any straighter, and a knee would pop."""
 _HEEL_RISE_FRAMES = 7
 _HEEL_RISE_RADIANS = 0.45
@@ -24,8 +25,10 @@ _HEEL_FALL_FRAMES = 5
 """On the way down, the ball lands first and the heel follows."""
 _ARC_METRES = 0.05
 _CLIMBING_METRES = 0.05
+_FULL_STEP_METRES = 0.3
+"""A shorter step lifts the heel less."""
 _HEEL_DOWN_RADIANS = 0.05
-_DROP_FRAMES = 4
+_DROP_FRAMES = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +40,24 @@ class Footfall:
     lands: int
     lifts: int
     """The frames at which the ball comes down and leaves."""
-    ankle: ndarray | None
-    """(3,), where the ankle is while the foot lies flat. With none, it is wherever the motion has it."""
-    heading: float = 0.0
+    ankle: ndarray
+    """(3,), where the ankle is while the foot lies flat."""
+    heading: float
+
+    @property
+    def turn(self) -> ndarray:
+        return quat.about(quat.Y, self.heading)
+
+    @property
+    def ball(self) -> ndarray:
+        return self.ankle + quat.rotate(self.turn, OFFSETS[BALLS[self.side]])
+
+    def under(self, pose: Motion) -> "Footfall":
+        """On the same level, with its ball and its heading where a motion's last frame has them."""
+        rotations, positions = pose[-1:].world_pose()
+        toes = quat.rotate(rotations[0, ANKLES[self.side]], quat.Z)
+        turned = replace(self, heading=float(np.arctan2(toes[0], toes[2])))
+        return replace(turned, ankle=self.ankle + (positions[0, BALLS[self.side]] - turned.ball) * GROUND)
 
 
 def on_footfalls(motion: Motion, first: int, footfalls: Sequence[Footfall]) -> Motion:
@@ -50,51 +68,44 @@ def on_footfalls(motion: Motion, first: int, footfalls: Sequence[Footfall]) -> M
     clock = np.arange(first, first + motion.frames)
     for side in range(2):
         falls = [footfall for footfall in footfalls if footfall.side == side]
-        own_turns = rotations[:, [ANKLES[side], BALLS[side]]]
-        balls, turns, planned = _track(falls, clock, positions[:, BALLS[side]], own_turns)
+        balls, turns = _track(falls, clock)
         rotations[:, [ANKLES[side], BALLS[side]]] = turns
         ankles[:, side] = balls - quat.rotate(turns[:, 0], OFFSETS[BALLS[side]])
         down = np.any([(footfall.lands <= clock) & (clock <= footfall.lifts) for footfall in falls], 0)
         is_flat = quat.rotate(turns[:, 0], quat.Y)[:, 1] > np.cos(_HEEL_DOWN_RADIANS)
-        contacts[planned, side] = np.stack([down & is_flat, down], 1)[planned]
+        contacts[:, side] = np.stack([down & is_flat, down], 1)
     legs = positions[:, _HIPS] - ankles
     highest = np.sqrt(np.maximum(_LONGEST_LEG**2 - quat.length(legs[..., ::2]) ** 2, 0))
-    positions[..., 1] -= signals.envelope(np.maximum(legs[..., 1] - highest, 0).max(1), _DROP_FRAMES)[:, None]
+    # The body stands as tall as its lower leg lets it, since a model that knows no stairs would crouch up them.
+    ceiling = -signals.envelope(-(positions[:, 0, 1] - (legs[..., 1] - highest).max(1)), _DROP_FRAMES)
+    rise = ceiling - positions[:, 0, 1]
+    under_way = smoothstep(clock, footfalls[0].lifts - _HEEL_RISE_FRAMES, footfalls[0].lifts + _HEEL_RISE_FRAMES)
+    positions[..., 1] += np.minimum(rise, rise * under_way)[:, None]
     cleanup.place_ankles(rotations, positions, ankles)
     return replace(motion.posed(kinematics.to_local(rotations), positions[:, 0]), contacts=contacts.reshape(-1, 4))
 
 
-def _track(
-    falls: Sequence[Footfall], clock: ndarray, own_balls: ndarray, own_turns: ndarray
-) -> tuple[ndarray, ndarray, ndarray]:
-    """One foot's ball (frames, 3), the rotations of its ankle and toes (frames, 2, 4), and which frames are planned."""
-    balls = own_balls.copy()
-    flat = own_turns.copy()
+def _track(falls: Sequence[Footfall], clock: ndarray) -> tuple[ndarray, ndarray]:
+    """One foot's ball (frames, 3), and the world rotations of its ankle and its toes (frames, 2, 4)."""
+    balls = np.tile(falls[0].ball, (len(clock), 1))
+    flat = np.tile(falls[0].turn, (len(clock), 1))
     pitches = np.zeros(len(clock))
     toe_pitches = np.zeros(len(clock))
-
-    def lying(footfall: Footfall) -> tuple[ndarray, ndarray]:
-        if footfall.ankle is None:
-            frame = np.clip(footfall.lifts - clock[0], 0, len(clock) - 1)
-            return own_balls[frame], own_turns[frame]
-        turn = quat.about(quat.Y, footfall.heading)
-        return footfall.ankle + quat.rotate(turn, OFFSETS[BALLS[footfall.side]]), np.array([turn, turn])
-
     for left, reached in pairwise(falls):
-        (start, start_turns), (end, end_turns) = lying(left), lying(reached)
+        (start, end) = left.ball, reached.ball
         frames = clock > left.lifts
         share = ((clock[frames] - left.lifts) / (reached.lands - left.lifts)).clip(max=1)
         balls[frames] = _swing(start, end, share)
-        flat[frames] = quat.slerp(start_turns, end_turns, smoothstep(share)[:, None])
+        flat[frames] = quat.slerp(left.turn, reached.turn, smoothstep(share))
 
-        stride = min(float(quat.length(end - start)) / 0.3, 1)
+        stride = min(float(quat.length(end - start)) / _FULL_STEP_METRES, 1)
         landing = _TOES_FIRST_RADIANS * (end[1] < start[1] - _CLIMBING_METRES)
         times = [left.lifts - _HEEL_RISE_FRAMES, left.lifts + 1, reached.lands - 1, reached.lands + _HEEL_FALL_FRAMES]
         pitch = np.interp(clock, times, [0, _HEEL_RISE_RADIANS * stride, landing, 0])
         pitches += pitch
         toe_pitches[frames] += pitch[frames] * np.sin(np.pi * share) / 2
     bends = quat.about(quat.X, signals.smooth(np.stack([pitches, toe_pitches], 1), 1))
-    return balls, quat.multiply(flat, bends), clock > falls[0].lifts - _HEEL_RISE_FRAMES
+    return balls, quat.multiply(flat[:, None], bends)
 
 
 def _swing(start: ndarray, end: ndarray, share: ndarray) -> ndarray:

@@ -44,9 +44,9 @@ def in_footprints(
     # With its toes up, a foot pivots at the ankle instead, as ours does.
     pitches = np.arcsin(quat.rotate(rotations[:, ANKLES], quat.Z)[..., 1].clip(-1, 1))
     rolled = quat.multiply(rotations[:, ANKLES], quat.about(quat.X, np.maximum(pitches - _TOES_UP_RADIANS, 0)))
-    ankles = (
-        ours[:, ANKLES] + higher + _steady(quat.rotate(rolled, wider), motion.contacts) - quat.rotate(rolled, longer)
-    )
+    # A tread has no room for a wider stance.
+    sidesteps = quat.rotate(rolled, wider) * np.equal(ground, 0)[..., None]
+    ankles = ours[:, ANKLES] + higher + _steady(sidesteps, motion.contacts) - quat.rotate(rolled, longer)
     root = root - quat.rotate(rotations[:, 0], longer.mean(0) * quat.Z) * (1 - quat.Y)
     positions += (root - positions[:, 0])[:, None]
 

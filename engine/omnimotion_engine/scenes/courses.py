@@ -21,7 +21,7 @@ _HALF_TURN_SECONDS = 1.5
 _SLIGHT_RADIANS = math.radians(50)
 """A smaller turn is made wholly under way. Half of a larger one is made on the spot."""
 _HEADING_SIGMA_POINTS = 2
-_SETTLING_SECONDS = 0.2
+_SETTLING_SECONDS = 0.35
 _FINE_SPACING = 0.02
 
 

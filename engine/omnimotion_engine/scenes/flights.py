@@ -26,6 +26,7 @@ _BEFORE_STEPS = 0.33
 _ANKLE_BEHIND_MIDDLE = 0.065
 """A standing pelvis is over the middle of its feet."""
 _HALF_STANCE = 0.1
+_HALF_TURNING_STANCE = 0.07
 _SWING_SHARE = 0.85
 _TURNING_RADIANS = math.radians(50)
 """A body that must turn by more on the steps does so with steps of its own, since it has no room to shuffle."""
@@ -37,9 +38,10 @@ class Stance:
 
     place: ndarray
     heading: float
+    half_width: float = _HALF_STANCE
 
     def ankle(self, side: int) -> ndarray:
-        own = np.array([_HALF_STANCE * (1 - 2 * side), REST[ANKLES[side], 1], -_ANKLE_BEHIND_MIDDLE])
+        own = np.array([self.half_width * (1 - 2 * side), REST[ANKLES[side], 1], -_ANKLE_BEHIND_MIDDLE])
         return self.place + quat.rotate(quat.about(quat.Y, self.heading), own)
 
 
@@ -80,17 +82,14 @@ def strides(start: Stance, places: ndarray, heading: float) -> list[Stance]:
     shares = (0.5, 0.5, 1, 1) if abs(turn) > _TURNING_RADIANS else ()
     # The left foot leads, so a half turn is to the left.
     turn += math.tau * (turn < -0.9 * math.pi)
-    turning = [Stance(start.place, start.heading + share * turn) for share in shares]
+    turning = [Stance(start.place, start.heading + share * turn, _HALF_TURNING_STANCE) for share in shares]
     return [*turning, *(Stance(place, heading) for place in (*places, places[-1]))]
 
 
-def footfalls(start: Stance, stances: Sequence[Stance], landings: ndarray, end: int, *, placed: bool) -> list[Footfall]:
-    """``landings`` has the frame at which the first step begins, and that at which each ends.
-
-    Unless the feet are ``placed`` in the start's stance, they set off from wherever they are.
-    """
+def footfalls(start: Stance, stances: Sequence[Stance], landings: ndarray, end: int) -> list[Footfall]:
+    """``landings`` has the frame at which the first step begins, and that at which each ends."""
     lifts = [*np.rint(landings[1:] - _SWING_SHARE * np.diff(landings)).astype(int).tolist(), end, end]
-    falls = [Footfall(side, -end, lifts[side], start.ankle(side) if placed else None, start.heading) for side in (0, 1)]
+    falls = [Footfall(side, -end, lifts[side], start.ankle(side), start.heading) for side in (0, 1)]
     for number, stance in enumerate(stances):
         side = number % 2
         falls.append(Footfall(side, int(landings[number + 1]), lifts[number + 2], stance.ankle(side), stance.heading))

@@ -12,6 +12,7 @@ from omnimotion_engine.plan import Segment
 from omnimotion_engine.scenes import flights
 from omnimotion_engine.scenes.courses import lasting
 from omnimotion_engine.scenes.flights import Stance
+from omnimotion_engine.scenes.paces import STANDING
 from omnimotion_engine.stick import Course
 from omnimotion_motion import aims
 from omnimotion_motion import quaternions as quat
@@ -25,7 +26,11 @@ _COURSE_GOAL_FRAMES = 10
 """Near enough to keep a body on a bend, and far enough apart to leave the pelvis its sway."""
 _FINDING_ITS_WAY_FRAMES = 20
 """A body whose heading is not known has so long to turn to its route."""
+_STOPPING_FRAMES = 15
+"""Told to walk to its last frame, a body would end in mid-stride."""
 _STANDING_PELVIS = 0.92
+_CLIMBING_LEAD = 0.15
+"""On the way up, the pelvis is ahead of the middle of a step by this share of it."""
 _BEFORE_STEPPING_FRAMES = 6
 _AFTER_STEPPING_FRAMES = 12
 """The next clip begins with these, so they show a body that stands on one level."""
@@ -86,7 +91,10 @@ class Walk(Move):
         is_faced = self.knows_heading | (goal_frames >= min(_FINDING_ITS_WAY_FRAMES, frames - 1))
         headings = np.where(is_faced, course.headings[goal_frames], np.nan)
         draft.aim(goal_frames, _at_any_height(course.places[goal_frames]), headings)
-        draft.play(self.text, frames)
+        stopping = _STOPPING_FRAMES * (frames >= 2 * _STOPPING_FRAMES)
+        draft.play(self.text, frames - stopping)
+        if stopping:
+            draft.play(STANDING, stopping)
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +122,7 @@ class SitDown(Move):
             draft.aim(0, self.seat.before + _STANDING_PELVIS * quat.Y, thing.heading)
         sat = frames - _COURSE_GOAL_FRAMES
         draft.aim(np.arange(sat, frames), thing.to_world(self.seat.root), thing.heading)
-        draft.sittings.append(Sitting(self.seat, draft.frame, draft.frame + sat, _NEVER, _NEVER))
+        draft.sittings.append(Sitting(self.seat, draft.frame, draft.frame + sat, _NEVER, 2 * _NEVER))
         draft.play(self.text, frames)
 
 
@@ -144,7 +152,7 @@ class StandUp(Move):
 
 def _begin_seated(draft: Draft, seat: Seat) -> None:
     if not draft.frame:
-        draft.sittings.append(Sitting(seat, 0, -_NEVER, _NEVER, _NEVER))
+        draft.sittings.append(Sitting(seat, 0, -_NEVER, _NEVER, 2 * _NEVER))
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,15 +169,15 @@ class Climb(Move):
         first = draft.frame
         count = len(self.stances)
         landings = np.linspace(_BEFORE_STEPPING_FRAMES, frames - _AFTER_STEPPING_FRAMES, count + 1).round().astype(int)
-        falls = flights.footfalls(self.start, self.stances, first + landings, first + frames, placed=not first)
+        falls = flights.footfalls(self.start, self.stances, first + landings, first + frames)
         for footfall in falls[2:]:
-            assert footfall.ankle is not None
             middle = (footfall.lands + min(footfall.lifts, first + frames - 1)) // 2
             draft.aim(middle - first, footfall.ankle, joint=ANKLES[footfall.side])
         # As a foot lands, the pelvis is between the two, and as high as the lower leg lets it be.
         places = np.array([stance.place for stance in (self.start, *self.stances)])
         pelvis = (places[1:] + places[:-1]) / 2
         pelvis[:, 1] = np.minimum(places[1:, 1], places[:-1, 1]) + _STANDING_PELVIS
+        pelvis[:, ::2] += _CLIMBING_LEAD * np.diff(places[:, ::2], axis=0) * (np.diff(places[:, 1:2], axis=0) > 0)
         draft.aim(landings[1:], pelvis, np.array([stance.heading for stance in self.stances]))
         draft.aim(frames - 1, pelvis[-1], self.stances[-1].heading)
         if not first:
