@@ -79,9 +79,11 @@ class Blocking:
         for flight in self.flights:
             if flight.first <= own_first < flight.end:
                 falls = list(flight.footfalls)
+                standing = None
                 if before and own_first == flight.first:
+                    standing = float(before.root_position[-1, 1])
                     falls[:2] = [footfall.under(before) for footfall in falls[:2]]
-                return treading.on_footfalls(clip, first, falls)
+                return treading.on_footfalls(clip, first, falls, standing)
         for sitting in self.sittings:
             if sitting.first <= own_first < sitting.end:
                 return _seated(clip, sitting, np.arange(first, first + clip.frames), self.level(own_first, own_first))

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy import ndarray
 
-from omnimotion_motion import cleanup, kinematics, signals
+from omnimotion_motion import cleanup, kinematics, signals, transforms
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.feet import ANKLES, BALLS
 from omnimotion_motion.motion import Motion
@@ -23,12 +23,13 @@ _HEEL_RISE_RADIANS = 0.45
 _TOES_FIRST_RADIANS = 0.3
 _HEEL_FALL_FRAMES = 5
 """On the way down, the ball lands first and the heel follows."""
-_ARC_METRES = 0.05
+_ARC_METRES = 0.04
 _CLIMBING_METRES = 0.05
 _FULL_STEP_METRES = 0.3
 """A shorter step lifts the heel less."""
 _HEEL_DOWN_RADIANS = 0.05
 _DROP_FRAMES = 3
+_SMOOTHING_SECONDS = 0.08
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +61,13 @@ class Footfall:
         return replace(turned, ankle=self.ankle + (positions[0, BALLS[self.side]] - turned.ball) * GROUND)
 
 
-def on_footfalls(motion: Motion, first: int, footfalls: Sequence[Footfall]) -> Motion:
-    """A clip from frame ``first`` on, with its legs bent to them. Each foot's are in order, and outlast the clip."""
+def on_footfalls(motion: Motion, first: int, footfalls: Sequence[Footfall], standing: float | None) -> Motion:
+    """A clip from frame ``first`` on, with its legs bent to them. Each foot's are in order, and outlast the clip.
+
+    ``standing`` is the height of the pelvis before the first step, if that is known.
+    """
+    # Goals that are far from what a model made leave its trunk trembling.
+    motion = transforms.smooth(motion, _SMOOTHING_SECONDS)
     rotations, positions = motion.world_pose()
     ankles = positions[:, ANKLES].copy()
     contacts = motion.contacts.copy().reshape(-1, 2, 2)
@@ -78,9 +84,10 @@ def on_footfalls(motion: Motion, first: int, footfalls: Sequence[Footfall]) -> M
     highest = np.sqrt(np.maximum(_LONGEST_LEG**2 - quat.length(legs[..., ::2]) ** 2, 0))
     # The body stands as tall as its lower leg lets it, since a model that knows no stairs would crouch up them.
     ceiling = -signals.envelope(-(positions[:, 0, 1] - (legs[..., 1] - highest).max(1)), _DROP_FRAMES)
-    rise = ceiling - positions[:, 0, 1]
-    under_way = smoothstep(clock, footfalls[0].lifts - _HEEL_RISE_FRAMES, footfalls[0].lifts + _HEEL_RISE_FRAMES)
-    positions[..., 1] += np.minimum(rise, rise * under_way)[:, None]
+    falls_begin = footfalls[0].lifts
+    setting_off = 1 - smoothstep(clock, falls_begin - _HEEL_RISE_FRAMES, falls_begin + _HEEL_RISE_FRAMES)
+    ceiling -= setting_off * (0 if standing is None else max(ceiling[0] - standing, 0))
+    positions[..., 1] += (ceiling - positions[:, 0, 1])[:, None]
     cleanup.place_ankles(rotations, positions, ankles)
     return replace(motion.posed(kinematics.to_local(rotations), positions[:, 0]), contacts=contacts.reshape(-1, 4))
 
@@ -114,7 +121,7 @@ def _swing(start: ndarray, end: ndarray, share: ndarray) -> ndarray:
     if rise > _CLIMBING_METRES:
         forwards, upwards = smoothstep(share, 0.15, 1), smoothstep(share, 0, 0.65)
     elif rise < -_CLIMBING_METRES:
-        forwards, upwards = smoothstep(share, 0, 0.8), smoothstep(share, 0.35, 1)
+        forwards, upwards = smoothstep(share, 0, 0.85), smoothstep(share, 0.27, 1)
     else:
         forwards = upwards = smoothstep(share)
     places = start + forwards[:, None] * (end - start)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 from numpy import ndarray
@@ -113,25 +114,25 @@ class Director:
             asked = aims.between(self._asked, self.draft.frame + 1, self.draft.frame + frames - 1)
             if goes_somewhere(entry) and len(asked) and not rehearsing:
                 raise OmniMotionError(f"{aims.field_of(asked[0])}: timeline[{number}] already says where the body is")
-            self._lay(own, frames, text if lasts else None, is_bound=number < last_going)
+            self._lay(own, frames, text, lasts=lasts, is_bound=number < last_going)
             self._taken.add(getattr(entry, "with"))
 
-    def _lay(self, own: list[Move], frames: int, lasting_text: str | None, *, is_bound: bool) -> None:
+    def _lay(self, own: list[Move], frames: int, text: str, *, lasts: bool, is_bound: bool) -> None:
         """Its moves at about their own pace, and then what it does for the rest of its frames."""
         natural = sum(move.frames for move in own)
-        least_left = _SHORTEST_FRAMES * (lasting_text is not None)
+        least_left = _SHORTEST_FRAMES * lasts
         if (frames - least_left) * _MOST_HURRY < natural:
             raise OmniMotionError(
                 f"timeline[{self.draft.entry}].seconds: {frames / FPS:.3g} is too short, as it takes "
                 f"{(natural + least_left) / FPS:.1f} s at its own pace; give more, or none"
             )
-        moving = min(frames - least_left, natural if lasting_text else round(natural * _MOST_LEISURE))
+        moving = min(frames - least_left, natural if lasts else round(natural * _MOST_LEISURE))
         moving = frames if own and frames - moving < _SHORTEST_FRAMES else moving
         ends = np.rint(np.cumsum([0, *(move.frames for move in own)]) * moving / max(natural, 1)).astype(int)
         for move, count in zip(own, np.diff(ends).tolist(), strict=True):
             move.lay(self.draft, count)
         if left := frames - moving:
-            for move in self._remaining(lasting_text, left, is_bound=is_bound):
+            for move in self._remaining(text, left, lasts=lasts, is_bound=is_bound):
                 move.lay(self.draft, move.frames)
 
     def _moves(self, entry: TimelineEntry, text: str, where: str) -> tuple[list[Move], bool]:
@@ -235,8 +236,9 @@ class Director:
 
     def _walk(self, points: ndarray, heading: float | None, text: str) -> list[Move]:
         course = course_along(points, self._pace(text), self._heading, heading)
-        prompt = paces.while_going(text) if routes.length_of(points) > paces.SHUFFLE_METRES else paces.TURNING
-        walk = moves.Walk(prompt, len(course.places), course, self._heading is not None)
+        is_on_the_spot = routes.length_of(points) < paces.SHUFFLE_METRES
+        prompt = paces.turning(course.headings[-1] - course.headings[0]) if is_on_the_spot else paces.while_going(text)
+        walk = moves.Walk(prompt, len(course.places), course, self._heading is not None, paces.on_arrival(text))
         self._place = points[-1]
         self._heading = float(course.headings[-1])
         self._steps = None
@@ -267,14 +269,17 @@ class Director:
         self._steps = steps
         return own, False
 
-    def _remaining(self, text: str | None, frames: int, *, is_bound: bool) -> list[Move]:
-        """The rest of an entry: its own action, or else a wait. If it ``is_bound``, it must end at a known place."""
+    def _remaining(self, text: str, frames: int, *, lasts: bool, is_bound: bool) -> list[Move]:
+        """The rest of an entry: its own action if that ``lasts``, or else a wait.
+
+        If it ``is_bound``, it must end at a known place.
+        """
         if self._seat:
-            return [moves.Sit(paces.while_seated(text) if text else paces.SITTING, frames, self._seat)]
-        if self._steps and (text is None or not self._steps.distances(self._place)):
-            return [moves.StayOnSteps(text or paces.STANDING, frames, self._place, self._heading)]
-        if text is None:
-            return [moves.Stay(paces.STANDING, frames, self._place, self._heading)]
+            return [moves.Sit(paces.while_seated(text), frames, self._seat)]
+        if self._steps and not (lasts and self._steps.distances(self._place)):
+            return [moves.StayOnSteps(paces.on_arrival(text), frames, self._place, self._heading)]
+        if not lasts:
+            return [moves.Stay(paces.on_arrival(text), frames, self._place, self._heading)]
         self._steps = None
         if len(asked := aims.between(self._asked, self.draft.frame, self.draft.frame + frames + 1)):
             self._place = np.nan_to_num(asked["position"][-1]) * GROUND + self._place[1] * quat.Y
@@ -293,11 +298,10 @@ class Director:
         if routes.length_of(points) < paces.SHUFFLE_METRES:
             return []
         (walk,) = self._walk(points, None, text)
-        assert isinstance(walk, moves.Walk)
         left = frames - walk.frames
         if left < _SHORTEST_FRAMES:
-            return [moves.Walk(text, frames, walk.course, walk.knows_heading)]
-        return [walk, moves.Stay(paces.STANDING, left, self._place, self._heading)]
+            return [replace(walk, frames=frames)]
+        return [walk, moves.Stay(paces.on_arrival(text), left, self._place, self._heading)]
 
 
 def _apart(radians: float, other: float) -> float:

@@ -57,7 +57,8 @@ class Draft:
         self._aims.append(aims.over(frames, joint, places, headings=headings, field="timeline", number=self.entry))
 
     def play(self, text: str, frames: int) -> None:
-        self.segments.append(Segment(text, frames))
+        waited = self.segments.pop().frames if self.segments and self.segments[-1].text == text == STANDING else 0
+        self.segments.append(Segment(text, waited + frames))
         self.frame += frames
 
     def blocking(self) -> Blocking:
@@ -84,6 +85,7 @@ class Move:
 class Walk(Move):
     course: Course
     knows_heading: bool
+    on_arrival: str
 
     def lay(self, draft: Draft, frames: int) -> None:
         course = lasting(self.course, frames)
@@ -94,7 +96,7 @@ class Walk(Move):
         stopping = _STOPPING_FRAMES * (frames >= 2 * _STOPPING_FRAMES)
         draft.play(self.text, frames - stopping)
         if stopping:
-            draft.play(STANDING, stopping)
+            draft.play(self.on_arrival, stopping)
 
 
 @dataclass(frozen=True, eq=False)

@@ -43,9 +43,11 @@ _CLIMBING = re.compile(r"\b(climb|ascend|descend|mount|(up|down)?stair|steps\b|u
 _GOING_DOWN = re.compile(r"\b(descend|down(stairs)?\b)", re.IGNORECASE)
 _GOING_UP = re.compile(r"\b(ascend|mount|up(stairs)?\b)", re.IGNORECASE)
 _STAIRS = re.compile(r"stair|\bsteps\b", re.IGNORECASE)
+_LOW_GAIT = re.compile(r"\b(crawl|crouch)", re.IGNORECASE)
+_LEAST_TURN_RADIANS = math.radians(30)
+_ABOUT_TURN_RADIANS = math.radians(135)
 STANDING = "stand still"
 SITTING = "sit still"
-TURNING = "turn around"
 SHUFFLE_METRES = 0.5
 """A body does not turn to face a way that is shorter, or take it for a walk."""
 
@@ -83,6 +85,21 @@ def while_going(text: str) -> str:
         return f"{text} while walking"
     text = _DESTINATION.sub("", text)
     return text if re.search(r"\bwalk", text, re.IGNORECASE) else _PLAIN_GOING.sub("walks", text, count=1)
+
+
+def turning(radians: float) -> str:
+    """The prompt for a turn on the spot, to the left."""
+    if abs(radians) < _LEAST_TURN_RADIANS:
+        return STANDING
+    side = "left" if radians > 0 else "right"
+    return f"turn {side}" if abs(radians) < _ABOUT_TURN_RADIANS else f"turn around to the {side}"
+
+
+def on_arrival(text: str) -> str:
+    """The prompt for a body that has got where it was going. It goes on with its action, or stays as low as it was."""
+    if not (travels(text) or sits_down(text) or stands_up(text) or climbs(text)):
+        return text
+    return "crouch" if _LOW_GAIT.search(text) else STANDING
 
 
 def while_seated(text: str) -> str:
