@@ -38,6 +38,11 @@ def clean_up(motion: Motion, goals: Goals | None = None, settled: int = 0) -> Mo
     return feet.with_contacts(motion)
 
 
+def reached_again(motion: Motion, goals: Goals) -> Motion:
+    """After a seat or some steps have moved the pelvis, the trunk and the arms go back to their goals."""
+    return reaching.reached(motion, goals, _ROUGH_ITERATIONS + _FINE_ITERATIONS, _MOST_METRES, with_legs=False)
+
+
 def overlaid(plan: Plan, pieces: Iterable[Motion]) -> Iterator[Motion]:
     """A plan's frames, with their gaze, their hands' shapes and their props."""
     constraints = plan.constraints

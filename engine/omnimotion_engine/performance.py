@@ -10,13 +10,14 @@ from numpy import ndarray
 from omnimotion_engine.clip_inputs import ClipInputs
 from omnimotion_engine.clips import ClipRequest
 from omnimotion_engine.constraints import within_reach
-from omnimotion_engine.finishing import Delivery, clean_up
+from omnimotion_engine.finishing import Delivery, clean_up, reached_again
 from omnimotion_engine.pacing import Pacing, walked
 from omnimotion_engine.plan import Piece, Plan
 from omnimotion_motion import clearing, features, feet, ground, kinematics, reaching, transforms
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.goals import Goals
 from omnimotion_motion.motion import Miss, Motion, joined
+from omnimotion_motion.overlays import Overlay
 from omnimotion_motion.skeleton import REST
 from omnimotion_motion.things import Scene
 from omnimotion_motion.timing import FPS
@@ -105,6 +106,9 @@ class Performance:
         clearing.clear_feet(rotations, clip.root_position, REST, self._plan.scene, feet.are_down(clip))
         clip = clip.posed(kinematics.to_local(rotations), clip.root_position)
         clip = self._plan.blocking.fitted(clip, first, piece.start, before)
+        asked = replace(self._constraints, aims=self._plan.constraints.aims, overlay=Overlay())
+        if len(asked.aims):
+            clip = reached_again(clip, asked.goals(first, first + clip.frames))
         seconds = (first + np.arange(clip.frames)) / FPS
         freedom = np.stack([self._plan.constraints.freedom(seconds, joints) for joints in clearing.ARMS], 1)
         rotations = kinematics.to_world(clip.local_rotations)

@@ -87,7 +87,7 @@ def plan(
     constraints, start = spatial.constraints(request, assets, frames, setting.rig)
     constraints = replace(constraints, overlay=attention.overlay(request, frames, setting.scene, setting.size))
     timeline = [Segment(text, end - first) for text, (first, end) in zip(texts or [""], pairwise(ends), strict=True)]
-    timeline, blocking, start = setting.blocked(timeline, constraints, start)
+    timeline, blocking, constraints, start = setting.blocked(timeline, constraints, start)
     span = None
     if edited:
         has_aims = len(constraints.aims) > 0
@@ -131,7 +131,6 @@ def seed_of(request: GenerateRequest) -> int:
 
 def _check_form(request: GenerateRequest) -> None:
     """Refuse what is wrong whatever the request's files hold."""
-    spatial.refuse_unbuilt(request)
     if request.HasField("text") and request.timeline:
         raise OmniMotionError("give either text or a timeline, not both")
     for name, most in MAX_ENTRIES.items():

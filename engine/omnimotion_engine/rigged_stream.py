@@ -6,9 +6,10 @@ from dataclasses import replace
 from omnimotion_characters.formats.rigs import Rig
 from omnimotion_characters.formats.scene_graph import ROTATION
 from omnimotion_characters.formats.tracks import Tracks, own_tracks
+from omnimotion_motion import aims, grips, signals
 from omnimotion_motion import quaternions as quat
-from omnimotion_motion import signals
 from omnimotion_motion.motion import Motion, joined
+from omnimotion_motion.timing import FPS
 
 _CONTEXT_SECONDS = 1.5
 _FADE_SECONDS = 0.4
@@ -21,6 +22,12 @@ def _cut(tracks: Tracks, frames: slice) -> Tracks:
     return replace(tracks, keys=tracks.keys[frames], contacts=contacts, face=face, props=props)
 
 
+def _reaching_for_props(window: Motion) -> Motion:
+    """Pieces come without their goals, but a rig with shorter arms must lean further for a prop."""
+    wanted = [grips.aims_of(hold, round(window.seconds * FPS), "timeline", (0, 0)) for hold in window.holds]
+    return replace(window, aims=aims.merged(*wanted)) if wanted else window
+
+
 def planted(pieces: Iterator[Motion], rig: Rig | None, frames: int) -> Iterator[tuple[Tracks, Motion]]:
     """Each piece's keys, and the piece. On a rig its last frames wait for the next, and fade into its planting."""
     before = list[Motion]()
@@ -30,7 +37,7 @@ def planted(pieces: Iterator[Motion], rig: Rig | None, frames: int) -> Iterator[
         if rig is None:
             yield own_tracks(piece, ""), piece
             continue
-        window = joined([*before, piece])
+        window = _reaching_for_props(joined([*before, piece]))
         done = done + piece.frames
         tracks = _cut(rig.tracks(window, "", "legs"), slice(-piece.frames - (0 if held is None else len(held)), None))
         if held is not None:

@@ -43,21 +43,6 @@ _ANY_WAY = (math.nan,) * 4
 _Aim = tuple[int, int, Sequence[float], Sequence[float], float, bool, int]
 
 
-def refuse_unbuilt(request: GenerateRequest) -> None:
-    """Refuse the fields of the contract that nothing acts on yet."""
-    unbuilt = [
-        # Props.
-        "with",
-        "hand",
-        "onto",
-        "place",
-    ]
-    for message in (request, *request.timeline):
-        for field, _ in message.ListFields():
-            if field.name in unbuilt:
-                raise OmniMotionError(f"{field.name}: this field is not supported yet")
-
-
 def last_second(request: GenerateRequest) -> float:
     kept = [_at(keep) + (keep.end - keep.start if keep.HasField("end") else 0) for keep in request.keep]
     aimed = [point.time for point in request.path]

@@ -1,7 +1,7 @@
 """Put the arms to a prop. Each frame is posed alone, so any piece of a motion can be.
 
 The model does not know that a hand is full. Where it lets the hand hang, the prop is carried upright on a bent arm,
-and where it raises the hand or reaches out, the prop goes along.
+and where it raises the hand, the prop goes along.
 """
 
 import numpy as np
@@ -13,7 +13,6 @@ from omnimotion_motion.hands import PALMS, WRISTS, HeldShape
 from omnimotion_motion.props import NEARING_SECONDS, STILL_SECONDS, Hold, Pose, on_line
 from omnimotion_motion.signals import smoothstep
 from omnimotion_motion.skeleton import JOINT, PARTS, SIDES, both, offsets
-from omnimotion_motion.transforms import GROUND
 
 MARGIN_SECONDS = 1.0
 """A hold changes nothing that is further from it than this."""
@@ -25,10 +24,8 @@ _CARRIED_PALM = np.array([0, -0.31, 0.32])
 _HANGING_PALM = np.array([0, -0.58, 0.03])
 _SWING_SHARE = 0.2
 """Of the arm's own swing, what a carrying arm keeps."""
-_LOW_METRES = (0.12, 0.36)
-_REACHING_METRES = (0.45, 0.6)
-"""A palm is idle if it is below its shoulder by the first range, and no further from it over the ground than the
-second."""
+_LOW_METRES = (0.05, 0.42)
+"""As the model lowers a palm below its shoulder over this range, the arm goes over to carrying."""
 _TRUNK_CLEARANCE = 0.17
 """How far in front of the shoulders the near face of a prop in two hands stays."""
 _SETTLING_SECONDS = (0.45, 1.25)
@@ -65,8 +62,7 @@ def carry(hold: Hold, body: Pose, seconds: ndarray, rest: ndarray) -> None:
     yaw = quat.unit(rotations[:, _CHEST] * np.array([0, 1, 0, 1], np.float32))
     palms = positions[:, WRISTS] + quat.rotate(rotations[:, WRISTS], PALMS)
     reaches = quat.rotate(quat.inverse(yaw)[:, None], palms - positions[:, _SHOULDERS])[:, sides]
-    low = smoothstep(-reaches[..., 1], *_LOW_METRES)
-    idle = (low * (1 - smoothstep(quat.length(reaches * GROUND), *_REACHING_METRES))).max(1)
+    idle = smoothstep(-reaches[..., 1], *_LOW_METRES).max(1)
     reach = reaches.mean(1)
     wanted = _CARRIED_PALM + _SWING_SHARE * (reach - _HANGING_PALM)
     between_palms = np.mean([grip.palm for grip in hold.grips], 0)

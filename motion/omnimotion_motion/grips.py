@@ -25,7 +25,7 @@ _BELOW_THE_TOP = 0.06
 _FURTHEST_ALONG = 0.13
 """Two hands are no further than this from the near face of a deep prop."""
 _INWARD_RADIANS = math.radians(15)
-_SQUARING_RADIANS = math.radians(30)
+SQUARING_RADIANS = math.radians(30)
 """A hand points a little across the body, and turns by up to the second angle to lie flat on a face."""
 _LEVEL_PITCH = math.radians(8)
 _STOOPING_PITCH = math.radians(32)
@@ -47,16 +47,18 @@ def hold(
     facing: float,
     taken: Spot | None,
     left: Spot | None,
+    ground: float = 0,
 ) -> Hold:
     """Hold a box in one hand or both.
 
     Args:
         start: With no spot that it is ``taken`` from, minus infinity. Likewise for the ``end``.
         facing: The holder's heading, less the prop's.
+        ground: The height that the holder stands at.
     """
-    lowest = min((spot.position[1] for spot in (taken, left) if spot), default=_EASY_HEIGHT)
+    lowest = min((spot.position[1] - ground for spot in (taken, left) if spot), default=_EASY_HEIGHT)
     pitch = _STOOPING_PITCH if lowest < _LOW_SPOT else _LEVEL_PITCH
-    is_short_and_low = taken and taken.position[1] < _LOW_SPOT and size[1] < _SHORT_PROP
+    is_short_and_low = taken and taken.position[1] - ground < _LOW_SPOT and size[1] < _SHORT_PROP
     if len(sides) == 1 and (size[1] < _LOWEST_PALM or is_short_and_low or min(size[::2]) > WIDEST_IN_ONE_HAND):
         placed = [_from_above(size, sides[0], facing, pitch if size[1] > _LOWEST_PALM else 0)]
     else:
@@ -83,13 +85,13 @@ def _from_the_side(
 ) -> tuple[ndarray, ndarray]:
     heading = facing - alone * _leftwards(side) * _INWARD_RADIANS
     askew = math.remainder(heading, math.pi / 2)
-    if abs(askew) <= _SQUARING_RADIANS:
+    if abs(askew) <= SQUARING_RADIANS:
         heading -= askew
     yaw = quat.about(quat.Y, heading)
     outwards = quat.rotate(yaw, _leftwards(side) * quat.X)
     forwards = quat.rotate(yaw, quat.Z)
     palm = height * quat.Y + _to_surface(size, outwards) * outwards
-    if not alone and abs(askew) <= _SQUARING_RADIANS:
+    if not alone and abs(askew) <= SQUARING_RADIANS:
         palm -= max(_to_surface(size, forwards) - _FURTHEST_ALONG, 0) * forwards
     turn = quat.multiply(yaw, quat.about(quat.X, pitch))
     return palm, quat.multiply(turn, hands.oriented(side, quat.Z, -_leftwards(side) * quat.X))

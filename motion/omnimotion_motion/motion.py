@@ -172,5 +172,15 @@ def joined(motions: Sequence[Motion]) -> Motion:
     """One after another, with the first's other properties."""
     names = ("local_rotations", "root_position", "expressions", "contacts", "face")
     arrays: dict[str, Any] = {name: np.concatenate([getattr(motion, name) for motion in motions]) for name in names}
-    misses = tuple(miss for motion in motions for miss in motion.misses)
+    misses = _worst_of_each([miss for motion in motions for miss in motion.misses])
     return replace(motions[0], **arrays, misses=misses, lap=motions[0].lap if len(motions) == 1 else None)
+
+
+def _worst_of_each(misses: list[Miss]) -> tuple[Miss, ...]:
+    """A goal that holds over a span may be missed in several pieces."""
+    worst: dict[tuple[str, str], Miss] = {}
+    for miss in misses:
+        other = worst.setdefault((miss.goal, miss.joint), miss)
+        if (miss.metres, miss.degrees) > (other.metres, other.degrees):
+            worst[miss.goal, miss.joint] = miss
+    return tuple(worst.values())

@@ -12,7 +12,7 @@ from omnimotion_motion import kinematics, signals
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.goals import Goals
 from omnimotion_motion.motion import Motion
-from omnimotion_motion.skeleton import BODY_JOINT_COUNT, FOOT_JOINTS, JOINT_COUNT, NAMES, OFFSETS, PARENTS
+from omnimotion_motion.skeleton import BODY_JOINT_COUNT, FOOT_JOINTS, JOINT_COUNT, NAMES, OFFSETS, PARENTS, PARTS
 from omnimotion_motion.transforms import GROUND, headings
 
 _FADE_FRAMES = 6
@@ -110,11 +110,13 @@ def with_kept(motion: Motion, goals: Goals, joint_count: int = JOINT_COUNT) -> M
     return replace(motion, local_rotations=rotations, root_position=root.astype(np.float32))
 
 
-def reached(motion: Motion, goals: Goals, iterations: int, most: float, bones: ndarray = OFFSETS) -> Motion:
+def reached(
+    motion: Motion, goals: Goals, iterations: int, most: float, bones: ndarray = OFFSETS, *, with_legs: bool = True
+) -> Motion:
     """Inverse kinematics of the whole body, by damped least squares, with the feet where they were.
 
     No joint is moved by more than ``most`` metres. ``bones`` are the joints' offsets, and a joint with none is
-    one that the body lacks.
+    one that the body lacks. Without ``with_legs``, as on a seat, the pelvis and the legs stay as they are.
     """
     free = ~goals.kept[:, :1]
     given = ~np.isnan(goals.positions) & free[..., None]
@@ -143,6 +145,8 @@ def reached(motion: Motion, goals: Goals, iterations: int, most: float, bones: n
     weights = np.array([1] * len(aimed) + [_FEET_WEIGHT] * len(feet), np.float32)[:, None]
     movers = np.flatnonzero(_MOVES[[*joints, *oriented]].sum(0) * np.append(1, quat.length(bones[1:BODY_JOINT_COUNT])))
     mobility = _mobility(goals, movers)
+    if not with_legs:
+        mobility *= np.repeat(~np.isin([*movers, 0], PARTS["legs"]), 3)
     rotations = motion.local_rotations.copy()
     root = motion.root_position.copy()
     missing = np.arange(motion.frames)

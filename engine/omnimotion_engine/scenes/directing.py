@@ -27,10 +27,10 @@ from omnimotion_proto.v1.request_pb2 import TimelineEntry
 
 SEAT_HEIGHTS = (0.15, 1.3)
 """Metres, for our body. A small character finds a table's height in a stool."""
-_MOST_HURRY = 1.5
+MOST_HURRY = 1.5
 _MOST_LEISURE = 1.15
 """A move is made at most so many times faster or slower than its own pace, to fit its seconds."""
-_SHORTEST_FRAMES = 15
+SHORTEST_FRAMES = 15
 _THERE_METRES = 0.08
 _THERE_RADIANS = 0.15
 _STEP_SECONDS = 0.55
@@ -41,7 +41,7 @@ def goes_somewhere(entry: TimelineEntry) -> bool:
 
 
 @contextmanager
-def _blaming(where: str, thing: Thing) -> Iterator[None]:
+def blaming(where: str, thing: Thing) -> Iterator[None]:
     try:
         yield
     except NoWayError as error:
@@ -82,7 +82,6 @@ class Director:
         self._heading: float | None = start.radians
         self._seat: Seat | None = None
         self._steps: Thing | None = None
-        self._taken: set[str] = set()
         self.start = Placement(start.radians, self._place)
         """Its y is the height of the ground."""
         self.natural_seconds: list[float | None] = []
@@ -108,26 +107,25 @@ class Director:
             if not number:
                 self.draft.levels.append((0, float(self.start.shift[1])))
             natural = sum(move.frames for move in own)
-            self.natural_seconds.append((max(natural, _SHORTEST_FRAMES) + usual * lasts) / FPS if own else None)
-            frames = frames or max(natural + usual * lasts, _SHORTEST_FRAMES)
-            frames = max(frames, natural + _SHORTEST_FRAMES * lasts) if rehearsing else frames
+            self.natural_seconds.append((max(natural, SHORTEST_FRAMES) + usual * lasts) / FPS if own else None)
+            frames = frames or max(natural + usual * lasts, SHORTEST_FRAMES)
+            frames = max(frames, natural + SHORTEST_FRAMES * lasts) if rehearsing else frames
             asked = aims.between(self._asked, self.draft.frame + 1, self.draft.frame + frames - 1)
             if goes_somewhere(entry) and len(asked) and not rehearsing:
                 raise OmniMotionError(f"{aims.field_of(asked[0])}: timeline[{number}] already says where the body is")
             self._lay(own, frames, text, lasts=lasts, is_bound=number < last_going)
-            self._taken.add(getattr(entry, "with"))
 
     def _lay(self, own: list[Move], frames: int, text: str, *, lasts: bool, is_bound: bool) -> None:
         """Its moves at about their own pace, and then what it does for the rest of its frames."""
         natural = sum(move.frames for move in own)
-        least_left = _SHORTEST_FRAMES * lasts
-        if (frames - least_left) * _MOST_HURRY < natural:
+        least_left = SHORTEST_FRAMES * lasts
+        if (frames - least_left) * MOST_HURRY < natural:
             raise OmniMotionError(
                 f"timeline[{self.draft.entry}].seconds: {frames / FPS:.3g} is too short, as it takes "
                 f"{(natural + least_left) / FPS:.1f} s at its own pace; give more, or none"
             )
         moving = min(frames - least_left, natural if lasts else round(natural * _MOST_LEISURE))
-        moving = frames if own and frames - moving < _SHORTEST_FRAMES else moving
+        moving = frames if own and frames - moving < SHORTEST_FRAMES else moving
         ends = np.rint(np.cumsum([0, *(move.frames for move in own)]) * moving / max(natural, 1)).astype(int)
         for move, count in zip(own, np.diff(ends).tolist(), strict=True):
             move.lay(self.draft, count)
@@ -144,7 +142,7 @@ class Director:
         to = None if to is on else to
         is_over_seat = on and on.kind == "seat" and not on.distances(self._place)
         if on and not self.draft.entry and not entry.HasField("to") and (is_over_seat or not self._is_placed):
-            with _blaming(f"{where}.on", on):
+            with blaming(f"{where}.on", on):
                 self._start_at(on, text)
         own: list[Move] = []
         rises = self._seat is not None and paces.stands_up(text)
@@ -153,11 +151,11 @@ class Director:
             on = None if on is self._seat.thing and not to else on
             self._seat = None
         if to:
-            with _blaming(f"{where}.to", to):
+            with blaming(f"{where}.to", to):
                 own += self._walk_to(to, text)
         if on is None:
             return own, not (to or (rises and not paces.travels(text)))
-        with _blaming(f"{where}.on", on):
+        with blaming(f"{where}.on", on):
             if on.kind == "steps":
                 return self._take_steps(own, on, text)
             if self._seat is None:
@@ -193,9 +191,7 @@ class Director:
         return seat
 
     def _obstacles(self) -> list[Thing]:
-        """A prop that has been picked up is no longer where the scene has it."""
-        standing = (thing for thing in self._scene if thing.name not in self._taken)
-        return [*standing, *self._in_the_way.get(self.draft.entry, ())]
+        return [*self._scene, *self._in_the_way.get(self.draft.entry, ())]
 
     def _walk_to(self, thing: Thing, text: str) -> list[Move]:
         level = self._place[1]
@@ -299,7 +295,7 @@ class Director:
             return []
         (walk,) = self._walk(points, None, text)
         left = frames - walk.frames
-        if left < _SHORTEST_FRAMES:
+        if left < SHORTEST_FRAMES:
             return [replace(walk, frames=frames)]
         return [walk, moves.Stay(paces.on_arrival(text), left, self._place, self._heading)]
 

@@ -10,9 +10,10 @@ from omnimotion_engine.assets import Assets
 from omnimotion_engine.blocking import Blocking
 from omnimotion_engine.constraints import Constraints
 from omnimotion_engine.plan import Segment
-from omnimotion_engine.scenes import reading
-from omnimotion_engine.scenes.directing import Director, goes_somewhere
-from omnimotion_motion import feet
+from omnimotion_engine.scenes import handling, reading
+from omnimotion_engine.scenes.directing import goes_somewhere
+from omnimotion_engine.scenes.handling import PropDirector
+from omnimotion_motion import aims, feet
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.ground import SAME_LEVEL, ground_under
 from omnimotion_motion.things import Thing
@@ -37,7 +38,8 @@ class Setting:
         self.size = self.rig.size if self.rig else 1
         self.scene = reading.scene_of(request.scene, assets, [request]).scaled(1 / self.size)
         """At our size."""
-        self.has_moves = any(map(goes_somewhere, request.timeline))
+        handling.check(request)
+        self.has_moves = any(goes_somewhere(entry) or entry.HasField("with") for entry in request.timeline)
         if self.has_moves:
             self._check_form()
 
@@ -45,7 +47,7 @@ class Setting:
         request = self._request
         for field, value in request.ListFields():
             if field.name in _FIXED_COURSES and value is not False:
-                raise OmniMotionError(f'{field.name}: it sets its own course, so give no "to" or "on"')
+                raise OmniMotionError(f'{field.name}: it sets its own course, so give no "to", "on" or "with"')
         slowest, fastest = _SLOWEST * self.size, playback.FASTEST * self.size
         if request.HasField("speed") and not slowest <= request.speed <= fastest:
             raise OmniMotionError(f"speed: must be from {slowest:.2g} to {fastest:.3g} m/s, not {request.speed:g}")
@@ -63,18 +65,22 @@ class Setting:
 
     def blocked(
         self, timeline: list[Segment], constraints: Constraints, start: Placement
-    ) -> tuple[list[Segment], Blocking, Placement]:
-        """The timeline cut into its moves, their goals, and where they start."""
+    ) -> tuple[list[Segment], Blocking, Constraints, Placement]:
+        """The timeline cut into its moves, their goals, the constraints with those of props, and the start."""
         if not self.has_moves:
             level = ground_under(self.scene, self._raised(constraints, start).shift) if self.scene else 0.0
             self._check_level(level)
-            return timeline, Blocking(levels=((0, level),)), start
+            return timeline, Blocking(levels=((0, level),)), constraints, start
         director = self._director(constraints, start)
         texts = [segment.text for segment in timeline]
         director.direct(self._request.timeline, texts, [segment.frames for segment in timeline], 0)
         blocking = director.draft.blocking()
         self._check_level(max(abs(height) for _, height in blocking.levels))
-        return director.draft.segments, blocking, director.start
+        hand_aims, overlay = director.goals()
+        constraints = replace(
+            constraints, aims=aims.merged(constraints.aims, hand_aims), overlay=overlay + constraints.overlay
+        )
+        return director.draft.segments, blocking, constraints, director.start
 
     def _check_level(self, level: float) -> None:
         if not level:
@@ -93,9 +99,9 @@ class Setting:
             height *= abs(height) > SAME_LEVEL
         return replace(start, shift=np.array([start.shift[0], height, start.shift[2]]))
 
-    def _director(self, constraints: Constraints, start: Placement) -> Director:
+    def _director(self, constraints: Constraints, start: Placement) -> PropDirector:
         request = self._request
         is_placed = request.start.position or request.start.HasField("motion") or constraints.goals(0, 1).placed[0, 0]
         speed = request.speed / self.size if request.HasField("speed") else None
         start = self._raised(constraints, start)
-        return Director(self.scene, self.size, start, bool(is_placed), constraints.aims, speed, self._in_the_way)
+        return PropDirector(self.scene, self.size, start, bool(is_placed), constraints.aims, speed, self._in_the_way)
