@@ -4,6 +4,8 @@ The model does not know that a hand is full. Where it lets the hand hang, the pr
 and where it raises the hand, the prop goes along.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy import ndarray
 
@@ -12,7 +14,8 @@ from omnimotion_motion import quaternions as quat
 from omnimotion_motion.hands import PALMS, WRISTS, HeldShape
 from omnimotion_motion.props import NEARING_SECONDS, STILL_SECONDS, Hold, Pose, on_line
 from omnimotion_motion.signals import smoothstep
-from omnimotion_motion.skeleton import JOINT, PARTS, SIDES, both, offsets
+from omnimotion_motion.skeleton import JOINT, PARTS, REST, SIDES, both, offsets
+from omnimotion_motion.things import Thing
 
 MARGIN_SECONDS = 1.0
 """A hold changes nothing that is further from it than this."""
@@ -28,6 +31,10 @@ _LOW_METRES = (0.05, 0.42)
 """As the model lowers a palm below its shoulder over this range, the arm goes over to carrying."""
 _TRUNK_CLEARANCE = 0.17
 """How far in front of the shoulders the near face of a prop in two hands stays."""
+_ABOVE_A_TABLE = 0.04
+_TABLE_NOTICED_METRES = 0.35
+_BELOW_THE_SHOULDERS = 0.15
+"""A top that is not so far below them is no table, and nothing is lifted over it."""
 _SETTLING_SECONDS = (0.45, 1.25)
 """After taking a prop, the arm comes to carry it over this range."""
 _FOREARM_TWIST_SHARE = 0.6
@@ -52,7 +59,7 @@ def shapes(hold: Hold) -> list[HeldShape]:
     return found
 
 
-def carry(hold: Hold, body: Pose, seconds: ndarray, rest: ndarray) -> None:
+def carry(hold: Hold, body: Pose, seconds: ndarray, things: Iterable[Thing]) -> None:
     """Bend the arms of our own body, in place, to carry the prop."""
     shares = np.ones(len(seconds))
     for _, inside in hold.handlings(seconds):
@@ -77,9 +84,24 @@ def carry(hold: Hold, body: Pose, seconds: ndarray, rest: ndarray) -> None:
         wanted[:, 2] = np.maximum(wanted[:, 2], nearest)
     upright = quat.multiply(yaw, quat.about(quat.Y, -hold.facing))
     middle = positions[:, _SHOULDERS][:, sides].mean(1) + quat.rotate(yaw, wanted)
-    carried = upright, middle - quat.rotate(upright, between_palms)
+    bases = middle - quat.rotate(upright, between_palms)
+    bases[:, 1] += _rise_over(things, bases, hold.size, positions[:, _SHOULDERS, 1].mean(1))
+    carried = upright, bases
     for grip in hold.grips:
-        _place_hand(body, rest, grip.side, hold.palm_on(grip, carried, np.zeros(len(seconds))), shares, PALMS)
+        _place_hand(body, REST, grip.side, hold.palm_on(grip, carried, np.zeros(len(seconds))), shares, PALMS)
+
+
+def _rise_over(things: Iterable[Thing], bases: ndarray, size: ndarray, shoulder_heights: ndarray) -> ndarray:
+    """How much higher a prop is carried to clear the tables and counters that it comes near."""
+    rises = np.zeros(len(bases))
+    radius = size[::2].max() / 2
+    for thing in things:
+        if thing.kind == "obstacle":
+            top = thing.position[1] + thing.size[1] + _ABOVE_A_TABLE
+            nearness = 1 - smoothstep(thing.distances(bases), radius, radius + _TABLE_NOTICED_METRES)
+            is_low = smoothstep(shoulder_heights - top, 0, _BELOW_THE_SHOULDERS)
+            rises = np.maximum(rises, (top - bases[:, 1]) * nearness * is_low)
+    return rises
 
 
 def close(hold: Hold, body: Pose, seconds: ndarray, rest: ndarray, palms: ndarray) -> None:

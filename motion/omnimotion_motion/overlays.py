@@ -69,7 +69,7 @@ class Overlay:
             body = motion.world_pose()
             for hold in holds:
                 frames, part = _part(body, hold, seconds)
-                carrying.carry(hold, part, seconds[frames], REST)
+                carrying.carry(hold, part, seconds[frames], motion.scene)
                 carrying.close(hold, part, seconds[frames], REST, PALMS)
             motion = motion.posed(kinematics.to_local(body[0]), motion.root_position)
         if gazes := [gaze for gaze in motion.gazes if gaze.is_near(seconds, TURNING_SECONDS)]:

@@ -9,6 +9,7 @@ from omnimotion_motion import grips, props, transforms
 from omnimotion_motion.overlays import Overlay
 from omnimotion_motion.props import Spot
 from omnimotion_motion.skeleton import JOINT, PARTS
+from omnimotion_motion.things import Scene, Thing
 from omnimotion_motion.transforms import Placement
 
 MUG = np.array([0.08, 0.1, 0.08])
@@ -77,3 +78,10 @@ def test_a_hand_that_falls_short_does_not_make_the_prop_jump():
         built.stand(90), grips.hold("mug", MUG, ("right",), 1, np.inf, facing=0, taken=far, left=None)
     ).props
     assert np.abs(np.diff(track["mug"].positions[27:34], axis=0)).max() < 1e-4
+
+
+def test_a_prop_is_carried_over_a_counter_and_not_through_it():
+    counter = Thing("counter", "obstacle", [0, 0, 0.6], [2, 1.15, 0.7])
+    hold = grips.hold("mug", MUG, ("right",), -np.inf, np.inf, facing=0, taken=None, left=None)
+    assert holding(built.stand(), hold).props["mug"].positions[:, 1].max() < 1.15
+    assert holding(replace(built.stand(), scene=Scene((counter,))), hold).props["mug"].positions[:, 1].min() > 1.15

@@ -186,17 +186,17 @@ class Humanoid:
         missed = aims.misses(motion.aims, 0, pose, transforms.headings(motion), size, self.palms)  # type: ignore[arg-type]
         return (*missed, *of_gazes)
 
+    def _reached(
+        self, motion: Motion, goals: Goals, rotations: ndarray, root: ndarray, *, with_legs: bool = True
+    ) -> tuple[ndarray, ndarray]:
+        own = motion.posed(kinematics.to_local(rotations), root)
+        own = reaching.reached(own, goals, _REACHING_ROUNDS, _FURTHEST, offsets(self._rest), with_legs=with_legs)
+        return kinematics.to_world(own.local_rotations), own.root_position
+
     def _met(self, motion: Motion, goals: Goals, rotations: ndarray, root: ndarray) -> tuple[ndarray, ndarray]:
         """The feet are planted between two rounds of reaching, as in the clean-up of our own body."""
         for planting in (True, False):
-            own = reaching.reached(
-                motion.posed(kinematics.to_local(rotations), root),
-                goals,
-                _REACHING_ROUNDS,
-                _FURTHEST,
-                offsets(self._rest),
-            )
-            rotations, root = kinematics.to_world(own.local_rotations), own.root_position
+            rotations, root = self._reached(motion, goals, rotations, root)
             if planting:
                 rotations, root = cleanup.planted(rotations, root, FPS, self._rest, cleanup.Pins.of(goals, 1))
         return rotations, root
@@ -207,20 +207,15 @@ class Humanoid:
         goals = aims.goals_of(motion.aims, 0, motion.frames, self.palms) if motion.aims is not None else None
         has_target = np.zeros((motion.frames, 2), np.float32)
         if goals and goals.binding:
-            own = motion.posed(kinematics.to_local(rotations), root)
-            own = reaching.reached(own, goals, _REACHING_ROUNDS, _FURTHEST, offsets(self._rest))
-            rotations, root = kinematics.to_world(own.local_rotations), own.root_position
+            rotations, root = self._reached(motion, goals, rotations, root)
             has_target[:] = np.stack([goals.placed[:, arm].any(1) for arm in clearing.ARMS], 1)
         freedom = 1 - signals.envelope(has_target, _FRAMES_BEFORE_TARGET)
-        wrists = kinematics.positions(rotations, root, offsets(self._rest))[:, hands.WRISTS]
         # On a floor below zero, nothing is under the ground that seems to be.
         if self._bulk and root[:, 1].min() > 0 and ground.under_feet(motion).min() >= 0:
             rotations, root = self._bulk.cleared(rotations, root, freedom.min(1))
         rotations, root = among_things.seated(motion, rotations, root, *self._sitters())
-        if has_target.any():
-            positions = kinematics.positions(rotations, root, offsets(self._rest))
-            gaps = (wrists - positions[:, hands.WRISTS]) * (1 - freedom[..., None])
-            cleanup.place_wrists(rotations, positions, positions[:, hands.WRISTS] + gaps)
+        if goals and has_target.any():
+            rotations, root = self._reached(motion, goals, rotations, root, with_legs=False)
         clearing.clear_hands(rotations, root, self._rest, motion.scene, freedom)
         return rotations[:, self._drivers], root
 

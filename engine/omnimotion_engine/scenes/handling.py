@@ -34,7 +34,6 @@ _PUTTING = re.compile(r"\b(puts?|putting|plac(es?|ing)|(sets?|setting|lays?) .*d
 _BRINGING = re.compile(r"\b(carr(y|ies|ying)|bring\w*|takes?)\b", re.IGNORECASE)
 _USING = re.compile(r"\b(drink|sip|eat|bit(e|ing)|pour|toast|swing|slash|stab|aim|writ|read|examin|inspect|show)", re.I)
 _NAMES_A_HAND = re.compile(r"\b(left|right|hand)", re.IGNORECASE)
-_WAITING = "wait"
 _LEFT_HANDED_RADIANS = math.radians(30)
 """A prop that is further to the left is taken with the left hand."""
 
@@ -148,7 +147,7 @@ class PropDirector(Director):
     def _lay(self, own: list[Move], frames: int, text: str, *, lasts: bool, is_bound: bool) -> None:
         number = self.draft.entry
         if not lasts and self._entries[number].HasField("with"):
-            text = _WAITING
+            text = self._waiting()
         natural = sum(move.frames for move in own)
         to_move = frames - SHORTEST_FRAMES * lasts
         if not (own and isinstance(own[-1], _Later)) or to_move * MOST_HURRY < natural:
@@ -157,7 +156,7 @@ class PropDirector(Director):
         closing_frames = math.ceil(own[-1].frames * min(to_move / natural, 1))
         super()._lay(own[:-1], frames - closing_frames, text, lasts=lasts, is_bound=True)
         closing = self._leave(self._entries[number], "walk", f"timeline[{number}]")
-        super()._lay(closing, closing_frames, _WAITING, lasts=False, is_bound=True)
+        super()._lay(closing, closing_frames, self._waiting(), lasts=False, is_bound=True)
 
     def _remaining(self, text: str, frames: int, *, lasts: bool, is_bound: bool) -> list[Move]:
         self._last_heading = self._post().heading
@@ -169,6 +168,9 @@ class PropDirector(Director):
             # The model does not know which hand is full.
             text = f"{text.rstrip('.')} with the {self._held.sides[0]} hand"
         return super()._remaining(text, frames, lasts=lasts, is_bound=is_bound)
+
+    def _waiting(self) -> str:
+        return paces.SITTING if self._seat else paces.STANDING
 
     def _obstacles(self) -> list[Thing]:
         return [thing for thing in super()._obstacles() if not (self._held and thing is self._held.prop)]
