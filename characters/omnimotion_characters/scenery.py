@@ -1,11 +1,13 @@
 """The things of a scene as files and pictures hold them: a mesh, and where it is in each frame."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy import ndarray
 
 from omnimotion_motion import quaternions as quat
+from omnimotion_motion.props import PropTrack
 from omnimotion_motion.things import Scene, Thing
 
 _COLOURS = {"obstacle": (168, 176, 190), "seat": (150, 186, 160), "steps": (196, 186, 166), "prop": (214, 74, 74)}
@@ -52,5 +54,12 @@ class SetPiece:
         )
 
 
-def pieces_of(scene: Scene) -> list[SetPiece]:
-    return [SetPiece.of(thing) for thing in scene]
+def pieces_of(scene: Scene, props: Mapping[str, PropTrack]) -> list[SetPiece]:
+    """Those that are handled follow their tracks."""
+    pieces = [SetPiece.of(thing) for thing in scene]
+    return [
+        replace(piece, positions=track.positions, rotations=track.rotations)
+        if (track := props.get(piece.name))
+        else piece
+        for piece in pieces
+    ]

@@ -22,6 +22,7 @@ from omnimotion_characters.retargeting.onto_rig import Planting
 from omnimotion_motion import files, laps
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.motion import Motion
+from omnimotion_motion.props import PropTrack
 from omnimotion_motion.things import Scene
 from omnimotion_motion.transforms import resample
 
@@ -162,6 +163,17 @@ def as_written(motion: Motion, fps: float | None, path: Path) -> Motion:
     return laps.closed(loop) if path.suffix.lower() in (*CLIP_HOLDERS, ".vrma") else loop
 
 
+def props_of(motion: Motion, rig: Rig | None) -> dict[str, PropTrack]:
+    """The tracks of the props in a character's hands, in metres at its size."""
+    return rig.clip(motion, "").props if rig and motion.holds else motion.props
+
+
+def _pieces(scene: Scene, props: Mapping[str, PropTrack], rig: Rig | None) -> list[scenery.SetPiece]:
+    """At our size, as the scene is."""
+    size = rig.size if rig else 1
+    return scenery.pieces_of(scene, {name: track.scaled(1 / size) for name, track in props.items()})
+
+
 def save(
     motion: Motion,
     path: _Path,
@@ -205,12 +217,13 @@ def save_clips(
     ready = {name: as_written(motion, fps, path) for name, motion in clips.items()}
     first_name, first = next(iter(ready.items()))
     ending = path.suffix.lower()
-    pieces = scenery.pieces_of(first.scene if scene is None else scene)
+    scene = first.scene if scene is None else scene
     with files.replacing(path) as scratch:
         if ending in PICTURES:
             from omnimotion_characters.formats.portraits import figure_of
             from omnimotion_characters.rendering.company import Company
 
+            pieces = _pieces(scene, props_of(first, rig), rig)
             writer.write(
                 first, scratch, figure_of(rig, first) if rig else None, Company(pieces=pieces), size, on_progress
             )
@@ -226,5 +239,5 @@ def save_clips(
                 rig.clip(motion, name, planting, with_shapes=with_shapes) if rig else own_tracks(motion, name, body)
                 for name, motion in ready.items()
             ]
-            tracks[0] = tracks[0].among(pieces, rig.humanoid.scale if rig else 1)
+            tracks[0] = tracks[0].among(_pieces(scene, tracks[0].props, rig), rig.humanoid.scale if rig else 1)
             writer.write([replace(clip, with_mesh=mesh) for clip in tracks], scratch)

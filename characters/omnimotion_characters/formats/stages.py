@@ -8,7 +8,7 @@ from pathlib import Path
 from omnimotion_characters import formats, scenery
 from omnimotion_characters.formats.rigs import Rig
 from omnimotion_characters.formats.tracks import own_tracks
-from omnimotion_motion import audio, files
+from omnimotion_motion import audio, files, props
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.things import Scene
@@ -51,7 +51,6 @@ def save(
     for player in cast:
         formats.check_destination(path, player.rig, mesh=mesh, size=size)
     cast = [replace(player, motion=formats.as_written(player.motion, fps, path)) for player in cast]
-    pieces = scenery.pieces_of(scene)
     ending = path.suffix.lower()
     writer = importlib.import_module(f"omnimotion_characters.{WRITERS[ending]}")
     with files.replacing(path) as scratch:
@@ -62,6 +61,7 @@ def save(
                 else own_tracks(player.motion, player.name)
                 for player in cast
             ]
+            pieces = scenery.pieces_of(scene, props.shared(clip.props for clip in clips))
             writer.write(path.stem, [replace(clip, with_mesh=mesh) for clip in clips], pieces, sound_of(cast), scratch)
         else:
             from omnimotion_characters.formats.portraits import figure_of
@@ -71,6 +71,7 @@ def save(
                 (player.motion, player.rig and figure_of(player.rig, player.motion).scaled(player.size))
                 for player in cast
             )
+            pieces = scenery.pieces_of(scene, props.shared(formats.props_of(each.motion, each.rig) for each in cast))
             writer.write(motion, scratch, figure, Company(others, pieces), size, on_progress)
 
 

@@ -1,3 +1,4 @@
+import foreign
 import numpy as np
 import pytest
 import rigged
@@ -129,6 +130,16 @@ def test_a_prop_stays_in_the_hand_from_its_place_to_a_shelf(generator, first):
     assert not motion.misses
 
 
+def keyed_places(path, name):
+    document, binary = foreign.split_glb(path.read_bytes())
+    node = [node.get("name") for node in document["nodes"]].index(name)
+    (animation,) = document["animations"]
+    channel = next(each for each in animation["channels"] if each["target"] == {"node": node, "path": "translation"})
+    accessor = document["accessors"][animation["samplers"][channel["sampler"]]["output"]]
+    offset = document["bufferViews"][accessor["bufferView"]].get("byteOffset", 0) + accessor.get("byteOffset", 0)
+    return np.frombuffer(binary, "<f4", 3 * accessor["count"], offset).reshape(-1, 3)
+
+
 def test_a_prop_stays_in_the_hands_of_a_rig_with_short_arms_in_files_and_streams(generator, folder):
     character = rigged.tubes()
     for side in ("left", "right"):
@@ -149,6 +160,9 @@ def test_a_prop_stays_in_the_hands_of_a_rig_with_short_arms_in_files_and_streams
     streamed = np.concatenate([prop.positions for prop in sent]).reshape(-1, 3)
     assert np.linalg.norm(streamed - track.positions, axis=1).max() < 0.05
     assert np.allclose(streamed[-1], track.positions[-1], atol=1e-4)
+
+    motion.save("motion.glb", rig=rig)
+    assert np.allclose(keyed_places(folder / "motion.glb", "box"), track.positions, atol=1e-4)
 
     motion.save("motion.npz")
     with np.load("motion.npz") as stored:
