@@ -15,6 +15,7 @@ from omnimotion_motion.aims import between
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.face import moods
 from omnimotion_motion.face.moods import MoodSpan
+from omnimotion_motion.gazes import TURNING_SECONDS
 from omnimotion_motion.looking import eye_shares
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.signals import smoothstep
@@ -89,7 +90,8 @@ def act(actor: Actor, piece: Motion, script: Script, constraints: Constraints) -
             free_face = np.minimum(free_face, freedom)
     fixation = np.zeros(len(seconds))
     for gaze in constraints.overlay.gazes:
-        fixation = np.maximum(fixation, eye_shares(gaze, seconds))
+        if gaze.is_near(seconds, TURNING_SECONDS):
+            fixation = np.maximum(fixation, eye_shares(gaze, seconds))
     return actor.act(replace(piece, face=kept_face), script, free_head, free_face, fixation)
 
 

@@ -113,6 +113,11 @@ def field_of(aim: np.void) -> str:
     return f"{field}[{aim['number']}]"
 
 
+def names(aims: ndarray) -> set[tuple[str, str]]:
+    """The goals and the joints that their misses would name."""
+    return {(field_of(aim), NAMES[aim["joint"]]) for aim in np.unique(aims[["field", "of_path", "number", "joint"]])}
+
+
 def misses(
     aims: ndarray,
     first: int,

@@ -52,18 +52,18 @@ class Overlay:
         shapes = [*self.shapes, *(shape for hold in _near(self.holds, seconds) for shape in carrying.shapes(hold))]
         return [shape for shape in shapes if shape.is_near(seconds, shape.easing_seconds)]
 
+    def noted_on(self, motion: Motion, first_second: float, *, raw: bool) -> Motion:
+        """A piece that begins at this second, with the gazes and the holds that a rig and a prop's track need."""
+        gazes = () if raw else tuple(gaze.delayed(-first_second) for gaze in self.gazes)
+        return replace(motion, gazes=gazes, holds=tuple(hold.delayed(-first_second) for hold in self.holds))
+
     def laid_on(self, motion: Motion, first_second: float, freedom: Freedom, *, raw: bool = False) -> Motion:
         """A piece that begins at this second. If it is ``raw``, only its fingers change."""
         seconds = first_second + np.arange(motion.frames) / motion.fps
         rotations = motion.local_rotations.copy()
         for shape in self.all_shapes(seconds):
             shape.apply(rotations, seconds, freedom(PARTS[f"{shape.side}_hand"]))
-        motion = replace(
-            motion,
-            local_rotations=rotations,
-            gazes=() if raw else tuple(gaze.delayed(-first_second) for gaze in self.gazes),
-            holds=tuple(hold.delayed(-first_second) for hold in self.holds),
-        )
+        motion = self.noted_on(replace(motion, local_rotations=rotations), first_second, raw=raw)
         seconds -= first_second
         if not raw and (holds := _near(motion.holds, seconds)):
             body = motion.world_pose()

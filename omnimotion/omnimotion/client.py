@@ -17,6 +17,7 @@ from omnimotion_backend.stores.objects import CHUNK_BYTES
 from omnimotion_characters import formats
 from omnimotion_engine import planning, requests, spatial
 from omnimotion_engine.assets import Assets
+from omnimotion_engine.plan import Plan
 from omnimotion_engine.playback import check_stick
 from omnimotion_motion import files
 from omnimotion_motion.audio import Cue
@@ -115,17 +116,14 @@ class Client(MotionMaker):
         aims = spatial.aims(request, round(made * FPS), None) if aimed else None
         lap = (header.lap[0], header.lap[1], header.lap[2]) if header.lap else None
         motion = replace(joined(pieces), audio=cues, aims=aims, lap=lap)
-        if request.look or request.HasField("scene"):
-            # Planning needs no model, so what the server's plan leaves on a motion for a rig is the same here.
-            plan = planning.plan(request, assets)
-            overlay = plan.constraints.overlay
-            aims = None if plan.in_place else plan.constraints.aims
-            motion = replace(motion, scene=Scene() if plan.in_place else plan.scene)
-            motion = replace(motion, aims=aims, gazes=() if plan.raw else overlay.gazes, holds=overlay.holds)
+        if plan := _plan_for_rigs(request, assets):
+            motion = replace(_as_planned(motion, plan, 0), aims=None if plan.in_place else plan.constraints.aims)
         return motion
 
     def _pieces(self, request: GenerateRequest, assets: Assets) -> Iterator[Motion]:
-        return self._stream(request, assets)[1]
+        pieces = self._stream(request, assets)[1]
+        plan = _plan_for_rigs(request, assets)
+        return _all_as_planned(pieces, plan) if plan else pieces
 
     def _stream(self, request: GenerateRequest, assets: Assets) -> tuple[Header, Iterator[Motion]]:
         replies = self.service.Stream(self.with_uploads(_without_rig(request), assets))
@@ -162,6 +160,23 @@ class Client(MotionMaker):
                 if not seen or time.monotonic() - lost_since > _PATIENCE_SECONDS:
                     raise
                 time.sleep(1)
+
+
+def _plan_for_rigs(request: GenerateRequest, assets: Assets) -> Plan | None:
+    """Planning needs no model, so the scene, the gazes and the holds of the server's plan are the same here."""
+    return planning.plan(request, assets) if request.look or request.HasField("scene") else None
+
+
+def _as_planned(piece: Motion, plan: Plan, first_second: float) -> Motion:
+    noted = plan.constraints.overlay.noted_on(piece, first_second, raw=plan.raw)
+    return replace(noted, scene=Scene() if plan.in_place else plan.scene)
+
+
+def _all_as_planned(pieces: Iterator[Motion], plan: Plan) -> Iterator[Motion]:
+    frames_done = 0
+    for piece in pieces:
+        yield _as_planned(piece, plan, frames_done / piece.fps)
+        frames_done += piece.frames
 
 
 def _without_rig(request: GenerateRequest) -> GenerateRequest:

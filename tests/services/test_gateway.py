@@ -87,6 +87,16 @@ def test_one_request_gives_one_motion_embedded_over_grpc_and_as_a_job(client, ge
     assert (remote.contacts == embedded.contacts).all()
 
 
+def test_a_prop_and_a_gaze_are_the_same_over_grpc(client, generator):
+    mug = {"name": "mug", "kind": "prop", "position": [0, 1, 0.5], "size": [0.08, 0.1, 0.08]}
+    request = {"scene": {"things": [mug]}, "look": [{"at": "mug"}], "seed": 0}
+    request["timeline"] = [{"text": "waits", "with": "mug", "seconds": 3}]
+    embedded = generator.generate(request=request)
+    for served in (client.generate(request=request), joined(list(client.stream(request=request)))):
+        assert built.apart(served, embedded) < 1e-5
+        assert np.allclose(served.props["mug"].positions, embedded.props["mug"].positions, atol=1e-4)
+
+
 def test_the_server_writes_onto_a_rig_and_the_command_needs_no_torch(client, folder):
     built.stand().save("hero.glb")
     program = "import sys, omnimotion.cli as it; assert it.run(sys.argv[1:]) == 0; assert 'torch' not in sys.modules"

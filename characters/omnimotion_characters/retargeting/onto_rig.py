@@ -179,12 +179,13 @@ class Humanoid:
     def misses(self, motion: Motion, size: float) -> tuple[Miss, ...]:
         if motion.aims is None or not len(motion.aims):
             return motion.misses
-        of_gazes = [miss for miss in motion.misses if any(miss.goal == gaze.goal for gaze in motion.gazes)]
+        measured_again = aims.names(motion.aims)
+        others = [miss for miss in motion.misses if (miss.goal, miss.joint) not in measured_again]
         motion = transforms.resample(motion, FPS)
         rotations, root = self._planted(motion, "whole")
         pose = rotations, kinematics.positions(rotations, root, offsets(self._rest))
         missed = aims.misses(motion.aims, 0, pose, transforms.headings(motion), size, self.palms)  # type: ignore[arg-type]
-        return (*missed, *of_gazes)
+        return (*missed, *others)
 
     def _reached(
         self, motion: Motion, goals: Goals, rotations: ndarray, root: ndarray, *, with_legs: bool = True

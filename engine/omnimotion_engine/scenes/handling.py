@@ -134,7 +134,8 @@ class PropDirector(Director):
             if is_on_the_way:
                 going.ClearField("to")
                 is_done |= not entry.HasField("on")
-        onward, lasts = super()._moves(going, way_text if going.HasField("to") else text, where)
+        own_text = way_text if going.HasField("to") else "wait" if is_only_handling else text
+        onward, lasts = super()._moves(going, own_text, where)
         own += onward
         if takes_seated:
             own.append(self._take(prop, sides))
@@ -201,9 +202,12 @@ class PropDirector(Director):
             raise routes.NoWayError(f"the body gets no nearer than {gap * self._size:.2f} m, which is out of its reach")
         return own
 
+    def _stand_up(self) -> list[Move]:
+        (seat, self._seat) = (self._seat, None)
+        return [moves.StandUp("stand up", moves.STANDING_UP_FRAMES, seat)] if seat else []
+
     def _go_up_to(self, thing: Thing, text: str, *, squarely: bool = False) -> list[Move]:
-        own: list[Move] = [moves.StandUp("stand up", moves.STANDING_UP_FRAMES, self._seat)] if self._seat else []
-        self._seat = None
+        own = self._stand_up()
         points = self._route_up_to(thing, squarely=squarely)
         way = thing.position - points[-1]
         return own + self._walk(points, math.atan2(way[0], way[2]), text)
@@ -229,8 +233,9 @@ class PropDirector(Director):
         own: list[Move] = []
         if entry.place:
             place = np.array(numbers(entry.place, 3, f"{where}.place")) / self._size
-            with blaming(f"{where}.place", held.prop):
-                own += self._go_within_reach(replace(held.prop, position=place), held.sides, text)
+            there = replace(held.prop, name=", ".join(f"{value:g}" for value in entry.place), position=place)
+            with blaming(f"{where}.place", there):
+                own += self._go_within_reach(there, held.sides, text)
         elif entry.HasField("onto"):
             onto = self._scene.named(entry.onto, f"{where}.onto")
             if self._free_spot(onto, stretching=False) is None:
@@ -242,6 +247,8 @@ class PropDirector(Director):
             self._heading = self._heading if self._seat else None
             self._last_heading = held.post.heading
         else:
+            if self._seat and self._free_spot(None, stretching=True) is None:
+                own += self._stand_up()
             place = self._spot_or_refusal(None, f"{where}.with")
         post = self._post()
         put = replace(held.prop, position=place, heading=post.heading + float(post.bearing(place)) - held.facing)

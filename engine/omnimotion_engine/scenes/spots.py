@@ -29,7 +29,7 @@ _UNEVENNESS = 0.02
 _DISTANCES = np.arange(0.35, FURTHEST, 0.025)
 _BEARINGS = np.radians(np.arange(-105, 106, 15))
 _HANDY = np.array([0.12, 0, 0.45])
-_HANDY_WHEN_SEATED = np.array([0.35, 0, 0.35])
+_HANDY_WHEN_SEATED = np.array([0.4, 0, 0.3])
 """The best spot for the left hand of a body that faces +Z. A sitter's knees are in front."""
 _FLOOR_COST = 2
 """Any table in reach is better than the floor."""
@@ -114,8 +114,8 @@ def free_spot(
     usable &= own[:, 1] < _HIGHEST_SURFACE
     usable &= Post(post.place, post.heading, post.seated or stretching).reaches(places, len(sides))
     leftwards = ("left" in sides) - ("right" in sides)
-    if post.seated and leftwards:
-        usable &= (np.abs(own[:, 0]) > _KNEES_WIDTH) | (own[:, 1] > _KNEES_HEIGHT)
+    if post.seated:
+        usable &= (np.abs(own[:, 0]) > _KNEES_WIDTH + extents.max() / 2) | (own[:, 1] > _KNEES_HEIGHT)
     handy = (_HANDY_WHEN_SEATED if post.seated else _HANDY) * [leftwards, 0, 1]
     costs = quat.length((own - handy)[:, ::2]) + _FLOOR_COST * (own[:, 1] < SAME_LEVEL)
     return places[np.where(usable, costs, np.inf).argmin()] if usable.any() else None

@@ -104,6 +104,13 @@ def test_a_sitter_takes_what_is_in_reach_and_gets_up_for_what_is_not():
     assert "stand up" in plan(asking(seated, holding("box", on="chair"))).prompts
 
 
+def test_a_sitter_does_not_put_a_box_where_she_will_stand_up():
+    prompts = plan(
+        asking(holding("box", on="chair"), {"text": "walks", "to": "shelf"}, things=[BOX, CHAIR, SHELF])
+    ).prompts
+    assert prompts.index("stand up") < prompts.index("set a box down")
+
+
 def check_held(track, wrists, turns):
     """The prop keeps its place in a hand, and is still as it is taken and left."""
     held = np.flatnonzero(track.held)
