@@ -76,14 +76,15 @@ class Goals:
         return replace(self, **arrays)
 
     def moved(self, placement: Placement) -> Goals:
+        """Still in single precision, as on the wire, so that a seed gives one motion embedded and deployed."""
         turn = quat.about(quat.Y, placement.radians)
         poses = self.poses.copy()
         poses[:, 0] = quat.multiply(turn, poses[:, 0])
         return replace(
             self,
             positions=placement.points(self.positions),
-            rotations=quat.multiply(turn, self.rotations),
-            headings=self.headings + placement.radians,
+            rotations=quat.multiply(turn, self.rotations).astype(np.float32),
+            headings=self.headings + float(placement.radians),
             poses=poses,
             onward=self.onward and (self.onward[0], placement.points(self.onward[1])),
         )

@@ -8,6 +8,7 @@ from omnimotion import OmniMotionError
 from omnimotion.asking import make_request
 from omnimotion_engine import planning
 from omnimotion_engine.assets import Assets
+from omnimotion_engine.checkpoints import Checkpoint
 from omnimotion_motion import hands
 from omnimotion_motion.features import COLUMNS
 from omnimotion_motion.motion import joined
@@ -144,3 +145,11 @@ def test_with_no_path_the_head_is_shown_as_a_sketch_would_turn_it(watching):
     assert constraints.floats(0, 150)
     goals = constraints.anchored(watching[:150], 0).goals(0, 150)
     assert degrees_off(goals.rotations[30:, HEAD], watching.joint_positions()[30:150, EYES].mean(1), POINT).max() < 1
+
+
+def test_a_gaze_is_held_by_a_model_that_is_shown_it(generator, watching, monkeypatch):
+    monkeypatch.setattr(Checkpoint, "takes_hints", True)
+    motion = generator.generate("a person stands", seconds=7, seed=0, request={"look": [LOOK], "hands": [FIST]})
+    rotations, positions = motion.world_pose()
+    assert degrees_off(rotations[30:166, HEAD], positions[30:166][:, EYES].mean(1), POINT).max() < 1
+    assert not np.allclose(motion.root_position, watching.root_position, atol=1e-3)
