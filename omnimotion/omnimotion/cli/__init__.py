@@ -9,6 +9,7 @@ import typer
 
 from omnimotion.cli import (
     actions,
+    blender,
     datasets,
     evaluation,
     inspection,
@@ -35,6 +36,7 @@ app.command()(motions.convert)
 app.command()(motions.pack)
 app.command()(inspection.inspect)
 app.command()(studio.studio)
+app.command()(blender.blender_addon)
 app.add_typer(datasets.app, name="dataset")
 app.command()(training.train)
 app.command()(lips.train_lips)
