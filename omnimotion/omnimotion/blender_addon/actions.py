@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import bpy
 
@@ -42,7 +43,7 @@ def add_curve(owner: bpy.types.ID, path: str, index: int) -> bpy.types.FCurve:
     holder = _holder(owner)
     assert holder
     curve = holder.fcurves.new(path, index=index)
-    holding, _ = _split(owner, path)
+    holding, _, _ = _split(owner, path)
     if isinstance(holding, bpy.types.PoseBone):
         curve.group = holder.groups.get(holding.name) or holder.groups.new(holding.name)
     return curve
@@ -90,22 +91,29 @@ def _assign(owner: bpy.types.ID, action: bpy.types.Action) -> None:
         strip.channelbag(animation.action_slot, ensure=True)
 
 
-def _split(owner: bpy.types.ID, path: str) -> tuple[bpy.types.bpy_struct, str]:
-    """What has a property, and the rest of its path: ``name``, or for a custom one, ``["name"]``."""
-    cut = path.rindex('["') if path.endswith('"]') else path.rfind(".")
-    if cut <= 0:
-        return owner, path
-    return owner.path_resolve(path[:cut]), path[cut:].removeprefix(".")
+def _split(owner: bpy.types.ID, path: str) -> tuple[bpy.types.bpy_struct, str, bool]:
+    """What has a property, the property's name, and whether it is a custom one."""
+    is_custom = path.endswith('"]')
+    above, _, name = path.removesuffix('"]').rpartition('["' if is_custom else ".")
+    return owner.path_resolve(above) if above else owner, bpy.utils.unescape_identifier(name), is_custom
+
+
+def _value(owner: bpy.types.ID, path: str) -> Any:
+    """By its path, a custom choice such as Rigify's ``torso_parent`` would give its name and not its number."""
+    value = owner.path_resolve(path)
+    holding, name, is_custom = _split(owner, path)
+    return holding[name] if is_custom else value
 
 
 def values_of(owner: bpy.types.ID, path: str) -> tuple[float, ...]:
-    value = owner.path_resolve(path)
+    value = _value(owner, path)
     return tuple(value) if hasattr(value, "__len__") else (value,)
 
 
 def setter(owner: bpy.types.ID, path: str, index: int) -> Callable[[float], None]:
     """What sets one number of a property as a curve does. It raises ``ValueError`` if the path leads to none."""
-    current = owner.path_resolve(path)
+    current = _value(owner, path)
+    holding, name, is_custom = _split(owner, path)
     if isinstance(current, str):
         raise ValueError(f"{path} is not a number")
     if hasattr(current, "__len__"):
@@ -113,5 +121,5 @@ def setter(owner: bpy.types.ID, path: str, index: int) -> Callable[[float], None
         store = partial(current.__setitem__, index)
     else:
         kind = type(current)
-        store = partial(setattr, *_split(owner, path))
+        store = partial(holding.__setitem__, name) if is_custom else partial(setattr, holding, name)
     return lambda value: store(kind(value))

@@ -1,5 +1,6 @@
 """One request, from the armature to its keys. Nothing of the user's changes until the last step."""
 
+import math
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +18,7 @@ _SENT = "armature.glb"
 _CONTEXT_SECONDS = 5
 """OmniMotion takes the style of a redone range from this much on each side of it."""
 _NOTICED_METRES = 0.002
-_UNCHANGED_METRES, _UNCHANGED_RADIANS = 2e-5, 1e-4
+_UNCHANGED_METRES, _UNCHANGED_RADIANS, _UNCHANGED_SHARE = 2e-5, 1e-4, 1e-4
 
 
 @dataclass(frozen=True)
@@ -151,7 +152,7 @@ class Job:
     ) -> Steps[dict[str, list[tuple[float, ...]]]]:
         """The controls' channels in these frames. Bones that still end up out of place are noted."""
         skeleton = self._skeleton
-        solver = posing.Solver(self._armature(), skeleton, skeleton.controls_for(moved))
+        solver = posing.Solver(self._armature(), skeleton, skeleton.controls_for(moved), stretching=bool(self._action))
         trunk = posing.connected_trunk(self._armature(), skeleton, moved)
         # In an action of the user's, tweaks move the deform bones on purpose.
         judged = [place for place in sorted(moved) if not self._action or skeleton.nodes[place].source]
@@ -184,7 +185,7 @@ class Job:
             elif name == "location":
                 differs = (Vector(old) - Vector(new)).length * self._metres > _UNCHANGED_METRES
             else:
-                differs = tuple(old) != new
+                differs = math.dist(old, new) > _UNCHANGED_SHARE
             if differs:
                 return True
         return False

@@ -10,6 +10,8 @@ _ICONS = {"INFO": "CHECKMARK", "WARNING": "ERROR", "ERROR": "CANCEL"}
 _LETTER_PIXELS, _MARGIN_PIXELS = 6.5, 70
 """At the interface's usual scale. A label does not wrap itself."""
 _FEWEST_LETTERS = 12
+_LABEL_SHARE = 0.34
+"""Blender's own share would cut the labels short at the sidebar's usual width."""
 
 
 class Panel(bpy.types.Panel):
@@ -45,7 +47,9 @@ def _draw_settings(layout: bpy.types.UILayout, settings: bpy.types.PropertyGroup
     prompt.prop(settings, "prompt", text="")
     if settings.mode == "NEW":
         for name in ("speech", "music", "mapping"):
-            layout.prop(settings, name)
+            row = layout.split(factor=_LABEL_SHARE)
+            row.label(text=f"{name.capitalize()}:")
+            row.prop(settings, name, text="")
         numbers = layout.column(align=True)
         numbers.prop(settings, "seconds")
         numbers.prop(settings, "speed")

@@ -13,6 +13,8 @@ _MOST_PASSES = 8
 """Each settles one more of the controls whose parents follow other controls. Rigify's head takes three."""
 _SETTLED = 2e-5
 """In radians, and as a share of a bone's distance from the origin."""
+_ROUNDING = 5e-6
+"""Of single precision, along a chain of bones. A location that is no more than this needs no curve."""
 _LEG_BONES = 3
 _ROTATION_PROPERTIES = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
 _RESTING = {"rotation_quaternion": (1, 0, 0, 0), "rotation_axis_angle": (0, 0, 1, 0), "rotation_euler": (0, 0, 0)}
@@ -72,9 +74,12 @@ class Solver:
 
     Args:
         controls: Each bone to key, with the node that it moves as.
+        stretching: Whether FK limbs are scaled to their poses' lengths, which IK may have stretched.
     """
 
-    def __init__(self, armature: bpy.types.Object, skeleton: Skeleton, controls: dict[str, int]) -> None:
+    def __init__(
+        self, armature: bpy.types.Object, skeleton: Skeleton, controls: dict[str, int], *, stretching: bool
+    ) -> None:
         bones = armature.data.bones
         self._controls = {bone.name: controls[bone.name] for bone in top_down(bones[name] for name in controls)}
         self._from_nodes = {
@@ -84,6 +89,13 @@ class Solver:
             name: next((above.name for above in bones[name].parent_recursive if above.name in controls), None)
             for name in controls
         }
+        limbs = {name for limb in skeleton.switches.values() for name in limb if stretching}
+        self._stretched = {
+            anchor: (controls[name], (bones[name].head_local - bones[anchor].head_local).length)
+            for name, anchor in self._anchors.items()
+            if anchor in limbs and bones[name].head_local != bones[anchor].head_local
+        }
+        """Each control that is scaled, with the node at its end and its length at rest."""
         self._rotations: dict[str, Sequence[float]] = {}
         self.channels: dict[str, list[tuple[float, ...]]] = {}
         """The frames that are solved so far."""
@@ -101,7 +113,12 @@ class Solver:
                 break
         for bone in bones:
             self._rotations[bone.name] = tuple(getattr(bone, rotation_property(bone)))
-            for name in (rotation_property(bone),) if bone.bone.use_connect else ("location", rotation_property(bone)):
+            is_keyed = {
+                "location": not bone.bone.use_connect,
+                rotation_property(bone): True,
+                "scale": bone.name in self._stretched,
+            }
+            for name in filter(is_keyed.get, is_keyed):
                 self.channels.setdefault(bone.path_from_id(name), []).append(tuple(getattr(bone, name)))
         return evaluated
 
@@ -120,10 +137,16 @@ class Solver:
                 space = {"parent_matrix": above, "parent_matrix_local": parent.bone.matrix_local}
             rest = bone.bone.matrix_local
             wanted = poses[self._controls[bone.name]] @ self._from_nodes[bone.name]
-            location, rotation, _ = bone.bone.convert_local_to_pose(wanted, rest, invert=True, **space).decompose()
-            if bone.bone.use_connect:
+            if bone.name in self._stretched:
+                end, length = self._stretched[bone.name]
+                wanted @= Matrix.Scale((poses[end].translation - wanted.translation).length / length, 4)
+            location, rotation, scale = bone.bone.convert_local_to_pose(wanted, rest, invert=True, **space).decompose()
+            if bone.name in self._stretched:
+                bone.scale = scale
+            reach = max(wanted.translation.length, rest.translation.length)
+            if bone.bone.use_connect or location.length < _ROUNDING * reach:
                 location.zero()
-            else:
+            if not bone.bone.use_connect:
                 bone.location = location
             setattr(bone, rotation_property(bone), _in_mode(rotation, bone.rotation_mode, self._rotations[bone.name]))
             basis = Matrix.LocRotScale(location, rotation, bone.scale)

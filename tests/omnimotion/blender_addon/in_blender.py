@@ -16,7 +16,8 @@ import armatures
 
 FOLDER = Path(sys.argv[-1])
 GIVEN = json.loads((FOLDER / "given.json").read_text())
-numpy.bool = bool  # The glTF exporter of Blender 3.4 is older than Debian's NumPy.
+if bpy.app.version < (3, 5):
+    numpy.bool = bool  # Its glTF exporter is older than Debian's NumPy.
 
 
 def install():
@@ -181,7 +182,7 @@ def rigify():
 
 
 def redone_with_ik():
-    """An animator's squat, on IK controls."""
+    """An animator's squat, on IK controls that stretch the arms."""
     armature = bpy.data.objects["rig"]
     armature.animation_data.action = None
     for bone in armature.pose.bones:
