@@ -14,8 +14,8 @@ from .steps import Steps
 
 Held = Mapping[str, Sequence[float]]
 """Values that properties keep in every frame, by their paths."""
-_SLICE_SECONDS = 0.2
-"""How long the interface waits. Each slice makes its copy anew, which takes a part of that."""
+_SLICE_SECONDS = 0.15
+"""How long the interface waits once a slice's first frame is done, which takes longer since the copy is new."""
 
 
 @contextmanager
@@ -54,8 +54,12 @@ class StandIn:
             copy.animation_data.action = None
             copy.animation_data.use_nla = False
         for path, values in held.items():
-            for index, value in enumerate(values):
-                actions.setter(copy, path, index)(value)
+            if actions.values_of(copy, path) != tuple(values):
+                for index, value in enumerate(values):
+                    actions.setter(copy, path, index)(value)
+        for bone in copy.pose.bones:
+            if bone.custom_shape:
+                bone.custom_shape = None  # Or each would be evaluated too.
 
     def go_to(self, frame: int) -> None:
         self._frame = frame
@@ -85,13 +89,14 @@ def visit(
     """Do some work at each frame, a slice at a time. No copy outlives a slice, so none is saved or undone to."""
     done = 0
     while done < len(frames):
-        deadline = time.monotonic() + _SLICE_SECONDS
+        deadline = None
         with alone(find()) as (copy, scene):
             stand_in = StandIn(copy, scene, held, with_action=with_action)
             for frame in frames[done:]:
                 stand_in.go_to(frame)
                 work(stand_in, frame)
                 done += 1
+                deadline = deadline or time.monotonic() + _SLICE_SECONDS
                 if time.monotonic() > deadline:
                     break
         yield f"{doing}, {done / len(frames):.0%}"

@@ -163,22 +163,44 @@ def rooted():
     return {"messages": messages, "bones": played(armature, range(1, 61))}
 
 
+def mirrored():
+    """Its origin is at its hips, it stands on a platform, and its face is a rigid piece on the head's bone."""
+    set_scene(30)
+    armature = armatures.mixamo("Mirrored", GIVEN["hero"])
+    body = bpy.data.objects["Mirrored body"]
+    lowering = armatures.Matrix.Translation((0, -95, 0))
+    armature.data.transform(lowering)
+    body.data.transform(lowering, shape_keys=True)
+    armature.location.z = 2.95
+    armature.scale.x *= -1
+    bpy.ops.mesh.primitive_cube_add(size=10)
+    face = bpy.context.object
+    face.parent = armature
+    face.parent_type = "BONE"
+    face.parent_bone = "mixamorig:Head"
+    for name in ("Basis", "jawOpen"):
+        face.shape_key_add(name=name)
+    body.data.shape_keys.key_blocks["jawOpen"].driver_add("value")
+    ask(armature, prompt="a person walks", speech=str(FOLDER / "line.wav"), seconds=1, speed=1)
+    seen = {"messages": animate(), "bones": played(armature, range(1, 31))}
+    return seen | {"face": keys(face.data.shape_keys), "body": keys(body.data.shape_keys)}
+
+
 def rigify():
     set_scene(30)
-    for name in ("Hero", "Rooted"):
+    for name in ("Hero", "Rooted", "Mirrored"):
         bpy.data.batch_remove([each for each in bpy.data.objects if each.name.startswith(name)])
     armature = armatures.rigify()
     armatures.select(armature)
     bpy.data.objects["rig body"].select_set(True)
     bpy.ops.export_scene.gltf(filepath=str(FOLDER / "rigify.glb"), use_selection=True, export_apply=True)
-    rest = played(armature, [1])
     armature.pose.bones["chest"].rotation_quaternion = (1, 0.2, 0, 0)
     armature.pose.bones["shin_tweak.L"].location.x = 0.1
     ask(armature, prompt="a person walks", speech=str(FOLDER / "line.wav"), seconds=1.5)
     bpy.ops.object.mode_set(mode="POSE")
     seen, armature = undone("rig")
     bpy.ops.object.mode_set(mode="OBJECT")
-    return seen | {"rest": rest, "bones": played(armature, range(1, 46))}
+    return seen | {"bones": played(armature, range(1, 46))}
 
 
 def redone_with_ik():
@@ -245,7 +267,7 @@ if __name__ == "__main__":
     MODULE = sys.modules[ADDON.module]
     tempfile.tempdir = tempfile.mkdtemp(dir=FOLDER)
     results = {}
-    for scenario in (mixamo, redone_by_hand, rooted, rigify, redone_with_ik, refusals, cancelled):
+    for scenario in (mixamo, redone_by_hand, rooted, mirrored, rigify, redone_with_ik, refusals, cancelled):
         try:
             results[scenario.__name__] = scenario()
         except Exception:

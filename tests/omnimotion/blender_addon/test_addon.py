@@ -142,6 +142,23 @@ def test_connected_hips_travel_at_the_speed_asked_for_in_the_scenes_units(seen, 
     assert error < MILLIMETRE
 
 
+def test_a_mirrored_armature_with_its_origin_at_its_hips_walks_forward_on_its_own_floor(seen):
+    result = seen("mirrored")
+    toes = places(result["bones"], ["mixamorig:LeftToeBase", "mixamorig:RightToeBase"])
+    (hips,) = places(result["bones"], ["mixamorig:Hips"])
+    assert levels(result) == ["INFO"]
+    assert toes[..., 2].min() == pytest.approx(2.02, abs=0.04)
+    assert hips[-1, :2] == pytest.approx([0, -1], abs=0.2)
+
+
+def test_a_rigid_face_is_keyed_and_a_shape_key_with_a_driver_is_not(seen):
+    result = seen("mirrored")
+    jaw = 'key_blocks["jawOpen"].value[0]'
+    assert len(result["face"][jaw]) == 30
+    assert result["body"]
+    assert jaw not in result["body"]
+
+
 def test_a_constraint_that_overrules_the_keys_is_named(seen):
     result = seen("rooted")
     assert levels(result) == ["INFO", "WARNING"]
