@@ -58,7 +58,7 @@ def add_keys(curve: bpy.types.FCurve, frames: Sequence[int], values: Sequence[fl
     linear = array("i", [_LINEAR]) * len(values)
     for name, added in (("co", points), ("handle_left", points), ("handle_right", points), ("interpolation", linear)):
         width = len(added) // len(values)
-        whole = array(added.typecode, [0]) * (width * len(keys))
+        whole: array[Any] = array(added.typecode, [0]) * (width * len(keys))
         keys.foreach_get(name, whole)
         whole[width * count :] = added
         keys.foreach_set(name, whole)

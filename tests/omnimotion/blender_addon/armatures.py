@@ -11,6 +11,7 @@ SHAPES = ("jawOpen", "mouthClose", "mouthFunnel", "eyeBlinkLeft", "belly")
 
 
 def select(chosen):
+    bpy.context.view_layer.update()
     for each in bpy.context.view_layer.objects:
         each.select_set(each == chosen)
     bpy.context.view_layer.objects.active = chosen
@@ -35,7 +36,7 @@ def _skin(name, armature, vertices, faces, weights):
 
 
 def mixamo(name, character):
-    """In centimetres with Y up, under an object that is scaled and turned. Its bones are connected where they can be."""
+    """In centimetres with Y up, under an object that is scaled and turned. Bones are connected where they can be."""
     armature = _add(name, bpy.data.armatures.new(name))
     armature.scale = (0.01, 0.01, 0.01)
     armature.rotation_euler.x = math.pi / 2

@@ -1,4 +1,4 @@
-"""The add-on as an animator uses it, in one run of Blender. ``BPY_PYTHON`` names a Python with ``bpy`` to use instead."""
+"""The add-on as an animator uses it, in one run of Blender. ``BPY_PYTHON`` names a Python with ``bpy`` for it."""
 
 import json
 import os
@@ -49,33 +49,32 @@ def described(character):
 
 
 @pytest.fixture(scope="module")
-def studio(tmp_path_factory):
-    """The folder that Blender works in."""
+def blender_folder(tmp_path_factory):
     return tmp_path_factory.mktemp("blender")
 
 
 @pytest.fixture(scope="module")
-def seen(studio, request):
+def seen(blender_folder, request):
     """What each of the script's scenarios saw."""
-    assert run(["blender-addon", "-o", str(studio / "omnimotion_blender.zip")]) == 0
-    sounds.write(studio / "line.wav", sounds.voice(1.4))
+    assert run(["blender-addon", "-o", str(blender_folder / "omnimotion_blender.zip")]) == 0
+    sounds.write(blender_folder / "line.wav", sounds.voice(1.4))
     script = Path(__file__).with_name("in_blender.py")
     with socket.socket() as closed, pytest.MonkeyPatch.context() as patch:
         closed.bind(("127.0.0.1", 0))
         given = {"seed": SEED, "hero": described(hero()), "rooted": described(hero(rooted=True))}
         given["closed_address"] = f"127.0.0.1:{closed.getsockname()[1]}"
-        (studio / "given.json").write_text(json.dumps(given))
+        (blender_folder / "given.json").write_text(json.dumps(given))
         for name in [name for name in os.environ if name.startswith("OMNIMOTION_")]:
             patch.delenv(name)
-        patch.setenv("OMNIMOTION_HOME", str(studio / "home"))
+        patch.setenv("OMNIMOTION_HOME", str(blender_folder / "home"))
         for kind in ("RESOURCES", "SCRIPTS", "CONFIG"):
-            (studio / kind).mkdir()
-            patch.setenv(f"BLENDER_USER_{kind}", str(studio / kind))
+            (blender_folder / kind).mkdir()
+            patch.setenv(f"BLENDER_USER_{kind}", str(blender_folder / kind))
         if python := os.environ.get("BPY_PYTHON"):
-            subprocess.run([*shlex.split(python), script, studio], check=True)
+            subprocess.run([*shlex.split(python), script, blender_folder], check=True)
         else:
-            request.getfixturevalue("blender")(script, studio)
-    results = json.loads((studio / "seen.json").read_text())
+            request.getfixturevalue("blender")(script, blender_folder)
+    results = json.loads((blender_folder / "seen.json").read_text())
 
     def scenario(name):
         assert "failure" not in results[name], results[name]["failure"]
@@ -105,9 +104,11 @@ def differing(first, second):
     return {name for name in first | second if first.get(name) != second.get(name)}
 
 
-def test_a_mixamo_armature_moves_as_the_command_has_it_from_where_it_stands(seen, studio, command, record_property):
+def test_a_mixamo_armature_moves_as_the_command_has_it_from_where_it_stands(
+    seen, blender_folder, command, record_property
+):
     result = seen("mixamo")
-    arguments = ("a person walks", "--speech", studio / "line.wav", "--seconds", 2, "--fps", 24)
+    arguments = ("a person walks", "--speech", blender_folder / "line.wav", "--seconds", 2, "--fps", 24)
     wanted = places(from_command(command, hero().save("hero.glb"), *arguments), result["bones"])
     wanted = wanted @ Rotation.from_euler("z", 40, degrees=True).as_matrix().T + [3, -2, 0.5]
     error = np.linalg.norm(places(result["bones"], result["bones"]) - wanted, axis=-1).max()
@@ -122,9 +123,9 @@ def test_no_rotation_mode_spins_between_keys(seen):
     assert np.linalg.norm((on_keys[:, 1:] + on_keys[:, :-1]) / 2 - between, axis=-1).max() < 0.03
 
 
-def test_the_faces_shape_keys_speak_and_the_others_are_left(seen, studio, generator):
+def test_the_faces_shape_keys_speak_and_the_others_are_left(seen, blender_folder, generator):
     shapes = seen("mixamo")["shapes"]
-    face = generator.generate("a person walks", speech=studio / "line.wav", seconds=2, seed=SEED, fps=24).face
+    face = generator.generate("a person walks", speech=blender_folder / "line.wav", seconds=2, seed=SEED, fps=24).face
     assert not any("belly" in path for path in shapes)
     for name in ("jawOpen", "mouthFunnel"):
         frames, weights = np.transpose(shapes[f'key_blocks["{name}"].value[0]'])
@@ -165,10 +166,10 @@ def test_a_constraint_that_overrules_the_keys_is_named(seen):
     assert 'the constraint "IK" of "mixamorig:LeftForeArm"' in result["messages"][1][1]
 
 
-def test_rigifys_deform_bones_move_as_the_command_has_them(seen, studio, command, record_property):
+def test_rigifys_deform_bones_move_as_the_command_has_them(seen, blender_folder, command, record_property):
     result = seen("rigify")
-    arguments = ("a person walks", "--speech", studio / "line.wav", "--seconds", 1.5)
-    wanted = from_command(command, studio / "rigify.glb", *arguments)
+    arguments = ("a person walks", "--speech", blender_folder / "line.wav", "--seconds", 1.5)
+    wanted = from_command(command, blender_folder / "rigify.glb", *arguments)
     parts = ("spine", "thigh", "shin", "foot", "toe", "shoulder", "upper_arm", "forearm", "hand", "f_", "thumb")
     body = [name for name in result["bones"] if name.startswith(tuple(f"DEF-{part}" for part in parts))]
     error = np.linalg.norm(places(result["bones"], body) - places(wanted, body), axis=-1).max()
