@@ -75,5 +75,5 @@ class Command:
 def _cause(messages: list[str], status: int) -> str:
     last = messages[-1] if messages else "it printed nothing"
     if last.startswith("error: "):
-        return last.removeprefix("error: ")
+        return last.removeprefix("error: ").replace("OMNIMOTION_TOKEN", "Token in the add-on's preferences")
     return f"OmniMotion stopped with status {status}: {last}"
