@@ -21,7 +21,9 @@ import rigged
 SEAT_HEIGHTS = (0.3, 0.4, 0.45, 0.5, 0.6, 0.7, 0.8)
 FLIGHTS = ((5, 0.17, 0.28), (3, 0.12, 0.4), (12, 0.2, 0.25))
 """Steps, rise and tread."""
-STILL_METRES_A_FRAME = 0.002
+EVERY = 3
+"""Frames between those whose skin is measured."""
+STILL_METRES = 0.003
 
 
 def rooms(generator, count):
@@ -54,7 +56,7 @@ def played(generator, request, rig, folder):
     """The written file's skin and its hips, in each frame."""
     motion = generator.generate(request=request | {"output": {"rig": rig}} if rig else request)
     motion.save(folder / "made.glb", rig=rig)
-    file = rigged.Played(folder / "made.glb", slice(None, None, 2))
+    file = rigged.Played(folder / "made.glb", slice(None, None, EVERY))
     hips = next(name for name, joint in rig.joints.items() if joint == 0) if rig else "pelvis"
     return file.skin(), file.bones[hips][:, :3, 3]
 
@@ -71,7 +73,7 @@ def seats(generator, rig, folder):
             {"text": "stands up", "seconds": 2},
         ]
         skin, hips = played(generator, {"seed": seed, "scene": {"things": [chair]}, "timeline": timeline}, rig, folder)
-        seated = slice(6 * 15, 16 * 15)
+        seated = slice(6 * 30 // EVERY, 16 * 30 // EVERY)
         drift = np.linalg.norm(hips[seated] - hips[seated][0], axis=1).max()
         figures = [np.abs(furnished.rest_gaps(chair, skin[seated])).max(), furnished.depths(chair, skin).max(), drift]
         worst = np.maximum(worst, figures)
@@ -90,8 +92,8 @@ def steps(generator, rig, folder):
         skin, _ = played(generator, {"seed": seed, "scene": {"things": [stairs]}, "timeline": timeline}, rig, folder)
         for foot in furnished.feet_of(skin):
             gaps, depths = furnished.sole_gaps(stairs, foot)
-            is_planted = np.linalg.norm(np.diff(foot, axis=0), axis=-1).min(1) < STILL_METRES_A_FRAME
-            worst = np.maximum(worst, [np.abs(gaps[1:][is_planted]).max(), depths.max()])
+            is_planted = furnished.is_planted(foot, STILL_METRES)
+            worst = np.maximum(worst, [np.abs(gaps[is_planted]).max(), depths.max()])
     return [f"{100 * figure:.1f}" for figure in worst]
 
 

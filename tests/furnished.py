@@ -144,3 +144,37 @@ def feet_of(skin):
     low = np.flatnonzero(last[:, 1] < last[:, 1].min() + 0.05)
     is_left = last[low, 0] > last[low, 0].mean()
     return skin[:, low[is_left]], skin[:, low[~is_left]]
+
+
+def save_room(path):
+    """A GLB as a modeller leaves it: groups, turned and scaled nodes, turns in the vertices, and walls of one mesh."""
+    import trimesh
+
+    def box(low, high):
+        return trimesh.creation.box(bounds=np.array([low, high], float))
+
+    def placed(x, z, degrees=0, scale=1):
+        matrix = trimesh.transformations.rotation_matrix(np.radians(degrees), [0, 1, 0]) * [scale, scale, scale, 1]
+        matrix[:3, 3] = x, 0, z
+        return matrix
+
+    scene = trimesh.Scene()
+    shell = [box([-5, -0.1, -3], [5, 0, 7]), box([-5, 2.6, -3], [5, 2.7, 7])]
+    partition = [box([-5, 0, 2], [1.5, 2.6, 2.1]), box([2.4, 0, 2], [5, 2.6, 2.1]), box([1.5, 2.1, 2], [2.4, 2.6, 2.1])]
+    scene.add_geometry(trimesh.util.concatenate(shell + partition), node_name="Room")
+    # In centimetres, with its back on its own +X.
+    scene.graph.update("Chair.001", matrix=placed(-1, 5, 30, 0.01))
+    parts = {"cushion": box([-22, 40, -22], [22, 47, 22]), "back": box([18, 47, -22], [22, 95, 22])}
+    parts |= {f"leg{x}{z}": box([x - 2, 0, z - 2], [x + 2, 40, z + 2]) for x in (-20, 20) for z in (-20, 20)}
+    for name, part in parts.items():
+        scene.add_geometry(part, node_name=name, parent_node_name="Chair.001")
+    slabs = [box([-0.6, 0.18 * number, 0.3 * number], [0.6, 0.18 * (number + 1), 1.2]) for number in range(4)]
+    scene.add_geometry(trimesh.util.concatenate(slabs).apply_transform(placed(3, 4, 20)), node_name="Cube.007")
+    scene.export(path)
+    return path
+
+
+def is_planted(foot, most_metres):
+    """For each frame of (frames, vertices, 3), whether some of it stays put since the one before and until the next."""
+    is_still = np.linalg.norm(np.diff(foot, axis=0), axis=-1) < most_metres
+    return np.pad((is_still[1:] & is_still[:-1]).any(1), 1)

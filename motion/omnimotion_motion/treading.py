@@ -119,7 +119,7 @@ def _swing(start: ndarray, end: ndarray, share: ndarray) -> ndarray:
     """A foot rises before it goes forward, and goes forward before it sinks, so that it clears the edges between."""
     rise = end[1] - start[1]
     if rise > _CLIMBING_METRES:
-        forwards, upwards = smoothstep(share, 0.15, 1), smoothstep(share, 0, 0.65)
+        forwards, upwards = smoothstep(share, 0.22, 1), smoothstep(share, 0, 0.6)
     elif rise < -_CLIMBING_METRES:
         forwards, upwards = smoothstep(share, 0, 0.85), smoothstep(share, 0.27, 1)
     else:

@@ -1,0 +1,31 @@
+"""A scene's file, across real processes."""
+
+import json
+
+import built
+import furnished
+import numpy as np
+import rigged
+
+REQUEST = {
+    "name": "sitter",
+    "seed": 1,
+    "scene": {"file": "room.glb"},
+    "timeline": [{"text": "sits down", "on": "Chair.001"}],
+}
+
+
+def test_a_room_is_uploaded_for_a_call_and_for_a_job(client, generator, folder, command):
+    furnished.save_room(folder / "room.glb")
+    embedded = generator.generate(request=REQUEST)
+    served = client.generate(request=REQUEST)
+    assert built.apart(served, embedded) < 1e-4
+    assert [thing.name for thing in served.scene] == [thing.name for thing in embedded.scene]
+
+    (folder / "batch.jsonl").write_text(json.dumps(REQUEST))
+    job = command("jobs", "submit", "batch.jsonl").strip()
+    command("jobs", "watch", job)
+    command("jobs", "fetch", job, "-o", "out")
+    played = rigged.Played(folder / "out/sitter.glb")
+    assert "Chair.001" in played.bones
+    assert np.allclose(played.bones["pelvis"][:, :3, 3], embedded.root_position, atol=1e-3)
