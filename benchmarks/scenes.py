@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 from timing import table
 
 import omnimotion
@@ -36,7 +37,7 @@ def rooms(generator, count):
         try:
             motion = generator.generate(request=request)
         except omnimotion.OmniMotionError as error:
-            print(f"room {seed}: {error}")
+            print(f"room {seed}, which has {'a' if furnished.has_a_way(request) else 'no'} way: {error}")
             refused += 1
             continue
         seconds += motion.seconds
@@ -58,7 +59,14 @@ def played(generator, request, rig, folder):
     motion.save(folder / "made.glb", rig=rig)
     file = rigged.Played(folder / "made.glb", slice(None, None, EVERY))
     hips = next(name for name, joint in rig.joints.items() if joint == 0) if rig else "pelvis"
-    return file.skin(), file.bones[hips][:, :3, 3]
+    # A file may be turned as a whole, as a VRM is, so the thing's own node says where the request's world is.
+    (thing,) = request["scene"]["things"]
+    node = file.bones[thing["name"]][0]
+    to_request = Rotation.from_euler("y", thing["heading"], degrees=True).as_matrix() @ node[:3, :3].T
+    return [
+        (points - node[:3, 3]) @ to_request.T + thing["position"]
+        for points in (file.skin(), file.bones[hips][:, :3, 3])
+    ]
 
 
 def seats(generator, rig, folder):

@@ -1,6 +1,7 @@
 """Rooms, seats and steps, and measures of a motion among them. They use no code of the scenes' own."""
 
 import numpy as np
+from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 FEET = [7, 10, 8, 11]
@@ -178,3 +179,13 @@ def is_planted(foot, most_metres):
     """For each frame of (frames, vertices, 3), whether some of it stays put since the one before and until the next."""
     is_still = np.linalg.norm(np.diff(foot, axis=0), axis=-1) < most_metres
     return np.pad((is_still[1:] & is_still[:-1]).any(1), 1)
+
+
+def has_a_way(request):
+    """Whether a disc 70 cm across can get from a room's start to within a metre of its goal, on a fine grid."""
+    things = request["scene"]["things"]
+    ticks = np.arange(-4, 4, 0.02)
+    grid = np.stack(np.meshgrid(ticks, [0], ticks, indexing="ij"), -1)[:, 0]
+    regions, _ = ndimage.label(np.min([gaps(box, grid) for box in things], 0) > 0.35)
+    start = regions[tuple(np.searchsorted(ticks, request["start"]["position"][::2]))]
+    return bool((gaps(next(box for box in things if box["name"] == "goal"), grid)[regions == start] < 1).any())

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy import ndarray
 
+from omnimotion_characters.body.mesh import sitter
 from omnimotion_engine.clip_inputs import ClipInputs
 from omnimotion_engine.clips import ClipRequest
 from omnimotion_engine.constraints import within_reach
@@ -103,7 +104,7 @@ class Performance:
 
     def _among_things(self, clip: Motion, first: int, piece: Piece, before: Motion | None) -> Motion:
         rotations = kinematics.to_world(clip.local_rotations)
-        clearing.clear_feet(rotations, clip.root_position, REST, self._plan.scene, feet.are_down(clip))
+        clearing.clear_feet(rotations, clip.root_position, sitter(), self._plan.scene, feet.are_down(clip))
         clip = clip.posed(kinematics.to_local(rotations), clip.root_position)
         clip = self._plan.blocking.fitted(clip, first, piece.start, before)
         asked = replace(self._constraints, aims=self._plan.constraints.aims, overlay=Overlay())

@@ -9,6 +9,7 @@ from omnimotion_motion import cleanup, kinematics, signals
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.feet import ANKLES, BALLS
 from omnimotion_motion.ground import SAME_LEVEL
+from omnimotion_motion.seating import Sitter
 from omnimotion_motion.skeleton import BODY_JOINT_COUNT, PARTS, SIDES, both, offsets
 from omnimotion_motion.things import Thing
 
@@ -16,10 +17,9 @@ _WRISTS = both("wrist")
 _HANDS = [[wrist, *PARTS[f"{side}_hand"]] for side, wrist in zip(SIDES, _WRISTS, strict=True)]
 ARMS = [PARTS[f"{side}_arm"] + PARTS[f"{side}_hand"] for side in SIDES]
 _HAND_MARGIN = 0.035
-_FOOT_MARGIN = 0.055
+_FOOT_MARGIN = 0.05
+_RISER_MARGIN = 0.01
 """Metres of flesh beyond the points that are tested."""
-_HEEL = np.array([0, 0, -0.03])
-_TOES = np.array([0, 0, 0.05])
 _REACH = 1.0
 _STANDING_BACK = 0.15
 """A pelvis that is nearer to a thing is on it, and its feet are placed by other means."""
@@ -47,22 +47,34 @@ def clear_hands(rotations: ndarray, root: ndarray, rest: ndarray, things: Iterab
         cleanup.place_wrists(rotations, positions[:, :BODY_JOINT_COUNT], targets)
 
 
-def clear_feet(rotations: ndarray, root: ndarray, rest: ndarray, things: Iterable[Thing], down: ndarray) -> None:
+def clear_feet(rotations: ndarray, root: ndarray, body: Sitter, things: Iterable[Thing], down: ndarray) -> None:
     """Shorten, in place, the steps that would end in a thing. ``down`` is (frames, 2) bool: which feet are planted."""
     if not (solids := _solids(things, root)):
         return
-    positions = kinematics.positions(rotations[:, :BODY_JOINT_COUNT], root, offsets(rest))
-    heels = positions[:, ANKLES] + quat.rotate(rotations[:, ANKLES], _HEEL)
-    toes = positions[:, BALLS] + quat.rotate(rotations[:, BALLS], _TOES)
+    positions = body.joint_positions(rotations[:, :BODY_JOINT_COUNT], root)
+    heels = positions[:, ANKLES] - quat.rotate(rotations[:, ANKLES], body.heel_metres * quat.Z)
+    toes = positions[:, BALLS] + quat.rotate(rotations[:, BALLS], body.toe_metres * quat.Z)
     points = np.stack([heels, positions[:, BALLS], toes], 2)
     ways = np.zeros((len(root), 2, 3))
     for thing in solids:
         is_beside = thing.distances(root) > _STANDING_BACK
         is_beside &= points[..., 1].min((1, 2)) < thing.position[1] + thing.tops[0].height - SAME_LEVEL
-        ways += _ways_out(thing, points, root, _FOOT_MARGIN, upwards=False) * is_beside[:, None, None]
+        beside = _ways_out(thing, points, root, _FOOT_MARGIN, upwards=False)
+        on_it = _back_from_risers(thing, points) * down[..., None] if thing.kind == "steps" else 0
+        ways += np.where(is_beside[:, None, None], beside, on_it)
     if ways.any() and len(root) > 2:
         shifts = np.stack([_steady(_eased(ways[:, side]), down[:, side]) for side in range(2)], 1)
         cleanup.place_ankles(rotations, positions, positions[:, ANKLES] + shifts)
+
+
+def _back_from_risers(steps: Thing, points: ndarray) -> ndarray:
+    """(frames, 2, 3): what takes each of (frames, 2, points, 3) feet out of the step above the one that it is on."""
+    own = steps.to_own(points)
+    above = np.searchsorted([top.height for top in steps.tops], own[..., 1].min(-1) + SAME_LEVEL / 2)
+    risers = np.array([*(top.z[0] for top in steps.tops), np.inf])
+    depths = (own[..., 2].max(-1) + _RISER_MARGIN - risers[above]).clip(0)
+    depths *= (steps.distances(points).min(-1) == 0) & (depths < _STANDING_BACK)
+    return depths[..., None] * quat.rotate(quat.about(quat.Y, steps.heading), -quat.Z)
 
 
 def _eased(ways: ndarray) -> ndarray:

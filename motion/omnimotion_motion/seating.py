@@ -65,7 +65,12 @@ class Sitter:
         own = own[:: len(own) // _MOST_VERTICES + 1]
         self.on_shins = np.isin(joints[own, 0], _LEGS[1:])
         """(vertices,) bool."""
-        self.sides = (vertices[own, 0, 0] + rest[joints[own, 0], 0] < rest[0, 0]).astype(int)
+        at_rest = vertices[own, 0] + rest[joints[own, 0]]
+        self.sides = (at_rest[:, 0] < rest[0, 0]).astype(int)
+        soles = at_rest[at_rest[:, 1] < rest[ANKLES, 1].mean(), 2]
+        self.heel_metres = float(rest[ANKLES, 2].mean() - soles.min(initial=rest[ANKLES, 2].mean()))
+        self.toe_metres = float(soles.max(initial=rest[BALLS, 2].mean()) - rest[BALLS, 2].mean())
+        """How far a foot's skin reaches behind its ankle, and before its ball."""
         weighted = np.zeros((len(own), BODY_JOINT_COUNT, 4), np.float32)
         terms = np.concatenate([vertices[own], np.ones((*joints[own].shape, 1))], -1) * weights[own, :, None]
         np.add.at(weighted, (np.arange(len(own))[:, None], joints[own]), terms)

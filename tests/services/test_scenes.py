@@ -24,7 +24,7 @@ def test_a_room_is_uploaded_for_a_call_and_for_a_job(client, generator, folder, 
 
     (folder / "batch.jsonl").write_text(json.dumps(REQUEST))
     job = command("jobs", "submit", "batch.jsonl").strip()
-    command("jobs", "watch", job)
+    command("jobs", "wait", job)
     command("jobs", "fetch", job, "-o", "out")
     played = rigged.Played(folder / "out/sitter.glb")
     assert "Chair.001" in played.bones

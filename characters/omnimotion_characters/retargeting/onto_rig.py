@@ -17,6 +17,7 @@ from omnimotion_motion import (
     aims,
     cleanup,
     clearing,
+    feet,
     ground,
     hands,
     kinematics,
@@ -205,6 +206,7 @@ class Humanoid:
     def _among_things(self, motion: Motion, rotations: ndarray, root: ndarray) -> tuple[ndarray, ndarray]:
         """Our own footprints are on the treads and clear of the obstacles, so the body keeps to them."""
         rotations, root = footprints.in_footprints(motion, rotations, root, self._rest, ground.under_feet(motion))
+        clearing.clear_feet(rotations, root, self._sitters()[0], motion.scene, feet.are_down(motion))
         goals = aims.goals_of(motion.aims, 0, motion.frames, self.palms) if motion.aims is not None else None
         has_target = np.zeros((motion.frames, 2), np.float32)
         if goals and goals.binding:
