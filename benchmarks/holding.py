@@ -167,6 +167,7 @@ if __name__ == "__main__":
     heads = [
         "Worst on",
         "Gap, cm",
+        "Press, cm",
         "Slip, cm",
         "Step, cm",
         "With a miss",
