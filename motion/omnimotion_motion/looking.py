@@ -11,18 +11,23 @@ from omnimotion_motion.face.bones import EYES, WIDEST_GAZE_RADIANS
 from omnimotion_motion.gazes import TURNING_SECONDS, Gaze
 from omnimotion_motion.motion import Miss, Motion
 from omnimotion_motion.signals import smoothstep
-from omnimotion_motion.skeleton import JOINT, PARTS, REST
+from omnimotion_motion.skeleton import JOINT, PARTS, REST, both
 from omnimotion_motion.spans import Span
 
 _CHEST = JOINT["spine3"]
 _NECK = JOINT["neck"]
 _HEAD = JOINT["head"]
+_COLLARS = both("collar")
+_SHOULDERS = both("shoulder")
 _UP_TO_THE_EYES = max(EYES) + 1
 _CHEST_SHARE = 0.25
 """Of a turn, as the model is taught."""
 _NECK_SHARE = 0.4
 _HEAD_LIMITS = np.radians([58, 45, 75])
 """How far the head turns on the chest: down, up and to either side."""
+_EASY_SHARE = 0.9
+_STRAINING_RADIANS = np.radians(25)
+"""Where the head would pass that share of its limits, the chest turns further, by up to this angle."""
 _BEHIND_RADIANS = np.radians([135, 175])
 _TOO_NEAR_METRES = (0.15, 0.25)
 """Over these ranges a gaze lets go. So the head does not whip round as a point passes behind it, or up to the mouth."""
@@ -113,10 +118,16 @@ def _visibility(body: ndarray, points: ndarray) -> ndarray:
 
 def _turn_chest(body: ndarray, points: ndarray, shares: ndarray) -> None:
     ways, head = _seen_from_chest(body, points)
-    lacking = _angles(ways) - _angles(quat.rotate(head, quat.Z))
+    wanted = _angles(ways)
+    angles = _CHEST_SHARE * (wanted - _angles(quat.rotate(head, quat.Z)))
+    beyond_the_head = wanted - angles - _within_limits(wanted - angles, _EASY_SHARE)
+    angles += _STRAINING_RADIANS * np.tanh(beyond_the_head / _STRAINING_RADIANS)
     spine = PARTS["torso"]
-    turns = quat.from_axis_angle(lacking * shares[:, None] * _CHEST_SHARE / len(spine))
+    turns = quat.from_axis_angle(angles * shares[:, None] / len(spine))
     body[:, spine] = quat.multiply(body[:, spine], turns[:, None])
+    # Arms go on hanging as the chest bends, and do not swing out with it.
+    hinges = quat.rotate(quat.inverse(body[:, _COLLARS]), quat.X)
+    body[:, _SHOULDERS] = quat.multiply(quat.about(hinges, -(angles[:, 0] * shares)[:, None]), body[:, _SHOULDERS])
 
 
 def _facing(angles: ndarray) -> ndarray:
@@ -124,8 +135,8 @@ def _facing(angles: ndarray) -> ndarray:
     return quat.multiply(quat.about(quat.Y, angles[:, 1]), quat.about(quat.X, angles[:, 0]))
 
 
-def _within_limits(angles: ndarray) -> ndarray:
-    (down, up, sideways) = _HEAD_LIMITS
+def _within_limits(angles: ndarray, share: float = 1) -> ndarray:
+    (down, up, sideways) = share * _HEAD_LIMITS
     return np.clip(angles, [-up, -sideways, 0], [down, sideways, 0])
 
 
