@@ -47,6 +47,8 @@ _EASING_FRAMES = 4
 _SETTLING_METRES = (0.01, 0.2)
 _NEAR_METRES = 0.45
 _FITTINGS = 6
+_PUSHES = 4
+_NEARLY_SEATED = 0.85
 
 
 class Sitter:
@@ -172,8 +174,9 @@ class Seat:
             cutting = np.stack([depths[:, self._sitter.sides == side].max(1, initial=0) for side in range(2)], 1)
             free *= 1 - signals.envelope((cutting > _TOLERATED_DEPTH) * 1.0, 2 * _EASING_FRAMES)
         own, ankles = self._with_feet(own, own_root, ankles, shares, free)
-        for _ in range(2):
-            own_root, ankles = self._pushed_out(own, own_root, ankles, 1 - shares**4)
+        freedom = 1 - smoothstep(shares, _NEARLY_SEATED, 1)
+        for _ in range(_PUSHES if freedom.any() else 0):
+            own_root, ankles = self._pushed_out(own, own_root, ankles, freedom)
             self._place_ankles(own, own_root, ankles)
         return quat.multiply(turn, own).astype(np.float32), self.thing.to_world(own_root).astype(np.float32)
 

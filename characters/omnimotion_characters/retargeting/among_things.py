@@ -1,20 +1,27 @@
-"""Fit a body of other proportions to the seats of a motion's scene, with its own skin."""
+"""Fit a body of other proportions to the seats and steps of a motion's scene, with its own skin."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from numpy import ndarray
 
+from omnimotion_characters.retargeting import footprints
 from omnimotion_characters.retargeting.animation import Poses
-from omnimotion_characters.retargeting.bulk import Flesh
+from omnimotion_characters.retargeting.bulk import Bulk, Flesh
+from omnimotion_motion import aims, cleanup, clearing, feet, ground, kinematics, reaching, signals
 from omnimotion_motion import quaternions as quat
-from omnimotion_motion import signals
+from omnimotion_motion.hands import WRISTS
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.seating import Seat, Sitter
-from omnimotion_motion.skeleton import PARTS
+from omnimotion_motion.skeleton import PARTS, offsets
 
 Mannequin = Callable[[ndarray], Sitter]
 """Our own body's skin, on (55, 3) joints at rest."""
+FRAMES_BEFORE_TARGET = 8
+REACHING_ROUNDS = 8
+FURTHEST = 0.5
+"""How far, in our metres, a limb of other proportions is moved to reach a target."""
 _PERCHED_METRES = 0.1
 """A pelvis may be so far before the seat that it rests on."""
 
@@ -36,19 +43,52 @@ def sitter_of(
     return Sitter(rest, quat.rotate(to_our_pose[joints], from_joints), joints, flesh.weights[own])
 
 
-def seated(
-    motion: Motion, rotations: ndarray, root: ndarray, sitter: Sitter, our_body: Sitter
-) -> tuple[ndarray, ndarray]:
-    """Its world rotations and root, on each seat on which the motion has our own body."""
-    root = root.copy()
-    for thing in motion.scene:
-        if thing.kind != "seat" or thing.distances(motion.root_position).min() > _PERCHED_METRES:
-            continue
-        ours = Seat(thing, motion.scene, our_body)
-        shares = ours.shares(motion.root_position)
-        seat = Seat(thing, motion.scene, sitter)
-        for first, end in signals.runs(ours.is_near(motion.root_position)):
-            if shares[first:end].any():
-                frames = slice(first, end)
-                rotations[frames], root[frames] = seat.fitted(rotations[frames], root[frames], shares[frames])
-    return rotations, root
+@dataclass(frozen=True, eq=False)
+class SceneFitter:
+    body: Sitter
+    our_body: Sitter
+    bulk: Bulk | None
+    palms: ndarray
+    drivers: list[int]
+    """For each joint, itself, or the one that it turns with if the body lacks it."""
+
+    def fitted(self, motion: Motion, rotations: ndarray, root: ndarray) -> tuple[ndarray, ndarray]:
+        """Its world rotations and root. It keeps to our own footprints, which are on the treads and clear of things."""
+        rest = self.body.rest
+        ground_heights = ground.under_feet(motion)
+        rotations, root = footprints.in_footprints(motion, rotations, root, rest, ground_heights)
+        clearing.clear_feet(rotations, root, self.body, motion.scene, feet.are_down(motion))
+        has_target = np.zeros((motion.frames, 2), np.float32)
+        if motion.aims is not None and len(motion.aims):
+            goals = aims.goals_of(motion.aims, 0, motion.frames, self.palms)
+            own = motion.posed(kinematics.to_local(rotations), root)
+            own = reaching.reached(own, goals, REACHING_ROUNDS, FURTHEST, offsets(rest))
+            rotations, root = kinematics.to_world(own.local_rotations), own.root_position
+            has_target[:] = np.stack([goals.placed[:, arm].any(1) for arm in clearing.ARMS], 1)
+        freedom = 1 - signals.envelope(has_target, FRAMES_BEFORE_TARGET)
+        reached_wrists = self.body.joint_positions(rotations, root)[:, WRISTS]
+        # The bulk is kept above y = 0, which is no floor to a body that has gone down from there.
+        if self.bulk and ground_heights.min() >= 0:
+            rotations, root = self.bulk.cleared(rotations, root, freedom.min(1))
+        root = self._seated(motion, rotations, root)
+        if has_target.any():
+            positions = self.body.joint_positions(rotations, root)
+            gaps = (reached_wrists - positions[:, WRISTS]) * (1 - freedom[..., None])
+            cleanup.place_wrists(rotations, positions, positions[:, WRISTS] + gaps)
+        clearing.clear_hands(rotations, root, rest, motion.scene, freedom)
+        return rotations[:, self.drivers], root
+
+    def _seated(self, motion: Motion, rotations: ndarray, root: ndarray) -> ndarray:
+        """Its root on each seat on which the motion has our own body. Its rotations are changed in place."""
+        root = root.copy()
+        for thing in motion.scene:
+            if thing.kind != "seat" or thing.distances(motion.root_position).min() > _PERCHED_METRES:
+                continue
+            ours = Seat(thing, motion.scene, self.our_body)
+            shares = ours.shares(motion.root_position)
+            seat = Seat(thing, motion.scene, self.body)
+            for first, end in signals.runs(ours.is_near(motion.root_position)):
+                if shares[first:end].any():
+                    frames = slice(first, end)
+                    rotations[frames], root[frames] = seat.fitted(rotations[frames], root[frames], shares[frames])
+        return root

@@ -8,6 +8,7 @@ import numpy as np
 from numpy import ndarray
 
 from omnimotion_characters.retargeting import alignment, among_things, anatomy, footprints, inferred_pose, rest_pose
+from omnimotion_characters.retargeting.among_things import FRAMES_BEFORE_TARGET, FURTHEST, REACHING_ROUNDS
 from omnimotion_characters.retargeting.animation import Poses, leg_length
 from omnimotion_characters.retargeting.bulk import Bulk, Flesh
 from omnimotion_characters.retargeting.hints import Hints
@@ -16,9 +17,6 @@ from omnimotion_characters.retargeting.up_axis import nearest_axis, up_axis
 from omnimotion_motion import (
     aims,
     cleanup,
-    clearing,
-    feet,
-    ground,
     hands,
     kinematics,
     laps,
@@ -50,13 +48,9 @@ from omnimotion_motion.transforms import GROUND
 _HIPS, _ANKLES, _BALLS = both("hip"), both("ankle"), both("foot")
 _IN_PLACE_METRES_A_SECOND = 0.2
 _DRIFT_SMOOTHING_SECONDS = 0.4
-_FRAMES_BEFORE_TARGET = 8
 _LEVEL_HIPS = 0.05
 _LOWEST_ANKLE, _HIGHEST_ANKLE = 0.02, 0.6
 """In our metres. Beyond these, a rest pose says nothing of where the floor is."""
-_REACHING_ROUNDS = 8
-_FURTHEST = 0.5
-"""How far, in our metres, a limb of other proportions is moved to reach a target."""
 Planting = Literal["whole", "matching", "legs", "footprints", "none"]
 """With ``legs`` the body keeps its course, so the pieces of a stream can be planted apart. With ``footprints`` each
 frame is planted alone, where our own feet are. ``matching`` does that for a whole clip, which is to join others."""
@@ -119,10 +113,14 @@ class Humanoid:
             from_joints = (flesh.vertices - placed.positions[0, flesh.joints]) / self.scale
             flesh = replace(flesh, vertices=quat.rotate(to_our_pose[flesh.joints], from_joints))
         self._rest = _in_our_pose(rest, aligned, self._drivers, flesh)
-        self._sitters = cache(lambda: (sitter(self._rest, mannequin=mannequin), mannequin(REST)))
         self.palms = _palms(self._rest, flesh)
         """(2, 3): the middle of each palm's skin from its wrist, in our rest pose and at our size."""
         self._bulk = None if flesh is None else Bulk(flesh, self._rest, self._drivers)
+        self._in_scenes = cache(
+            lambda: among_things.SceneFitter(
+                sitter(self._rest, mannequin=mannequin), mannequin(REST), self._bulk, self.palms, self._drivers
+            )
+        )
 
     def pose(self, motion: Motion, planting: Planting = "whole") -> Poses:
         """Its joints in its scene, in our order, with the feet planted and the goals met at its own proportions."""
@@ -192,7 +190,7 @@ class Humanoid:
         self, motion: Motion, goals: Goals, rotations: ndarray, root: ndarray, *, with_legs: bool = True
     ) -> tuple[ndarray, ndarray]:
         own = motion.posed(kinematics.to_local(rotations), root)
-        own = reaching.reached(own, goals, _REACHING_ROUNDS, _FURTHEST, offsets(self._rest), with_legs=with_legs)
+        own = reaching.reached(own, goals, REACHING_ROUNDS, FURTHEST, offsets(self._rest), with_legs=with_legs)
         return kinematics.to_world(own.local_rotations), own.root_position
 
     def _met(self, motion: Motion, goals: Goals, rotations: ndarray, root: ndarray) -> tuple[ndarray, ndarray]:
@@ -202,25 +200,6 @@ class Humanoid:
             if planting:
                 rotations, root = cleanup.planted(rotations, root, FPS, self._rest, cleanup.Pins.of(goals, 1))
         return rotations, root
-
-    def _among_things(self, motion: Motion, rotations: ndarray, root: ndarray) -> tuple[ndarray, ndarray]:
-        """Our own footprints are on the treads and clear of the obstacles, so the body keeps to them."""
-        rotations, root = footprints.in_footprints(motion, rotations, root, self._rest, ground.under_feet(motion))
-        clearing.clear_feet(rotations, root, self._sitters()[0], motion.scene, feet.are_down(motion))
-        goals = aims.goals_of(motion.aims, 0, motion.frames, self.palms) if motion.aims is not None else None
-        has_target = np.zeros((motion.frames, 2), np.float32)
-        if goals and goals.binding:
-            rotations, root = self._reached(motion, goals, rotations, root)
-            has_target[:] = np.stack([goals.placed[:, arm].any(1) for arm in clearing.ARMS], 1)
-        freedom = 1 - signals.envelope(has_target, _FRAMES_BEFORE_TARGET)
-        # On a floor below zero, nothing is under the ground that seems to be.
-        if self._bulk and root[:, 1].min() > 0 and ground.under_feet(motion).min() >= 0:
-            rotations, root = self._bulk.cleared(rotations, root, freedom.min(1))
-        rotations, root = among_things.seated(motion, rotations, root, *self._sitters())
-        if goals and has_target.any():
-            rotations, root = self._reached(motion, goals, rotations, root, with_legs=False)
-        clearing.clear_hands(rotations, root, self._rest, motion.scene, freedom)
-        return rotations[:, self._drivers], root
 
     def _planted(self, motion: Motion, planting: Planting) -> tuple[ndarray, ndarray]:
         rotations = kinematics.to_world(motion.local_rotations)[:, self._drivers]
@@ -232,7 +211,7 @@ class Humanoid:
         if planting == "footprints":
             return footprints.in_footprints(motion, rotations, start, self._rest)
         if motion.scene:
-            return self._among_things(motion, rotations, start)
+            return self._in_scenes().fitted(motion, rotations, start)
         freedom = np.ones(motion.frames, np.float32)
         if planting == "matching":
             rotations, root = footprints.in_footprints(motion, rotations, start, self._rest)
@@ -241,7 +220,7 @@ class Humanoid:
             rotations, root = self._met(motion, goals, rotations, start)
             # A target is met as it was asked for, even inside the body.
             has_target = ~np.isnan(goals.positions[..., 1]).all(1)
-            freedom -= signals.envelope(has_target.astype(np.float32), _FRAMES_BEFORE_TARGET)
+            freedom -= signals.envelope(has_target.astype(np.float32), FRAMES_BEFORE_TARGET)
         elif planting == "legs":
             pins = cleanup.Pins(np.ones(motion.frames, bool), np.zeros((motion.frames, 2), bool))
             rotations, root = cleanup.planted(rotations, start, FPS, self._rest, pins)
