@@ -12,6 +12,7 @@ from omnimotion_characters.body.mesh import sitter
 from omnimotion_engine.scenes import flights, moves, paces, routes
 from omnimotion_engine.scenes.courses import course_along
 from omnimotion_engine.scenes.flights import Stance
+from omnimotion_engine.scenes.floors import is_in_the_way
 from omnimotion_engine.scenes.moves import Draft, Move
 from omnimotion_engine.scenes.paces import Pace
 from omnimotion_engine.scenes.routes import NoWayError
@@ -140,8 +141,11 @@ class Director:
         if on and on.kind not in ("seat", "steps"):
             raise OmniMotionError(f'{where}.on: {on.name!r} is of the kind "{on.kind}", not "seat" or "steps"')
         to = None if to is on else to
-        is_over_seat = on and on.kind == "seat" and not on.distances(self._place)
-        if on and not self.draft.entry and not entry.HasField("to") and (is_over_seat or not self._is_placed):
+        is_first = not self.draft.entry
+        if is_first and (seat := self._seat_under_start()):
+            with blaming("start", seat):
+                self._start_at(seat, text if on is seat else "")
+        elif is_first and on and not (self._is_placed or entry.HasField("to")):
             with blaming(f"{where}.on", on):
                 self._start_at(on, text)
         own: list[Move] = []
@@ -166,8 +170,13 @@ class Director:
                 return own, not (paces.sits_down(text) or paces.travels(text))
         return own, True
 
+    def _seat_under_start(self) -> Thing | None:
+        seats = (thing for thing in self._scene if thing.kind == "seat")
+        on_its_level = (seat for seat in seats if is_in_the_way(seat, self._place[1]))
+        return next((seat for seat in on_its_level if seat.distances(self._place) < _THERE_METRES), None)
+
     def _start_at(self, thing: Thing, text: str) -> None:
-        if paces.travels(text) and thing.kind == "seat" and thing.distances(self._place):
+        if paces.travels(text) and thing.kind == "seat" and thing.distances(self._place) > _THERE_METRES:
             return
         if thing.kind == "steps":
             descends = paces.goes_down(text)

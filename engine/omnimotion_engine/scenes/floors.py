@@ -17,6 +17,11 @@ _OVERHANG = 0.1
 """A body keeps so many metres less from a drop than from a wall, since only its feet need the ground."""
 
 
+def is_in_the_way(thing: Thing, level: float) -> bool:
+    """Whether its box reaches between the ankles and the head of a body on ground of this height."""
+    return bool(level + SAME_LEVEL < thing.position[1] + thing.size[1] and thing.position[1] < level + _HEADROOM)
+
+
 class Floor:
     """A grid over the ground between two corners, with each cell's distance from the nearest thing in the way.
 

@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 from numpy import ndarray
 
-from omnimotion_engine.scenes.floors import Floor
+from omnimotion_engine.scenes.floors import Floor, is_in_the_way
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion import signals
 from omnimotion_motion.errors import OmniMotionError
@@ -123,6 +123,8 @@ def _found(
 ) -> ndarray:
     start = np.asarray(start, float)
     for floor in _floors(things, start, goal, radius):
+        if exact and floor.clearance_at(straight := _evenly(np.array([start, goal]))).min() >= _EASY_CLEARANCE:
+            return straight
         places = floor.places()
         passable = floor.clearances >= LEAST_CLEARANCE
         for end, name in ((start, "starts"), (goal, "would have to stand"))[: 1 + exact]:
@@ -144,10 +146,9 @@ def _found(
 
 def _cramped_by(things: Sequence[Thing], place: ndarray) -> str:
     """What leaves no room at a place, in words."""
-    for thing in sorted(things, key=lambda thing: float(thing.distances(place) + 1e-3 * thing.size.prod())):
-        near = Floor([thing], float(place[1]), place - 1, place + 1)
-        is_solid = thing.position[1] + thing.size[1] > place[1] + SAME_LEVEL
-        if is_solid and near.clearance_at(place[None])[0] < LEAST_CLEARANCE:
+    near = (thing for thing in things if is_in_the_way(thing, place[1]) and thing.distances(place) < LEAST_CLEARANCE)
+    for thing in sorted(near, key=lambda thing: float(thing.size.prod())):
+        if Floor([thing], float(place[1]), place - 1, place + 1).clearance_at(place[None])[0] < LEAST_CLEARANCE:
             return f"in or against {thing.name[:100]!r}"
     return "where there is too little ground"
 

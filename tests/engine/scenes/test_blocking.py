@@ -40,6 +40,10 @@ def test_it_sits_down_once_and_stands_up_to_leave():
     assert made.prompts[:5] == ["sits down", "drinks while sitting", "sit still", "stand up", "runs"]
 
 
+def test_a_body_that_starts_over_a_seat_is_sitting_on_it():
+    assert plan({"text": "walks", "to": "door"}, start={"position": [3, 0, 0]}).prompts[:2] == ["stand up", "walks"]
+
+
 def test_steps_lead_to_their_landing_and_back():
     up, down = ({"text": text, "on": "stairs"} for text in ("climbs", "goes down"))
     made = plan(up, {"text": "walks", "to": "bust"}, down, {"text": "walks", "to": "door"})
@@ -55,7 +59,7 @@ def test_steps_lead_to_their_landing_and_back():
         ([{"on": "door"}], {}, 'of the kind "obstacle", not "seat" or "steps"'),
         ([{"to": "door", "seconds": 1}], {}, r"seconds: 1 is too short, as it takes \d.\d s"),
         ([{"to": "bust"}], {}, "no way to 'bust': it is on another level"),
-        ([{"to": "door"}], {"start": {"position": [3, 0, 0]}}, "starts in or against 'chair'"),
+        ([{"to": "door"}], {"start": {"position": [2, 0, 3.6]}}, "starts in or against 'landing'"),
         ([{"to": "chair"}], {"things": [seat(0.45), thing("desk", [0.5, 0, 1.3], [1, 0.7, 0.8])]}, "against 'desk'"),
         ([{"on": "chair"}], {"things": [seat(2)]}, "'chair' is 2.00 m high"),
         ([{"on": "stairs"}], {"things": [stairs(2, 0.5)]}, "a step 0.50 m high"),
