@@ -19,6 +19,7 @@ HEAD = JOINT["head"]
 HANDS = {side: [JOINT[f"{side}_wrist"], *PARTS[f"{side}_hand"]] for side in SIDES}
 PROPS = {"mug": [0.08, 0.1, 0.08], "bottle": [0.07, 0.28, 0.07], "phone": [0.07, 0.02, 0.14], "box": [0.35, 0.25, 0.25]}
 ACTIONS = ["a person stands", "a person walks", "a person talks", "a person sits"]
+ON_A_TRIANGLE = np.array([(a, b, 3 - a - b) for a in range(4) for b in range(4 - a)]) / 3
 HELD = slice(45, 196)
 
 
@@ -33,6 +34,7 @@ class Body:
             skin = mesh.load("full")
             self.vertices, self.nodes, self.weights = skin.positions, skin.joints, skin.weights / 255
             self.owners = skin.joints[np.arange(len(skin.joints)), skin.weights.argmax(1)]
+            self.triangles = skin.triangles
             self.found = {joint: joint for joint in JOINT.values()}
             self.rest = REST
             self.props = motion.props
@@ -46,6 +48,7 @@ class Body:
         self.vertices = rig.skin.vertices @ to_ours.T * clip.metres
         self.nodes, self.weights = rig.skin.nodes, rig.skin.weights
         self.owners = rig.following.drivers[rig.skin.nodes[:, 0]]
+        self.triangles = rig.skin.triangles
         self.found = rig.humanoid.found
         self.rest = rig.joints_at_rest.positions[0] @ to_ours.T * clip.metres
         self.props = clip.props
@@ -56,10 +59,14 @@ class Body:
         return self.turns[:, self.found[joint]] @ point + self.shifts[:, self.found[joint]]
 
     def skin_of(self, joints, frame):
-        own = np.isin(self.owners, joints)
+        """Points all over its triangles, since on a coarse hand a small prop may lie between the vertices."""
+        own, corners = np.unique(
+            self.triangles[np.isin(self.owners, joints)[self.triangles].all(1)], return_inverse=True
+        )
         nodes = self.nodes[own]
         moved = np.einsum("vnab,vb->vna", self.turns[frame, nodes], self.vertices[own]) + self.shifts[frame, nodes]
-        return np.einsum("vn,vna->va", self.weights[own], moved)
+        vertices = np.einsum("vn,vna->va", self.weights[own], moved)
+        return (ON_A_TRIANGLE @ vertices[corners.reshape(-1, 3)]).reshape(-1, 3)
 
 
 def errand(random, size):
