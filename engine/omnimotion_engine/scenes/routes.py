@@ -147,9 +147,12 @@ def _found(
 def _cramped_by(things: Sequence[Thing], place: ndarray) -> str:
     """What leaves no room at a place, in words."""
     near = (thing for thing in things if is_in_the_way(thing, place[1]) and thing.distances(place) < LEAST_CLEARANCE)
-    for thing in sorted(near, key=lambda thing: float(thing.size.prod())):
-        if Floor([thing], float(place[1]), place - 1, place + 1).clearance_at(place[None])[0] < LEAST_CLEARANCE:
-            return f"in or against {thing.name[:100]!r}"
+    rooms = {
+        thing.name: Floor([thing], float(place[1]), place - 1, place + 1).clearance_at(place[None])[0] for thing in near
+    }
+    nearest = min(rooms, key=rooms.__getitem__, default="")
+    if rooms.get(nearest, np.inf) < LEAST_CLEARANCE:
+        return f"in or against {nearest[:100]!r}"
     return "where there is too little ground"
 
 
