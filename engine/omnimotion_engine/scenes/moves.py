@@ -12,7 +12,7 @@ from omnimotion_engine.plan import Segment
 from omnimotion_engine.scenes import flights
 from omnimotion_engine.scenes.courses import lasting
 from omnimotion_engine.scenes.flights import Stance
-from omnimotion_engine.scenes.paces import STANDING
+from omnimotion_engine.scenes.paces import STANDING, turning
 from omnimotion_engine.stick import Course
 from omnimotion_motion import aims
 from omnimotion_motion import quaternions as quat
@@ -28,6 +28,9 @@ _FINDING_ITS_WAY_FRAMES = 20
 """A body whose heading is not known has so long to turn to its route."""
 _STOPPING_FRAMES = 15
 """Told to walk to its last frame, a body would end in mid-stride."""
+_TURNING_FRAMES = 52
+_WIDE_TURN_RADIANS = 1.3
+_LAST_STEP_METRES = 0.9
 _STANDING_PELVIS = 0.92
 _CLIMBING_LEAD = 0.15
 """On the way up, the pelvis is ahead of the middle of a step by this share of it."""
@@ -93,10 +96,20 @@ class Walk(Move):
         is_faced = self.knows_heading | (goal_frames >= min(_FINDING_ITS_WAY_FRAMES, frames - 1))
         headings = np.where(is_faced, course.headings[goal_frames], np.nan)
         draft.aim(goal_frames, _at_any_height(course.places[goal_frames]), headings)
-        stopping = _STOPPING_FRAMES * (frames >= 2 * _STOPPING_FRAMES)
-        draft.play(self.text, frames - stopping)
-        if stopping:
-            draft.play(self.on_arrival, stopping)
+        ending, ending_frames = self._ending(course)
+        draft.play(self.text, frames - ending_frames)
+        if ending_frames:
+            draft.play(ending, ending_frames)
+
+    def _ending(self, course: Course) -> tuple[str, int]:
+        """The prompt for its last frames, and how many they are. Told to walk round a turn, a body crosses its legs."""
+        frames = len(course.places)
+        if self.on_arrival == STANDING and frames >= _TURNING_FRAMES + _STOPPING_FRAMES:
+            turn = course.headings[-1] - course.headings[-_TURNING_FRAMES]
+            metres_left = quat.length(course.places[-1] - course.places[-_TURNING_FRAMES])
+            if abs(turn) > _WIDE_TURN_RADIANS and metres_left < _LAST_STEP_METRES:
+                return turning(turn), _TURNING_FRAMES
+        return self.on_arrival, _STOPPING_FRAMES * (frames >= 2 * _STOPPING_FRAMES)
 
 
 @dataclass(frozen=True, eq=False)
