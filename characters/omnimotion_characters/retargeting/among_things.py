@@ -9,9 +9,9 @@ from numpy import ndarray
 from omnimotion_characters.retargeting import footprints
 from omnimotion_characters.retargeting.animation import Poses
 from omnimotion_characters.retargeting.bulk import Bulk, Flesh
-from omnimotion_motion import aims, cleanup, clearing, feet, ground, kinematics, reaching, signals
+from omnimotion_motion import aims, clearing, feet, ground, kinematics, reaching, signals
 from omnimotion_motion import quaternions as quat
-from omnimotion_motion.hands import WRISTS
+from omnimotion_motion.goals import Goals
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.seating import Seat, Sitter
 from omnimotion_motion.skeleton import PARTS, offsets
@@ -19,11 +19,20 @@ from omnimotion_motion.skeleton import PARTS, offsets
 Mannequin = Callable[[ndarray], Sitter]
 """Our own body's skin, on (55, 3) joints at rest."""
 FRAMES_BEFORE_TARGET = 8
-REACHING_ROUNDS = 8
-FURTHEST = 0.5
+_REACHING_ROUNDS = 8
+_FURTHEST = 0.5
 """How far, in our metres, a limb of other proportions is moved to reach a target."""
 _PERCHED_METRES = 0.1
 """A pelvis may be so far before the seat that it rests on."""
+
+
+def reached(
+    motion: Motion, goals: Goals, rotations: ndarray, root: ndarray, rest: ndarray, *, with_legs: bool = True
+) -> tuple[ndarray, ndarray]:
+    """The world rotations and the root of a body with these joints at rest, bent to meet a motion's goals."""
+    own = motion.posed(kinematics.to_local(rotations), root)
+    own = reaching.reached(own, goals, _REACHING_ROUNDS, _FURTHEST, offsets(rest), with_legs=with_legs)
+    return kinematics.to_world(own.local_rotations), own.root_position
 
 
 def sitter_of(
@@ -59,22 +68,19 @@ class SceneFitter:
         rotations, root = footprints.in_footprints(motion, rotations, root, rest, ground_heights)
         clearing.clear_feet(rotations, root, self.body, motion.scene, feet.are_down(motion))
         has_target = np.zeros((motion.frames, 2), np.float32)
+        goals = None
         if motion.aims is not None and len(motion.aims):
             goals = aims.goals_of(motion.aims, 0, motion.frames, self.palms)
-            own = motion.posed(kinematics.to_local(rotations), root)
-            own = reaching.reached(own, goals, REACHING_ROUNDS, FURTHEST, offsets(rest))
-            rotations, root = kinematics.to_world(own.local_rotations), own.root_position
+            rotations, root = reached(motion, goals, rotations, root, rest)
             has_target[:] = np.stack([goals.placed[:, arm].any(1) for arm in clearing.ARMS], 1)
         freedom = 1 - signals.envelope(has_target, FRAMES_BEFORE_TARGET)
-        reached_wrists = self.body.joint_positions(rotations, root)[:, WRISTS]
         # The bulk is kept above y = 0, which is no floor to a body that has gone down from there.
         if self.bulk and ground_heights.min() >= 0:
             rotations, root = self.bulk.cleared(rotations, root, freedom.min(1))
         root = self._seated(motion, rotations, root)
-        if has_target.any():
-            positions = self.body.joint_positions(rotations, root)
-            gaps = (reached_wrists - positions[:, WRISTS]) * (1 - freedom[..., None])
-            cleanup.place_wrists(rotations, positions, positions[:, WRISTS] + gaps)
+        if goals and has_target.any():
+            # The seat has moved the pelvis, and the arms alone may not make that up.
+            rotations, root = reached(motion, goals, rotations, root, rest, with_legs=False)
         clearing.clear_hands(rotations, root, rest, motion.scene, freedom)
         return rotations[:, self.drivers], root
 

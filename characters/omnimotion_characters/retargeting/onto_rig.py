@@ -8,7 +8,7 @@ import numpy as np
 from numpy import ndarray
 
 from omnimotion_characters.retargeting import alignment, among_things, anatomy, footprints, inferred_pose, rest_pose
-from omnimotion_characters.retargeting.among_things import FRAMES_BEFORE_TARGET, FURTHEST, REACHING_ROUNDS
+from omnimotion_characters.retargeting.among_things import FRAMES_BEFORE_TARGET
 from omnimotion_characters.retargeting.animation import Poses, leg_length
 from omnimotion_characters.retargeting.bulk import Bulk, Flesh
 from omnimotion_characters.retargeting.hints import Hints
@@ -186,17 +186,10 @@ class Humanoid:
         missed = aims.misses(motion.aims, 0, pose, transforms.headings(motion), size, self.palms)  # type: ignore[arg-type]
         return (*missed, *others)
 
-    def _reached(
-        self, motion: Motion, goals: Goals, rotations: ndarray, root: ndarray, *, with_legs: bool = True
-    ) -> tuple[ndarray, ndarray]:
-        own = motion.posed(kinematics.to_local(rotations), root)
-        own = reaching.reached(own, goals, REACHING_ROUNDS, FURTHEST, offsets(self._rest), with_legs=with_legs)
-        return kinematics.to_world(own.local_rotations), own.root_position
-
     def _met(self, motion: Motion, goals: Goals, rotations: ndarray, root: ndarray) -> tuple[ndarray, ndarray]:
         """The feet are planted between two rounds of reaching, as in the clean-up of our own body."""
         for planting in (True, False):
-            rotations, root = self._reached(motion, goals, rotations, root)
+            rotations, root = among_things.reached(motion, goals, rotations, root, self._rest)
             if planting:
                 rotations, root = cleanup.planted(rotations, root, FPS, self._rest, cleanup.Pins.of(goals, 1))
         return rotations, root

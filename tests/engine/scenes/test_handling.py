@@ -175,3 +175,10 @@ def test_a_prop_stays_in_the_hands_of_a_rig_with_short_arms_in_files_and_streams
     with np.load("motion.npz") as stored:
         assert stored["prop_names"].tolist() == ["box"]
         assert np.allclose(stored["prop_positions"][0], motion.props["box"].positions)
+
+
+def test_a_rig_that_sits_lower_than_our_body_leans_for_a_prop(generator, shared):
+    rig = omnimotion.load_rig(shared / "samples" / "rigs" / "rpm_mixamo_names_blendshapes.glb")
+    mug = MUG | {"position": [0.45, 1.1, 1.25]}
+    request = asking(holding(on="chair", seconds=2.5), things=[mug, CHAIR], output={"rig": rig})
+    assert not rig.misses(generator.generate(request=request, seed=0))
