@@ -30,8 +30,10 @@ LONGEST_CLEAN_SECONDS = 20
 """A caption of a longer span is kept in spite of a fault, which few of its clips will show."""
 BROKEN_TAKES = {
     "cmu": {"77_16", "77_17", "77_18", "82_05", "88_02", "89_05", "90_01", "90_17", "111_02", "111_07", "111_08"},
+    "accad": {"Male1_A13_Skipping"},
+    "rocketbox": {"f_umbrella_listen_01", "m_idle_scratch_head_01", "m_idle_scratch_head_02"},
 }
-"""Their legs twist or leave the floor, or they stand on unseen things, and the flags miss some or all of it."""
+"""Their limbs twist or pass into the body, or they stand on unseen things, and the flags miss some or all of it."""
 
 
 def hand_shape(take):

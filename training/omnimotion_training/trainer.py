@@ -83,7 +83,7 @@ class Trainer:
                 teacher.load_state_dict({name: saved[1][f"teacher/{name}"] for name in teacher.state_dict()})
         inherited = {"conditions": self._record.known, "vocabulary": self._record.inherited_vocabulary}
         known = self._checkpoint().model_copy(update=inherited)
-        self._rehearsal = teacher and Rehearsal(teacher, known, config, self._texts)
+        self._rehearsal = Rehearsal(teacher, known, config, self._texts) if teacher else None
         self._problems = Problems(self._record, self._model, self._texts, self._rehearsal, self._processes)
         self._errors = objective.errors
         if config.run.compile:

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from omnimotion_motion.captions.wording import gerund, mirror_words, spoken
 from omnimotion_training.actions.catalogue import Catalogue
 from omnimotion_training.actions.schema import Action
+from omnimotion_training.evaluation.scored import is_scored
 
 CATALOGUE = "catalogue"
 """The source of built takes' captions."""
@@ -112,9 +113,9 @@ def wordings(catalogue: Catalogue, subject: Subject, mirrored: bool) -> list[str
         said = sided if mirrored else said + sided
     if mirrored:
         said = [mirror_words(text) for text in said]
-    if subject.over or subject.seat:
-        return said
-    return said + [_clip_name(action, mirrored, random) for _ in range(_CLIP_NAMES)]
+    if not (subject.over or subject.seat):
+        said += [_clip_name(action, mirrored, random) for _ in range(_CLIP_NAMES)]
+    return [text for text in said if not is_scored(text)]
 
 
 def _open(text: str) -> str:

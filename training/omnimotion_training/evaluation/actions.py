@@ -1,16 +1,15 @@
 """Ask a model for actions, alone and two at once, and check the geometry of what it makes."""
 
-import tomllib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from omnimotion_backend.stores.takes import Split
 from omnimotion_engine import planning
 from omnimotion_engine.pipeline import Pipeline
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_proto.v1.request_pb2 import GenerateRequest
+from omnimotion_training.evaluation import scored
 from omnimotion_training.evaluation.checks import CHECKS, FAMILIES
 from omnimotion_training.evaluation.figure import Figure
 
@@ -33,12 +32,8 @@ class Trial:
     refused: bool = False
 
 
-def _table(name: str) -> dict:
-    return tomllib.loads(Path(__file__).with_name(name).read_text("utf-8"))
-
-
 def wordings(split: Split) -> dict[str, list[str]]:
-    table = _table("wordings.toml")
+    table = scored.table("wordings.toml")
     return {action: table[action][split] for action in CHECKS}
 
 
@@ -48,7 +43,9 @@ def single_prompts(split: Split) -> list[Prompt]:
 
 def combined_prompts() -> list[Prompt]:
     """An action of the arms or the head over one of the legs, in pairs that training never shows."""
-    return [Prompt(row["text"], (row["action"], row["over"])) for row in _table("combinations.toml")["combinations"]]
+    return [
+        Prompt(row["text"], (row["action"], row["over"])) for row in scored.table("combinations.toml")["combinations"]
+    ]
 
 
 def try_prompts(
