@@ -46,6 +46,10 @@ def check(request: GenerateRequest) -> None:
     for number, entry in enumerate(request.timeline):
         if entry.HasField("with") and request.output.in_place:
             raise OmniMotionError(f"output.in_place: the body would not get to the prop of timeline[{number}]")
+        if entry.HasField("with") and request.keep:
+            raise OmniMotionError(
+                f"keep: a kept span would not come back unchanged with the prop of timeline[{number}]"
+            )
         given = [field.name for field, _ in entry.ListFields() if field.name in ("hand", "onto", "place")]
         if given and not entry.HasField("with"):
             raise OmniMotionError(f'timeline[{number}].{given[0]}: it is for a prop, so name one with "with"')

@@ -1,3 +1,4 @@
+import built
 import foreign
 import numpy as np
 import pytest
@@ -56,6 +57,7 @@ def only_hold(*timeline, **fields):
         ),
         (asking(holding("box"), things=[BOX | {"size": [1.2, 0.3, 1.2]}]), "hands span 0.90 m"),
         (asking(holding("box", onto="mug")), "no room on 'mug'"),
+        (asking(holding(), keep=[{"motion": built.walk()}]), "keep: a kept span would not"),
         (asking(holding(), loop=True), "loop: it sets its own course"),
         (asking(holding(), output={"in_place": True}), "output.in_place"),
         (asking(holding(), path=[{"time": 3, "x": 3, "z": 0}]), r"path\[0\]: .*busy with 'mug'"),
