@@ -1,192 +1,231 @@
-"""The page: its controls, and what each one does."""
+"""What the page can ask for. It knows nothing of HTTP."""
 
-import re
 import secrets
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from functools import partial
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-import viser
+import numpy as np
 
-from omnimotion import Motion, MotionMaker, OmniMotionError, Puppet, Rig, load_rig
-from omnimotion.studio.brief import MOST_SECONDS, Brief, Upload
+from omnimotion import Motion, MotionMaker, OmniMotionError
+from omnimotion.studio import opening, viewing
+from omnimotion.studio.brief import Brief, request_file
 from omnimotion.studio.desk import Desk, Progress
-from omnimotion.studio.goals import Goals
-from omnimotion.studio.player import Player
-from omnimotion.studio.stage import Stage
+from omnimotion.studio.driving import Drive
+from omnimotion.studio.move_sets import MoveSet
+from omnimotion.studio.performances import Made, Performance, perform, rig_of, written
+from omnimotion.studio.suggestions import EXAMPLES, suggestions
+from omnimotion.studio.takes import Take, Takes
+from omnimotion.studio.uploads import BATCH, Uploads
 
-_UPLOADS = ("music", "speech", "reference", "rig")
-_REQUEST = "request"
-_FORMATS = ("glb", "fbx", "bvh", "npz", "vrm", "vrma", "mp4", "png", _REQUEST)
-_WITHOUT_RIG = ("npz",)
 _VARIATIONS = 4
-_SEEDS = 10**6
-"""A drawn seed is below this, so that it is short enough to note down."""
-_MISSES_SHOWN = 3
-_LONGEST_STEM = 40
-"""How many characters of the prompts go into a saved file's name."""
+_WORKS_HELD = 8
+"""The motions of so many takes stay in memory. Another is made again when a new format is wanted of it."""
+_SAME_METRES = 0.002
+_LONGEST_WAIT_SECONDS = 20
+_MAKING = "making"
+Work = Performance | MoveSet
 
 
 @dataclass(frozen=True)
-class _Shown:
-    """The work on screen. It is replaced whole, and only by work that has succeeded."""
+class Source:
+    """Where motions come from."""
 
-    brief: Brief = field(default_factory=Brief)
-    motions: tuple[Motion, ...] = ()
-    rig: Rig | None = None
-    puppet: Puppet = field(default_factory=Puppet)
+    maker: MotionMaker
+    flags: Sequence[str] = ()
+    """Those that make a command use the same model or server."""
+    actions: Callable[[], Sequence[Sequence[str]]] = tuple
+    """The prompts of each action that the model knows."""
 
 
 class Studio:
-    def __init__(self, server: viser.ViserServer, maker: Callable[[], MotionMaker]) -> None:
-        self._shown = _Shown()
-        self._stage = Stage(server)
-        gui = server.gui
-        self._prompts = gui.add_text("Prompts", "", multiline=True, hint="One to a line. They play one after another.")
-        hint = "With 0, the audio's length, or 5 for each prompt."
-        self._seconds = gui.add_number("Seconds", 0.0, min=0.0, max=float(MOST_SECONDS), step=0.5, hint=hint)
-        gui.add_button("Generate").on_click(self._on_generate)
-        gui.add_button("Another take", color="gray").on_click(self._on_another)
-        self._desk = Desk(gui)
-        self._player = Player(gui, self._stage)
-        self._maker = self._desk.call(maker)
-        with gui.add_folder("Options"):
-            self._seed = gui.add_number("Seed", secrets.randbelow(_SEEDS), min=0, max=2**50, step=1)
-            self._four = gui.add_checkbox("Four variations", False)
-            self._loop = gui.add_checkbox("Seamless loop", False, hint="The last frame leads into the first.")
-            self._in_place = gui.add_checkbox("In place", False)
-        for box in (self._four, self._loop, self._in_place):
-            box.on_update(self._on_option)
-        with gui.add_folder("Files"):
-            self._removers = {kind: self._add_upload(gui, kind) for kind in _UPLOADS}
-        self._goals = Goals(server, lambda: (self._on_screen(self._shown)[0], self._player.paused_at), self._remake)
-        with gui.add_folder("Download"):
-            self._format = gui.add_dropdown("Format", _FORMATS)
-            self._chosen = gui.add_dropdown("Variation", ("1 orange", "2 blue", "3 green", "4 purple"), visible=False)
-            gui.add_button("Save file").on_click(self._on_download)
-        self._show(self._shown, rewind=True)
-        self._desk.say('Type a prompt, such as "a person walks in a circle", or drop a file on its button.')
+    def __init__(self, source: Source, folder: Path) -> None:
+        self._source = source
+        self._takes = Takes(folder)
+        self.uploads = Uploads(folder / "files")
+        if self._takes.are_all_readable:
+            briefs = " ".join(take.brief.model_dump_json() for take in self._takes.kept)
+            self.uploads.sweep({*BATCH.findall(briefs)})
+        self._changes = threading.Condition()
+        self._run = secrets.token_hex(4)
+        self._version = 0
+        self._desk = Desk(self._changed)
+        self._works: dict[int, Work] = {}
+        self._drive: Drive | None = None
+        self._actions: Sequence[Sequence[str]] = [[example] for example in EXAMPLES]
+        self._desk.later(self._learn_actions)
 
     def close(self) -> None:
-        self._desk.cancel()
-        self._player.close()
+        self._end_drive()
+        self._desk.close()
+        self._changed()
 
-    def _add_upload(self, gui: viser.GuiApi, kind: str) -> viser.GuiButtonHandle:
-        button = gui.add_upload_button(kind.title(), color="gray", icon=viser.Icon.UPLOAD)
-        remover = gui.add_button("", color="gray", icon=viser.Icon.X, visible=False)
+    def state(self, run: str = "", version: int = -1) -> dict[str, Any]:
+        """What every page shows. Given the run and the version that a page has, it waits a while for a change."""
+        with self._changes:
+            self._changes.wait_for(lambda: (run, version) != (self._run, self._version), _LONGEST_WAIT_SECONDS)
+            screen = self._takes.screen
+            return {
+                "run": self._run,
+                "version": self._version,
+                "takes": [_summary(take) for take in self._takes.kept],
+                "shown": screen.shown,
+                "picked": screen.picked,
+                "can_undo": self._takes.can_step(-1),
+                "can_redo": self._takes.can_step(1),
+                "work": self._desk.in_progress(),
+            }
 
-        async def change(event: viser.GuiEvent[Any]) -> None:
-            file = button.value if event.target is button else None
-            self._desk.submit(kind, partial(self._with_upload, kind, file))
+    def take(self, number: int) -> dict[str, Any]:
+        take = self._takes.numbered(number)
+        formats = take.view["formats"] + ["request"] * (take.brief.kind in ("clip", "cycle"))
+        facts = {"brief": take.brief.model_dump(), "formats": formats, "has_sound": "wav" in take.pieces}
+        return take.view | _summary(take) | facts
 
-        button.on_upload(change)
-        remover.on_click(change)
-        return remover
+    def model(self, number: int) -> bytes:
+        return viewing.unpacked(self._takes.content(self._takes.numbered(number), "glb"))
 
-    async def _on_generate(self, _: object) -> None:
-        self._remake(rewind=True)
+    def sound(self, number: int) -> bytes:
+        return self._takes.content(self._takes.numbered(number), "wav")
 
-    async def _on_another(self, _: object) -> None:
-        self._seed.value = secrets.randbelow(_SEEDS)
-        self._remake(rewind=True)
+    def standing(self, brief: Brief) -> dict[str, Any]:
+        """A brief's character at rest, for a page that has no take to show."""
+        return self._standing(brief).view
 
-    async def _on_option(self, _: object) -> None:
-        if self._shown.motions:
-            self._remake(rewind=True)
+    def standing_model(self, brief: Brief) -> bytes:
+        return viewing.unpacked(self._standing(brief).contents["glb"])
 
-    def _remake(self, rewind: bool = False) -> None:
-        self._desk.submit("motion", lambda progress: self._make(self._asked(), self._shown, rewind, progress))
+    def make(self, brief: Brief, compare: bool = False) -> dict[str, Any]:
+        """With ``compare``, it and the next three seeds are shown side by side."""
+        briefs = [brief.variation(number) for number in range(_VARIATIONS if compare else 1)]
 
-    def _asked(self) -> Brief:
-        return Brief(
-            prompts=tuple(line.strip() for line in self._prompts.value.splitlines() if line.strip()),
-            seconds=self._seconds.value,
-            seed=self._seed.value,
-            variations=_VARIATIONS if self._four.value else 1,
-            loop=self._loop.value,
-            in_place=self._in_place.value,
-            goals=self._goals.all,
-            uploads=self._shown.brief.uploads,
-        )
+        def work(progress: Progress) -> list[Take]:
+            def of_one(number: int, share: float | None) -> None:
+                progress(None if share is None else (number + share) / len(briefs))
 
-    def _with_upload(self, kind: str, file: viser.UploadedFile | None, progress: Progress) -> None:
-        shown = self._shown
-        uploads = {name: upload for name, upload in self._shown.brief.uploads.items() if name != kind}
-        uploads |= {kind: Upload.of(kind, file.name, file.content)} if file else {}
-        brief = replace(shown.brief if kind == "rig" else self._asked(), uploads=uploads)
-        if kind == "rig":
-            with _blaming(brief):
-                rig = load_rig(uploads[kind].path) if file else None
-                self._show(replace(shown, brief=brief, rig=rig, puppet=Puppet(rig)), rewind=False)
-        elif brief.is_empty:
-            self._show(replace(shown, brief=brief, motions=()), rewind=True)
+            return [self._take_for(own, partial(of_one, number)) for number, own in enumerate(briefs)]
+
+        self._desk.replace(_MAKING)
+        takes = self._desk.run(_MAKING, "Making a move set" if brief.kind == "set" else "Generating", work)
+        return self._after(partial(self._takes.show, takes, takes[0]))
+
+    def pick(self, number: int, alone: bool = False) -> dict[str, Any]:
+        """One of several that are side by side stays among them, unless it is wanted ``alone``."""
+        self._desk.replace(_MAKING)
+        shown = self._takes.screen.shown
+        takes = [*map(self._takes.numbered, shown if number in shown and not alone else [number])]
+        return self._after(partial(self._takes.show, takes, self._takes.numbered(number)))
+
+    def step(self, steps: Literal[-1, 1]) -> dict[str, Any]:
+        self._desk.replace(_MAKING)
+        return self._after(partial(self._takes.step, steps))
+
+    def delete(self, number: int) -> dict[str, Any]:
+        return self._after(partial(self._takes.delete, self._takes.numbered(number)))
+
+    def cancel(self) -> dict[str, Any]:
+        return self._after(self._desk.cancel)
+
+    def open(self, batch: str, role: str | None = None) -> dict[str, Any]:
+        return self._desk.run("opening", "Reading the file", lambda _: opening.opened(batch, role, self.uploads))
+
+    def save(self, number: int, ending: str) -> tuple[str, bytes]:
+        """The name and the content of a download."""
+        take = self._takes.numbered(number)
+        if ending not in self.take(number)["formats"]:
+            raise OmniMotionError(f"take {number} cannot be saved as {ending}")
+        if ending == "request":
+            ending, content = request_file(take.brief, self.uploads)
+        elif ending in take.pieces:
+            content = self._takes.content(take, ending)
         else:
-            self._make(brief, shown, True, progress)
+            content = self._desk.run("saving", f"Writing the {ending.upper()}", partial(self._converted, take, ending))
+        return f"{take.brief.stem(number)}.{ending}", content
 
-    def _make(self, brief: Brief, before: _Shown, rewind: bool, progress: Progress) -> None:
-        def report(variation: int, made: float, seconds: float) -> None:
-            if seconds > MOST_SECONDS:
-                raise OmniMotionError(f"the studio shows up to {MOST_SECONDS} seconds, not {seconds:.0f}; set Seconds")
-            progress((variation + made / seconds) / brief.variations)
+    def suggest(self, typed: str) -> list[str]:
+        earlier = [prompt for take in reversed(self._takes.kept) for prompt in take.brief.prompts]
+        return suggestions(typed, self._actions, earlier)
 
-        with _blaming(brief), self._player.held():
-            motions = [
-                self._maker.generate(request=brief.request(variation), on_progress=partial(report, variation))
-                for variation in range(brief.variations)
-            ]
-            self._show(replace(before, brief=brief, motions=tuple(motions)), rewind)
+    def start_drive(self, brief: Brief) -> dict[str, Any]:
+        self._end_drive()
+        self._desk.replace(_MAKING)
+        self._drive = self._desk.run(_MAKING, "Starting", partial(Drive, brief, self._source.maker, self.uploads))
+        return self._drive.standing.view
 
-    @staticmethod
-    def _on_screen(shown: _Shown) -> tuple[Motion, ...]:
-        return shown.motions or (Motion.at_rest(),)
+    def drive(self, playhead: float, velocity: tuple[float, float], facing: float | None, text: str) -> dict[str, Any]:
+        if self._drive is None:
+            raise OmniMotionError("the drive has ended")
+        return self._drive.step(playhead, velocity, facing, text)
 
-    def _show(self, shown: _Shown, rewind: bool) -> None:
-        motions = self._on_screen(shown)
-        moves = [(*shown.puppet.moves(motion), motion.root_position) for motion in motions]
-        sound = motions[0].soundtrack()
-        self._player.load(partial(self._stage.cast, shown.puppet, moves), motions[0].frames, sound, rewind)
-        self._shown = shown
-        self._chosen.visible = len(motions) > 1
-        self._stage.trace(motions, framing=rewind)
-        for kind, remover in self._removers.items():
-            upload = shown.brief.uploads.get(kind)
-            remover.visible = upload is not None
-            remover.label = upload.name if upload else ""
-        facts = f"{' → '.join(shown.brief.prompts)}\n{motions[0].seconds:.1f} s, seed {shown.brief.seed}".strip()
-        self._desk.say("\n".join([facts, *map(str, motions[0].misses[:_MISSES_SHOWN])]) if shown.motions else "")
+    def stop_drive(self, seconds: float) -> dict[str, Any]:
+        """What was driven is kept as a take."""
+        brief = self._drive.recording(seconds) if self._drive else None
+        self._end_drive()
+        return self.make(brief) if brief else self.state()
 
-    async def _on_download(self, event: viser.GuiEvent[Any]) -> None:
-        chosen = int(self._chosen.value[0]) - 1 if self._chosen.visible else 0
-        ending = self._format.value
-        if event.client:
-            self._desk.submit(object(), partial(self._download, event.client, chosen, ending))
+    def _end_drive(self) -> None:
+        if self._drive:
+            self._desk.later(self._drive.close)  # A silent server would keep it waiting.
+        self._drive = None
 
-    def _download(self, client: viser.ClientHandle, chosen: int, ending: str, progress: Progress) -> None:
-        if not (shown := self._shown).motions:
-            raise OmniMotionError("there is nothing to save yet; generate a motion first")
-        words = re.findall(r"\w+", " ".join(shown.brief.prompts).lower())
-        stem = f"{'-'.join(words)[:_LONGEST_STEM].rstrip('-') or 'motion'}-{shown.brief.seed + chosen}"
-        if ending == _REQUEST:
-            ending, content = shown.brief.request_file(chosen, shown.rig)
-        else:
-            with tempfile.TemporaryDirectory() as folder:
-                path = Path(folder, f"{stem}.{ending}")
-                rig = None if ending in _WITHOUT_RIG else shown.rig
-                try:
-                    shown.motions[chosen].save(path, rig=rig, on_progress=progress)
-                except OmniMotionError as error:
-                    raise OmniMotionError(str(error).replace(str(path), path.name)) from error
-                content = path.read_bytes()
-        client.send_file_download(f"{stem}.{ending}", content, save_immediately=True)
+    def _learn_actions(self) -> None:
+        self._actions = self._source.actions() or self._actions
+
+    def _changed(self) -> None:
+        with self._changes:
+            self._version += 1
+            self._changes.notify_all()
+
+    def _after(self, change: Callable[[], None]) -> dict[str, Any]:
+        with self._changes:
+            change()
+            self._changed()
+            return self.state()
+
+    def _standing(self, brief: Brief) -> Made:
+        rig = rig_of(brief.asked(), self.uploads)
+        return Performance(Motion.at_rest(), rig).made("standing", lambda _: None) if rig else self._mannequin
+
+    @cached_property
+    def _mannequin(self) -> Made:
+        return Performance(Motion.at_rest(), None).made("standing", lambda _: None)
+
+    def _work_for(self, brief: Brief, progress: Progress) -> Work:
+        if brief.kind == "set":
+            return MoveSet(brief, self.uploads, self._source.flags)
+        return perform(brief, self._source.maker, self.uploads, progress)
+
+    def _take_for(self, brief: Brief, progress: Progress) -> Take:
+        """A take that this model has just made of the same brief would only come out again."""
+        for take in self._takes.kept:
+            if take.number in self._works and take.brief == brief:
+                return take
+        work = self._work_for(brief, progress)
+        number = self._takes.new_number()
+        made = work.made(brief.stem(number), progress)
+        self._works = dict([*self._works.items(), (number, work)][-_WORKS_HELD:])
+        pieces = self._takes.store(made.contents)
+        return Take(number=number, brief=brief, view=made.view, fingerprint=made.fingerprint, pieces=pieces)
+
+    def _converted(self, take: Take, ending: str, progress: Progress) -> bytes:
+        work = self._works.get(take.number) or self._work_for(take.brief, progress)
+        content, fingerprint = written(work.save, f"{take.brief.stem(take.number)}.{ending}", progress)
+        if len(fingerprint) != len(take.fingerprint) or not np.allclose(fingerprint, take.fingerprint, 0, _SAME_METRES):
+            kept = " or ".join(kept.upper() for kept in take.pieces if kept != "wav")
+            raise OmniMotionError(
+                f"take {take.number} was made by another model or release; save it as {kept}, or generate it again"
+            )
+        return content
 
 
-@contextmanager
-def _blaming(brief: Brief) -> Iterator[None]:
-    try:
-        yield
-    except OmniMotionError as error:
-        raise OmniMotionError(brief.in_own_words(str(error))) from error
+def _summary(take: Take) -> dict[str, Any]:
+    return {
+        "number": take.number,
+        "title": take.brief.title,
+        "seed": str(take.brief.seed),
+        "seconds": take.view["seconds"],
+        "thumbnail": take.view.get("thumbnail", ""),
+    }

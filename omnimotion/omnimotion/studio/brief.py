@@ -1,105 +1,140 @@
-"""What the animator asks for, and the request that says it."""
+"""What the controls say, and the request that says the same."""
 
 import io
 import json
 import re
-import tempfile
 import zipfile
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable
+from pathlib import PurePosixPath
+from typing import Any, Literal, Self
 
-from omnimotion import OmniMotionError, Rig
+import numpy as np
+from google.protobuf.json_format import MessageToDict
+from google.protobuf.message import Message
+from pydantic import BaseModel, ConfigDict
 
-MOST_SECONDS = 600
-MOST_UPLOAD_BYTES = 2**28
-PATH = "path"
-"""Stands for a joint, in a point of the path."""
+from omnimotion import JOINT_NAMES, OmniMotionError, Rig
+from omnimotion.studio.uploads import Uploads
+from omnimotion_engine import requests
+
+Request = dict[str, Any]
+"""In the JSON form of the docs. Its seed is text, since the page's numbers have fewer than 64 bits."""
+_SEEDS = 2**64
+_LONGEST_STEM = 40
+"""How many characters of the prompts go into a saved file's name."""
+_LENGTHS = ("x", "z", "position", "place", "size", "speed")
+_IN_EVERY_KIND = ("seed", "reference", "output")
 
 
-@dataclass(frozen=True, eq=False)
-class Upload:
-    """A file of the user's, which is stored under a name of ours for as long as anything refers to it."""
+class Brief(BaseModel):
+    """It keeps what was set for the other kinds of take, so that a look at one of those loses nothing."""
 
-    name: str
-    path: Path
-    _folder: tempfile.TemporaryDirectory[str]
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    kind: Literal["clip", "cycle", "set", "drive"] = "clip"
+    request: Request = {}
+    cycle: dict[Literal["speed", "direction"], float] = {}
+    move_set: dict[Literal["weapon", "style", "definition"], str] = {}
+    drive: dict[Literal["text", "recording"], str] = {}
 
     @classmethod
-    def of(cls, kind: str, name: str, content: bytes) -> "Upload":
-        if len(content) > MOST_UPLOAD_BYTES:
-            raise OmniMotionError(f"{name}: it is over the studio's limit of {MOST_UPLOAD_BYTES // 2**20} MiB")
-        folder = tempfile.TemporaryDirectory()
-        ending = re.search(r"\.[A-Za-z0-9]{1,8}$", name)
-        path = Path(folder.name, kind + (ending[0].lower() if ending else ""))
-        path.write_bytes(content)
-        return cls(name, path, folder)
-
-
-@dataclass(frozen=True)
-class Goal:
-    joint: str
-    time: float
-    position: tuple[float, ...]
-
-
-@dataclass(frozen=True)
-class Brief:
-    prompts: tuple[str, ...] = ()
-    seconds: float = 0
-    """With none, the audio's length, or 5 for each prompt."""
-    seed: int = 0
-    variations: int = 1
-    loop: bool = False
-    in_place: bool = False
-    goals: tuple[Goal, ...] = ()
-    uploads: Mapping[str, Upload] = field(default_factory=dict)
-    """By kind: music, speech, reference and rig."""
+    def of_request(cls, request: Request) -> Self:
+        request = dict(request)
+        if "text" in request:
+            request["timeline"] = [{"text": request.pop("text")}, *request.get("timeline", [])]
+        if not request.pop("cycle", False):
+            return cls(request=request)
+        cycle: Any = {name: request.pop(name) for name in ("speed", "direction") if name in request}
+        return cls(kind="cycle", request=request, cycle=cycle)
 
     @property
-    def is_empty(self) -> bool:
-        return not (self.prompts or self.goals or self.uploads.keys() - {"rig"})
+    def seed(self) -> int:
+        if not re.fullmatch(r"[0-9]{1,20}", seed := str(self.request.get("seed"))) or int(seed) >= _SEEDS:
+            raise OmniMotionError(f"seed: must be a whole number from 0 to {_SEEDS - 1}")
+        return int(seed)
 
-    def request(self, variation: int, size: float = 1) -> dict[str, Any]:
-        """Without the rig. Its goals are for a body of ``size`` times ours."""
-        files = {kind: str(upload.path) for kind, upload in self.uploads.items()}
-        in_order = sorted(self.goals, key=lambda goal: goal.time)
-        goals = [(goal, [size * value for value in goal.position]) for goal in in_order]
-        fields: dict[str, Any] = {
-            "timeline": [{"text": prompt} for prompt in self.prompts],
-            "seconds": self.seconds,
-            "loop": self.loop,
-            "output": {"in_place": True} if self.in_place else {},
-            "path": [{"time": goal.time, "x": x, "z": z} for goal, (x, _, z) in goals if goal.joint == PATH],
-            "targets": [
-                {"time": goal.time, "joint": goal.joint, "position": position}
-                for goal, position in goals
-                if goal.joint != PATH
-            ],
-            "reference": files.get("reference"),
-            **{kind: [{"audio": files[kind]}] for kind in ("music", "speech") if kind in files},
-        }
-        return {"seed": self.seed + variation} | {name: value for name, value in fields.items() if value}
+    def variation(self, number: int) -> Self:
+        return self.model_copy(update={"request": self.request | {"seed": str((self.seed + number) % _SEEDS)}})
 
-    def request_file(self, variation: int, rig: Rig | None) -> tuple[str, bytes]:
-        """Its ending and its content. A request that names files comes with them, in a zip."""
-        request = self.request(variation, rig.size if rig else 1)
-        if rig:
-            request["output"] = request.get("output", {}) | {"rig": str(self.uploads["rig"].path)}
-        text = json.dumps(request, indent=2, ensure_ascii=False) + "\n"
-        if not self.uploads:
-            return "json", text.encode()
-        content = io.BytesIO()
-        with zipfile.ZipFile(content, "w") as archive:
-            for path in (upload.path for upload in self.uploads.values()):
-                archive.write(path, path.name)
-                text = text.replace(json.dumps(str(path), ensure_ascii=False), json.dumps(path.name))
-            archive.writestr("request.json", text)
-        return "zip", content.getvalue()
+    def asked(self) -> Request:
+        """The request for its kind of take, with the files' addresses."""
+        request: Request = self.request | {"seed": self.seed}
+        if self.kind == "clip":
+            return request
+        common = {name: request[name] for name in _IN_EVERY_KIND if name in request}
+        if self.kind != "cycle":
+            return common
+        first_prompt = [{"text": entry.get("text", "")} for entry in request.get("timeline", [])[:1]]
+        return common | {"timeline": first_prompt, "cycle": True, **self.cycle}
 
-    def in_own_words(self, message: str) -> str:
-        """A message with the user's names for their files."""
-        for upload in self.uploads.values():
-            message = message.replace(str(upload.path), upload.path.name).replace(upload.path.name, upload.name)
-        return message
+    @property
+    def prompts(self) -> list[str]:
+        return [entry["text"] for entry in self.asked().get("timeline", []) if entry.get("text")]
+
+    @property
+    def title(self) -> str:
+        if self.kind == "set":
+            return " ".join(filter(None, [self.move_set.get("style"), self.move_set.get("weapon"), "move set"]))
+        if self.kind == "drive":
+            return f"driven {self.drive.get('text', '')}".strip()
+        cues = (*self.request.get("music", []), *self.request.get("speech", []))
+        sounds = [PurePosixPath(cue["audio"]).stem for cue in cues]
+        return (" → ".join(self.prompts or sounds) or "motion") + " cycle" * (self.kind == "cycle")
+
+    def stem(self, number: int) -> str:
+        """A name for the files of a take, which no other take has."""
+        words = re.findall(r"\w+", re.sub(r"\ba person\b", "", self.title.lower()))
+        return f"{'-'.join(words)[:_LONGEST_STEM].rstrip('-') or 'motion'}-take{number}-seed{self.seed}"
+
+
+def with_files(request: Request, rename: Callable[[str], str]) -> Request:
+    """A request that has been checked for its form, with another name for each file that it names."""
+    message = requests.parse(request)
+    for holder, field in requests.file_fields(message):
+        setattr(holder, field, rename(getattr(holder, field)))
+    return as_json(message)
+
+
+def as_json(message: Message) -> Request:
+    return MessageToDict(message, preserving_proto_field_name=True)
+
+
+def at_our_size(request: Request, rig: Rig) -> Request:
+    """A request for a rig, as one for the mannequin. A server sends motions only for that."""
+
+    def scaled(name: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: scaled(key, item) for key, item in value.items() if key != "rig"}
+        if isinstance(value, list):
+            return [scaled(name, item) for item in value]
+        if name == "joint" and value in rig.joints:
+            return JOINT_NAMES[rig.joints[value]]
+        # Single precision is what the engine divides in.
+        return float(np.float32(value) / rig.size) if name in _LENGTHS else value
+
+    return dict(scaled("", request))
+
+
+def request_file(brief: Brief, uploads: Uploads) -> tuple[str, bytes]:
+    """The ending and the content of a file for ``--request``. One that names files comes with them, in a zip."""
+    names: dict[str, str] = {}
+
+    def pack(address: str) -> str:
+        if address not in names:
+            batch = address.partition("/")[0]
+            own = {other: other.partition("/")[2] for other in uploads.addresses(batch)}
+            own = {other: name for other, name in own.items() if other == address or not name.endswith(".json")}
+            clashes = {*own.values()} & {*names.values(), "request.json"}
+            names.update({other: other if clashes else name for other, name in own.items()})
+        return names.get(address) or str(uploads.path(address))
+
+    request = with_files(brief.asked(), pack) | {"seed": brief.seed}
+    text = json.dumps(request, indent=2, ensure_ascii=False) + "\n"
+    if not names:
+        return "json", text.encode()
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr("request.json", text)
+        for address, name in names.items():
+            archive.write(uploads.path(address), name)
+    return "zip", content.getvalue()

@@ -1,91 +1,95 @@
-"""Slow work, one piece at a time, with its progress, its errors and a way to cancel it."""
+"""Slow work, with its progress and a way to cancel it that never waits for the work itself."""
 
-import html
-import logging
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
-import viser
-
-from omnimotion import OmniMotionError
-
-_PATIENCE_SECONDS = 0.25
-"""Work that ends sooner shows no progress."""
-Progress = Callable[[float], None]
-Work = Callable[[Progress], None]
+Progress = Callable[[float | None], None]
+"""Is told what share is done, if that is known. It raises once the work is no longer wanted."""
 _Result = TypeVar("_Result")
-_STYLE = "margin: 0 0.7em 0.5em; font-size: 0.8em; white-space: pre-line; overflow-wrap: anywhere"
+_MOST_THREADS = 32
+"""Cancelled work keeps its thread for as long as a silent server keeps it waiting."""
+_NOTICED_SHARE = 0.01
 
 
-class _CancelledError(Exception):
-    pass
+class CancelledError(Exception):
+    """The animator stopped it."""
+
+
+class ReplacedError(CancelledError):
+    """Later work has taken its place."""
+
+
+@dataclass(eq=False)
+class _Job:
+    kind: str
+    label: str
+    share: float | None = None
+    outcome: Future[Any] = field(default_factory=Future)
 
 
 class Desk:
-    def __init__(self, gui: viser.GuiApi) -> None:
-        self._bar = gui.add_progress_bar(0, visible=False, animated=True)
-        self._button = gui.add_button("Cancel", color="gray", visible=False)
-        self._status = gui.add_html("")
-        self._button.on_click(self._cancel)
-        self._waiting: dict[object, Work] = {}
-        self._running: object = None
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        self._on_change = on_change
+        self._jobs: list[_Job] = []
         self._lock = threading.Lock()
-        self._unwanted = False
-        self._thread = ThreadPoolExecutor(1)
+        self._threads = ThreadPoolExecutor(_MOST_THREADS)
 
-    def call(self, work: Callable[[], _Result]) -> _Result:
-        """On the thread that does all the work. A model is slower on any but the one that loaded it."""
-        return self._thread.submit(work).result()
-
-    def say(self, text: str, wrong: bool = False) -> None:
-        role, colour = ("alert", "#c22") if wrong else ("status", "inherit")
-        self._status.content = f'<p id="studio-{role}" style="{_STYLE}; color: {colour}">{html.escape(text)}</p>'
-
-    def submit(self, kind: object, work: Work) -> None:
-        """It takes the place of any work of its kind that waits, or that has run for long."""
+    def run(self, kind: str, label: str, work: Callable[[Progress], _Result]) -> _Result:
+        """Wait for some work, or until it is cancelled."""
+        job = _Job(kind, label)
         with self._lock:
-            self._waiting[kind] = work
-            self._unwanted |= kind == self._running and self._bar.visible
-        self._thread.submit(self._run, kind)
+            self._jobs.append(job)
+        self._threads.submit(self._do, job, work)
+        self._on_change()
+        try:
+            result: _Result = job.outcome.result()
+            return result
+        finally:
+            with self._lock:
+                self._jobs.remove(job)
+            self._on_change()
 
-    async def _cancel(self, _: object) -> None:
-        self.cancel()
+    def later(self, work: Callable[[], object]) -> None:
+        """Do something that nobody waits for."""
+        self._threads.submit(work)
 
     def cancel(self) -> None:
+        self._end(lambda job: True, CancelledError)
+
+    def replace(self, kind: str) -> None:
+        self._end(lambda job: job.kind == kind, ReplacedError)
+
+    def close(self) -> None:
+        self.cancel()
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+    def in_progress(self) -> list[dict[str, Any]]:
         with self._lock:
-            self._waiting.clear()
-            self._unwanted = True
+            return [{"kind": job.kind, "label": job.label, "share": job.share} for job in self._jobs]
 
-    def _show_progress(self, shown: bool) -> None:
-        self._bar.visible = self._button.visible = shown
-
-    def _progress(self, share: float) -> None:
-        if self._unwanted:
-            raise _CancelledError
-        if self._bar.visible and abs(100 * share - self._bar.value) >= 1:
-            self._bar.value = 100 * share
-
-    def _run(self, kind: object) -> None:
+    def _end(self, is_meant: Callable[[_Job], bool], cause: type[CancelledError]) -> None:
         with self._lock:
-            if (work := self._waiting.pop(kind, None)) is None:
-                return
-            self._unwanted = False
-            self._running = kind
-        slow = threading.Timer(_PATIENCE_SECONDS, self._show_progress, [True])
-        slow.start()
-        try:
-            work(self._progress)
-        except _CancelledError:
-            self.say("Cancelled.")
-        except (OmniMotionError, OSError) as error:
-            self.say(str(error), wrong=True)
-        except Exception as error:  # The page must go on working.
-            logging.getLogger("omnimotion").exception("the studio's work failed")
-            self.say(f"an internal error ({type(error).__name__}); the terminal has more", wrong=True)
-        slow.cancel()
-        slow.join()
-        self._show_progress(False)
-        self._bar.value = 0
-        self._running = None
+            for job in filter(is_meant, self._jobs):
+                with suppress(InvalidStateError):
+                    job.outcome.set_exception(cause())
+
+    def _do(self, job: _Job, work: Callable[[Progress], object]) -> None:
+        def progress(share: float | None) -> None:
+            if job.outcome.done():
+                raise CancelledError
+            if share is not None and abs(share - (job.share or 0)) >= _NOTICED_SHARE:
+                job.share = share
+                self._on_change()
+
+        with suppress(InvalidStateError):  # It was cancelled meanwhile.
+            try:
+                progress(None)
+                result = work(progress)
+            except Exception as error:
+                job.outcome.set_exception(error)
+            else:
+                job.outcome.set_result(result)

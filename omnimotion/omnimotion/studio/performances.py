@@ -1,0 +1,151 @@
+"""Make a clip, a cycle or a recording, and find what the page says about it."""
+
+import tempfile
+from dataclasses import asdict, dataclass, field, replace
+from itertools import accumulate
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+import omnimotion
+from omnimotion import Motion, MotionMaker, OmniMotionError, Rig
+from omnimotion.studio import viewing, wording
+from omnimotion.studio.brief import Brief, Request, at_our_size, with_files
+from omnimotion.studio.desk import Progress
+from omnimotion.studio.thumbnails import thumbnail
+from omnimotion.studio.uploads import Uploads
+from omnimotion_engine.misses import of_result, worst
+from omnimotion_motion import aims, transforms
+from omnimotion_motion import quaternions as quat
+from omnimotion_motion.motion import Miss
+from omnimotion_motion.timing import FPS
+
+MOST_SECONDS = 600
+_MOST_MISSES = 20
+_FINGERPRINT_FRAMES = 5
+_WITHOUT_RIG = (".npz", ".csv")
+
+
+class Saver(Protocol):
+    def __call__(self, path: Path, progress: Progress) -> list[float]:
+        """Write a take in the format of a path's ending, and return the fingerprint of what was written."""
+
+
+@dataclass(frozen=True)
+class Made:
+    """A take, before it is kept."""
+
+    contents: dict[str, bytes]
+    """Its files, by ending. The GLB is both what the page shows and what is downloaded."""
+    view: dict[str, Any]
+    fingerprint: list[float]
+
+
+@dataclass(frozen=True)
+class Performance:
+    motion: Motion
+    rig: Rig | None
+    request: Request = field(default_factory=dict)
+    travelling: Motion | None = None
+    """If it is in place: the same motion with its travel."""
+
+    def save(self, path: Path, progress: Progress) -> list[float]:
+        self.motion.save(path, rig=None if path.suffix in _WITHOUT_RIG else self.rig, on_progress=progress)
+        return fingerprint(self.motion)
+
+    def made(self, stem: str, progress: Progress) -> Made:
+        contents = {ending: written(self.save, f"{stem}.{ending}", progress)[0] for ending in ("glb", "npz")}
+        figure = viewing.figure(contents["glb"], self.rig) | lanes(self.request, self.motion)
+        if self.travelling:
+            travel = (self.travelling.root_position - self.motion.root_position)[:, ::2] * figure["size"]
+            figure["travel"] = travel.astype(float).round(4).tolist()
+        view = {
+            "seconds": self.motion.seconds,
+            "fps": self.motion.fps,
+            "turn": viewing.to_request_axes(self.rig),
+            "figures": [figure],
+            "thumbnail": thumbnail(self.motion),
+            "notes": [asdict(wording.of_miss(miss, self.request)) for miss in worst(self._misses(), _MOST_MISSES)],
+            "formats": ["glb", "fbx", "bvh", *vrm_formats(self.rig), "npz", "csv", "mp4", "png"],
+        }
+        return Made(contents | {"wav": self.motion.soundtrack()}, view, fingerprint(self.motion))
+
+    def _misses(self) -> tuple[Miss, ...]:
+        if not (self.rig and self.travelling and self.travelling.aims is not None):
+            return of_result(self.motion, self.rig)
+        # A motion in place does not meet its goals again on a rig, so the rig is measured as it is written.
+        in_place, travelling = (transforms.resample(motion, FPS) for motion in (self.motion, self.travelling))
+        humanoid = self.rig.humanoid
+        positions = quat.rotate(quat.inverse(humanoid.to_scene), humanoid.pose(in_place).positions) / humanoid.scale
+        travel = travelling.root_position - in_place.root_position
+        pose = travelling.world_pose()[0], positions + travel[:, None]
+        return aims.misses(self.travelling.aims, 0, pose, transforms.headings(travelling), self.rig.size)
+
+
+def perform(brief: Brief, maker: MotionMaker, uploads: Uploads, progress: Progress) -> Performance:
+    asked = brief.asked()
+    request = with_files(asked, lambda address: str(uploads.path(address)))
+    rig = rig_of(asked, uploads)
+    if brief.kind == "drive":
+        return Performance(omnimotion.load(uploads.path(brief.drive.get("recording", ""))), rig)
+    if rig and isinstance(maker, omnimotion.Generator):
+        request["output"]["rig"] = rig
+    elif rig:
+        request = at_our_size(request, rig)
+    in_place = request.get("output", {}).get("in_place", False)
+    passes = [None, False] if in_place and brief.kind == "clip" else [None]
+
+    def generate(number: int) -> Motion:
+        def report(made: float, seconds: float) -> None:
+            check_length(seconds)
+            progress((number + made / seconds) / len(passes))
+
+        # An edit would be saved into the file that it came from, which the page cannot show.
+        return replace(maker.generate(request=request, in_place=passes[number], on_progress=report), edit=None)
+
+    motion, *travelling = map(generate, range(len(passes)))
+    return Performance(motion, rig, asked, *travelling)
+
+
+def rig_of(request: Request, uploads: Uploads) -> Rig | None:
+    return uploads.rig(address) if (address := request.get("output", {}).get("rig")) else None
+
+
+def check_length(seconds: float) -> None:
+    if seconds > MOST_SECONDS:
+        raise OmniMotionError(f"seconds: the studio shows up to {MOST_SECONDS} s, and this take has {seconds:.0f}")
+
+
+def vrm_formats(rig: Rig | None) -> list[str]:
+    if rig is None:
+        return ["vrma"]
+    return ["vrm", "vrma"] if rig.file.name.lower().endswith(".vrm") else []
+
+
+def written(save: Saver, name: str, progress: Progress) -> tuple[bytes, list[float]]:
+    """A file's content and its fingerprint."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, name)
+        try:
+            numbers = save(path, progress)
+        except OmniMotionError as error:
+            raise OmniMotionError(str(error).replace(str(path), name)) from error
+        return path.read_bytes(), numbers
+
+
+def fingerprint(motion: Motion) -> list[float]:
+    sampled = motion[np.linspace(0, motion.frames - 1, _FINGERPRINT_FRAMES).astype(int)]
+    return [motion.seconds, *sampled.joint_positions()[:, ::4].astype(float).round(4).ravel().tolist()]
+
+
+def lanes(request: Request, motion: Motion) -> dict[str, Any]:
+    """When each prompt ends, and how long each sound is."""
+    given = [entry.get("seconds") for entry in request.get("timeline", [])]
+    fixed = sum(filter(None, given))
+    shared = (motion.seconds - fixed) / max(given.count(None), 1)
+    stretch = motion.seconds / fixed if fixed and None not in given else 1
+    ends = [*accumulate(shared if seconds is None else seconds * stretch for seconds in given)]
+    named = [cue["audio"] for kind in ("music", "speech") for cue in request.get(kind, [])]
+    sounds = {address: cue.sound.declared_seconds() for address, cue in zip(named, motion.audio, strict=False)}
+    return {"prompt_ends": ends, "sound_seconds": sounds}

@@ -1,0 +1,118 @@
+"""The studio's calls, with no browser: its guards, its files and its kept takes."""
+
+import http.client
+import io
+import json
+import socket
+import zipfile
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import urlencode
+
+import built
+import pytest
+
+from omnimotion import Generator, OmniMotionError
+from omnimotion.studio.app import Studio
+from omnimotion.studio.brief import Brief
+from omnimotion.studio.server import Server
+from omnimotion.studio.suggestions import suggestions
+from omnimotion_motion import files
+
+BATCH = "0123456789abcdef"
+WAVE = Brief(request={"seed": "1", "seconds": 1, "timeline": [{"text": "a person waves"}]})
+
+
+def ask(hosted, path, body=b"{}", method="POST", **headers):
+    address = hosted.url.removeprefix("http://")
+    with closing(http.client.HTTPConnection(address)) as connection:
+        sent = {"Origin": hosted.url, "Host": address} | {
+            name.replace("_", "-"): text for name, text in headers.items()
+        }
+        connection.request(method, path, body, {name: text for name, text in sent.items() if text})
+        response = connection.getresponse()
+        content = response.read()
+        return json.loads(content) if response.headers["Content-Type"] == "application/json" else response.status
+
+
+def upload(hosted, name, content, **headers):
+    return ask(hosted, f"/upload?{urlencode({'batch': BATCH, 'name': name})}", content, **headers)
+
+
+def test_it_answers_only_its_own_page_on_loopback(hosted, refusal):
+    assert "needs OMNIMOTION_INSECURE=1" in refusal("studio", "--listen", "0.0.0.0:0")
+    assert ask(hosted, "/state")["takes"] == []
+    assert ask(hosted, "/state", Origin="http://other.example") == 403
+    assert ask(hosted, "/state", Origin=None) == 403
+    assert ask(hosted, "/state", Host="other.example", Origin="http://other.example") == 403
+    assert ask(hosted, "/", None, "GET", Host="other.example") == 403
+    assert ask(hosted, "/", None, "GET") == 200
+    assert ask(hosted, "/../app.py", None, "GET") == ask(hosted, "/close") == 404
+
+
+def test_a_taken_port_gives_way_to_the_next_and_a_folder_has_one_studio(refusal, folder):
+    with socket.create_server(("127.0.0.1", 0)) as taken, Server(*taken.getsockname()) as server:
+        assert server.server_address[1] > taken.getsockname()[1]
+    with files.claiming(folder / "takes"):
+        assert "another command is writing" in refusal("studio", "--listen=127.0.0.1:0", "--takes", "takes")
+
+
+def test_a_request_reaches_no_file_but_those_that_were_sent(hosted, folder):
+    built.walk().save(private := folder / "private.npz")
+    assert upload(hosted, "../../note.txt", b"text") == {}
+    for name in (str(private), f"{BATCH}/../../../../work/private.npz"):
+        brief = WAVE.model_copy(update={"request": WAVE.request | {"reference": name}})
+        failure = ask(hosted, "/make", json.dumps({"brief": brief.model_dump()}))["failure"]
+        assert failure["text"] == "private.npz: the studio does not have this file; add it again"
+
+    with zipfile.ZipFile(archive := io.BytesIO(), "w") as packed:
+        packed.writestr("../out.json", json.dumps({"reference": str(private)}))
+    upload(hosted, "request.zip", archive.getvalue())
+    assert {*hosted.studio.uploads.addresses(BATCH)} == {f"{BATCH}/.._.._note.txt", f"{BATCH}/._/out.json"}
+    assert "drop the two together" in ask(hosted, "/open", json.dumps({"batch": BATCH}))["failure"]["text"]
+
+
+def test_what_is_too_large_or_malformed_is_refused(hosted):
+    assert "over the limit of 256 MiB" in upload(hosted, "a.glb", b"", Content_Length=str(2**29))["failure"]["text"]
+    assert "over the limit" in ask(hosted, "/make", b"", Content_Length=str(2**24))["failure"]["text"]
+    assert "not a ZIP archive" in upload(hosted, "a.zip", b"PK")["failure"]["text"]
+    assert "not a JSON object" in ask(hosted, "/make", b"[1")["failure"]["text"]
+    assert "no take 7" in ask(hosted, "/pick", b'{"number": 7}')["failure"]["text"]
+    assert hosted.studio.uploads.addresses(BATCH) == []
+
+
+def test_dropped_sounds_are_told_apart(hosted, shared):
+    for path in sorted((shared / "samples/audio").iterdir()):
+        hosted.studio.uploads.add(batch := hosted.studio.uploads.new_batch(), path.name, [path.read_bytes()])
+        assert hosted.studio.open(batch)["role"] == path.name.partition("_")[0], path.name
+
+
+def test_a_take_of_another_model_is_saved_as_it_was_or_not_at_all(hosted):
+    hosted.studio.make(WAVE)
+    _, shown = hosted.studio.save(1, "glb")
+    other = Generator(Path(__file__).parents[2] / "stored/checkpoint-1")
+    with closing(Studio(replace(hosted.source, maker=other), hosted.folder)) as studio:
+        assert studio.save(1, "glb")[1] == shown
+        with pytest.raises(OmniMotionError, match="another model or release; save it as GLB or NPZ"):
+            studio.save(1, "fbx")
+
+
+def test_takes_share_their_characters_mesh_and_a_damaged_one_costs_no_other(hosted):
+    for number in range(3):
+        hosted.studio.make(WAVE.variation(number))
+    stored = sum(path.stat().st_size for path in (hosted.folder / "pieces").iterdir())
+    assert stored < 2 * len(hosted.studio.save(1, "glb")[1])
+
+    (damaged := hosted.folder / "takes/3.json").write_text("{")
+    with closing(Studio(hosted.source, hosted.folder)) as studio:
+        assert (studio.state()["picked"], len(studio.state()["takes"])) == (2, 2)
+        assert studio.make(WAVE)["picked"] == 4
+    assert damaged.read_text() == "{"
+
+
+def test_suggestions_match_the_beginnings_of_words_and_offer_each_action_once():
+    actions = [["a person walks up stairs", "climbs the stairs"], ["a person walks", "walking"], ["a person waves"]]
+    assert suggestions("someone is walking", actions, []) == ["a person walks", "a person walks up stairs"]
+    assert suggestions("stairs cli", actions, []) == ["climbs the stairs"]
+    assert suggestions("wav", actions, ["waves wildly", "jumps"]) == ["waves wildly", "a person waves"]
