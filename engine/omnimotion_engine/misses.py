@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from omnimotion_characters.formats.rigs import Rig
 from omnimotion_motion.motion import Miss, Motion
 
-_MOST_REPORTED = 1000
+MOST_REPORTED = 1000
 
 
 def of_result(motion: Motion, rig: Rig | None) -> tuple[Miss, ...]:
@@ -13,5 +13,5 @@ def of_result(motion: Motion, rig: Rig | None) -> tuple[Miss, ...]:
     return rig.misses(motion) if rig else motion.misses
 
 
-def worst(misses: Iterable[Miss], count: int = _MOST_REPORTED) -> list[Miss]:
+def worst(misses: Iterable[Miss], count: int = MOST_REPORTED) -> list[Miss]:
     return sorted(misses, key=lambda miss: -miss.metres)[:count]

@@ -111,7 +111,7 @@ class Pipeline:
 
 def _perform(plan: Plan, inputs: ClipInputs, sample: Sample) -> Iterator[Motion]:
     body = _body(_as_shown(plan, inputs.checkpoint), inputs, sample)
-    if plan.constraints.overlay:
+    if plan.constraints.overlay and plan.with_overlay:
         body = finishing.overlaid(plan, body)
     return faces.acted(plan, body) if plan.with_face else body
 

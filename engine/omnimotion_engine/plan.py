@@ -67,6 +67,8 @@ class Plan:
     moods: tuple[MoodSpan, ...] = ()
     with_face: bool = True
     """Steering gives the face itself, as it outlasts each plan."""
+    with_overlay: bool = True
+    """A stage lays the overlay on itself, once it knows where the other characters are."""
     frame_inputs: Mapping[str, ndarray] = field(default_factory=dict, compare=False)
     """For any further condition of the table, its encoder's (frames, columns) input over the whole motion."""
     constraints: Constraints = field(default_factory=Constraints, compare=False)

@@ -27,7 +27,7 @@ from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.things import Thing
 from omnimotion_motion.timing import FPS
-from omnimotion_proto.v1.request_pb2 import GenerateRequest
+from omnimotion_proto.v1.request_pb2 import GenerateRequest, StageRequest
 
 DEFAULT_SECONDS = 5
 MIN_SECONDS = 0.5
@@ -61,8 +61,8 @@ def plan(
     """``in_the_way`` has further obstacles at our size, by the number of the entry whose walk must avoid them."""
     assets = assets or Assets()
     output = request.output
-    _check_form(request)
-    texts = _prompts(request)
+    check_form(request)
+    texts = prompts(request)
     edit = assets.edit(request)
     edited = assets.motion(request.edit.motion, "edit.motion") if request.HasField("edit") else None
     fps = output.fps if output.HasField("fps") else edited.fps if edited else FPS
@@ -72,10 +72,10 @@ def plan(
     if edited:
         natural_seconds: float | None = math.ceil(edited.seconds * FPS - 1e-6) / FPS
     else:
-        natural_seconds = max((end / FPS for _, end in _spans(music, speech)), default=None)
+        natural_seconds = max((end / FPS for _, end in audio_spans(music, speech)), default=None)
     setting = Setting(request, assets, in_the_way or {})
-    paced = setting.natural_seconds(texts, _given_seconds(request), DEFAULT_SECONDS, MAX_SECONDS)
-    lengths = _lengths(request, natural_seconds, spatial.last_second(request), paced)
+    paced = setting.natural_seconds(texts, given_seconds(request), DEFAULT_SECONDS, MAX_SECONDS)
+    lengths = lengths_of(request, natural_seconds, spatial.last_second(request), paced)
     # Ends are rounded rather than lengths, so that rounding does not add up along a timeline.
     ends = [0, *(round(end * FPS) for end in accumulate(lengths))]
     frames = ends[-1]
@@ -96,7 +96,7 @@ def plan(
         )
         constraints = replace(constraints, kept=tuple(replace(kept, source=span.moving) for kept in constraints.kept))
         timeline = spatial.around_edit(constraints, timeline[0])
-    elif not (texts or _shows_the_action(request)):
+    elif not (texts or shows_the_action(request)):
         timeline = following(music, speech, frames)
     else:
         timeline = waiting_for_music(timeline, music)
@@ -124,12 +124,12 @@ def plan(
     )
 
 
-def seed_of(request: GenerateRequest) -> int:
+def seed_of(request: GenerateRequest | StageRequest) -> int:
     """Its own, or a new one that is short enough to type."""
     return request.seed if request.HasField("seed") else secrets.randbelow(10**9)
 
 
-def _check_form(request: GenerateRequest) -> None:
+def check_form(request: GenerateRequest) -> None:
     """Refuse what is wrong whatever the request's files hold."""
     if request.HasField("text") and request.timeline:
         raise OmniMotionError("give either text or a timeline, not both")
@@ -147,16 +147,16 @@ def _check_form(request: GenerateRequest) -> None:
         raise OmniMotionError("edit: the result is as long as the motion, so give one prompt and no seconds")
 
 
-def _shows_the_action(request: GenerateRequest) -> bool:
+def shows_the_action(request: GenerateRequest) -> bool:
     """Its goals or its reference say what the body does, so it needs no words."""
     telling = ("edit", "reference", "speed", "turn")
     return bool(request.path or request.targets or request.keep) or any(map(request.HasField, telling))
 
 
-def _prompts(request: GenerateRequest) -> list[str]:
+def prompts(request: GenerateRequest) -> list[str]:
     if request.timeline:
         return [_prompt(entry.text, f"timeline[{number}].text") for number, entry in enumerate(request.timeline)]
-    if request.HasField("text") or not (_shows_the_action(request) or request.music or request.speech):
+    if request.HasField("text") or not (shows_the_action(request) or request.music or request.speech):
         return [_prompt(request.text, "text")]
     return []
 
@@ -205,11 +205,11 @@ def _stated_seconds(request: GenerateRequest, edited: Motion | None) -> float | 
     if request.HasField("seconds"):
         return _seconds(request.seconds, "seconds")
     if request.timeline and all(entry.HasField("seconds") for entry in request.timeline):
-        return sum(_lengths(request, None, 0))
+        return sum(lengths_of(request, None, 0))
     return None
 
 
-def _spans(music: Sequence[Cue], speech: Sequence[Cue]) -> list[tuple[int, int]]:
+def audio_spans(music: Sequence[Cue], speech: Sequence[Cue]) -> list[tuple[int, int]]:
     lengths = [(cue, len(cue.sound.music)) for cue in music] + [(cue, len(cue.sound.speech)) for cue in speech]
     return [(max(round(cue.at * FPS), 0), max(round(cue.at * FPS) + frames, 0)) for cue, frames in lengths]
 
@@ -227,7 +227,7 @@ def waiting_for_music(timeline: list[Segment], music: Sequence[Cue]) -> list[Seg
     if not music:
         return timeline
     silent = np.zeros(sum(segment.frames for segment in timeline), bool)
-    for first, end in _spans(music, ()):
+    for first, end in audio_spans(music, ()):
         silent[first:end] = True
     silent &= ~_music_playing(music, len(silent))
     segments = []
@@ -246,7 +246,7 @@ def waiting_for_music(timeline: list[Segment], music: Sequence[Cue]) -> list[Seg
 def following(music: Sequence[Cue], speech: Sequence[Cue], frames: int) -> list[Segment]:
     """With audio and no words, the body dances while there is music, talks while there is speech, and else waits."""
     doing = np.zeros(frames, int)
-    for first, end in _spans((), speech):
+    for first, end in audio_spans((), speech):
         doing[first:end] = 1
     doing[_music_playing(music, frames)] = 2
     for first, end in signals.runs(doing == 0):
@@ -256,8 +256,8 @@ def following(music: Sequence[Cue], speech: Sequence[Cue], frames: int) -> list[
     for change in np.flatnonzero(np.diff(doing)) + 1:
         if min(change - changes[-1], frames - change) >= MIN_SECONDS * FPS:
             changes.append(int(change))
-    prompts = (_WAITING, *AUDIO_PROMPTS.values())
-    return [Segment(prompts[doing[first:end].max()], end - first) for first, end in pairwise([*changes, frames])]
+    texts = (_WAITING, *AUDIO_PROMPTS.values())
+    return [Segment(texts[doing[first:end].max()], end - first) for first, end in pairwise([*changes, frames])]
 
 
 def _prompt(text: str, where: str) -> str:
@@ -277,14 +277,14 @@ def _seconds(seconds: float, where: str) -> float:
     return seconds
 
 
-def _given_seconds(request: GenerateRequest) -> list[float | None]:
+def given_seconds(request: GenerateRequest) -> list[float | None]:
     return [
         _seconds(entry.seconds, f"timeline[{number}].seconds") if entry.HasField("seconds") else None
         for number, entry in enumerate(request.timeline)
     ] or [None]
 
 
-def _lengths(
+def lengths_of(
     request: GenerateRequest, natural: float | None, needed: float, paced: Sequence[float | None] = ()
 ) -> list[float]:
     """Each prompt's seconds. If every one has its own and the request has a total too, they are scaled to it.
@@ -294,7 +294,7 @@ def _lengths(
         needed: The time of its last goal, to which a default is stretched.
         paced: How long each takes to get where it goes, if it goes anywhere. That stands in for its own.
     """
-    given = _given_seconds(request)
+    given = given_seconds(request)
     if any(paced):
         own = [seconds or pace for seconds, pace in zip(given, paced, strict=True)]
         if None in own:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from google.protobuf import json_format, message_factory
 from google.protobuf.descriptor import FieldDescriptor
@@ -16,8 +16,9 @@ from google.protobuf.descriptor import FieldDescriptor
 from omnimotion_characters.formats.limits import picture_size
 from omnimotion_motion import files
 from omnimotion_motion.errors import OmniMotionError
-from omnimotion_proto.v1.request_pb2 import GenerateRequest, Output
+from omnimotion_proto.v1.request_pb2 import GenerateRequest, Output, StageRequest
 
+AnyRequest = TypeVar("AnyRequest", GenerateRequest, StageRequest)
 IDLE = "idle"
 """The rest pose that needs no file."""
 _MAX_FILE_BYTES = 2**25
@@ -31,9 +32,13 @@ _KINDS = {
 
 
 def read(path: Path) -> GenerateRequest:
+    return read_as(GenerateRequest, path)
+
+
+def read_as(kind: type[AnyRequest], path: Path) -> AnyRequest:
     content = files.read_bytes(path, _MAX_FILE_BYTES)
     try:
-        return _from_folder(parse(json.loads(content, object_pairs_hook=_without_repeats)), path.parent)
+        return _from_folder(parse_as(kind, json.loads(content, object_pairs_hook=_without_repeats)), path.parent)
     except json.JSONDecodeError as error:
         raise OmniMotionError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}") from error
     except UnicodeDecodeError as error:
@@ -56,8 +61,11 @@ def read_batch(path: Path) -> dict[int, GenerateRequest]:
     return batch
 
 
-def file_fields(request: GenerateRequest) -> list[tuple[Any, str]]:
+def file_fields(request: GenerateRequest | StageRequest) -> list[tuple[Any, str]]:
     """Each field that names a file: the message that has it, and its name."""
+    if isinstance(request, StageRequest):
+        own = [(request.scene, "file")] if request.scene.file else []
+        return own + [field for member in request.cast for field in file_fields(member)]
     fields: list[tuple[Any, str]] = [(request, "reference"), (request.output, "rig"), (request.scene, "file")]
     fields += [(cue, "audio") for cue in (*request.music, *request.speech)]
     fields += [(holder, "motion") for holder in (request.start, request.edit, *request.keep)]
@@ -65,7 +73,7 @@ def file_fields(request: GenerateRequest) -> list[tuple[Any, str]]:
     return [(holder, name) for holder, name in fields if getattr(holder, name)]
 
 
-def _from_folder(request: GenerateRequest, folder: Path) -> GenerateRequest:
+def _from_folder(request: AnyRequest, folder: Path) -> AnyRequest:
     for holder, name in file_fields(request):
         setattr(holder, name, str(folder / getattr(holder, name)))
     return request
@@ -81,8 +89,12 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def parse(fields: Mapping[str, Any]) -> GenerateRequest:
+    return parse_as(GenerateRequest, fields)
+
+
+def parse_as(kind: type[AnyRequest], fields: Mapping[str, Any]) -> AnyRequest:
     """A request from its JSON form."""
-    return json_format.ParseDict(_checked(GenerateRequest.DESCRIPTOR, fields, ""), GenerateRequest())
+    return json_format.ParseDict(_checked(kind.DESCRIPTOR, fields, ""), kind())
 
 
 def _checked(message: Any, fields: Any, where: str) -> dict[str, Any]:
@@ -155,7 +167,7 @@ def appearance(output: Output) -> dict[str, Any]:
     return {"mesh": not output.no_mesh, "size": picture_size(output.size)}
 
 
-def file_name(request: GenerateRequest) -> Path | None:
+def file_name(request: GenerateRequest | StageRequest) -> Path | None:
     """The file that a request names for its result, if it does."""
     if not (request.name and request.output.format):
         return None

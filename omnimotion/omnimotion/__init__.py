@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from omnimotion.generator import Generator
     from omnimotion.interface import MotionMaker
     from omnimotion.motions import Motion, load
+    from omnimotion.staged import Staged
     from omnimotion_characters.formats import load_rig, save_clips
     from omnimotion_characters.formats.rigs import Rig
     from omnimotion_characters.puppet import Puppet
@@ -25,6 +26,7 @@ __all__ = [
     "OmniMotionError",
     "Puppet",
     "Rig",
+    "Staged",
     "connect",
     "load",
     "load_rig",
@@ -37,6 +39,7 @@ _MODULES = {
     "MotionMaker": "omnimotion.interface",
     "Puppet": "omnimotion_characters.puppet",
     "Rig": "omnimotion_characters.formats.rigs",
+    "Staged": "omnimotion.staged",
     "connect": "omnimotion.client",
     "FACE_SHAPES": "omnimotion_motion.face.shapes",
     "JOINT_NAMES": "omnimotion_motion.motion",

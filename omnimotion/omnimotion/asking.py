@@ -12,11 +12,13 @@ from omnimotion_engine import requests
 from omnimotion_engine.assets import Assets
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.motion import Motion
-from omnimotion_proto.v1.request_pb2 import GenerateRequest
+from omnimotion_proto.v1.request_pb2 import GenerateRequest, StageRequest
 
 PathLike = str | os.PathLike[str]
 Text = str | Sequence[str] | None
 Request = Mapping[str, Any] | PathLike | None
+_STAGE_DEPTH = 5
+"""A character's request lies two levels down in a stage's."""
 
 
 def make_request(
@@ -56,6 +58,19 @@ def make_request(
     if isinstance(request, str | os.PathLike):
         return requests.overridden(requests.read(Path(request)), changes)
     return requests.overridden(requests.parse({} if request is None else _named(request, assets)), changes)
+
+
+def make_stage_request(
+    assets: Assets, request: Request, *, seconds: float | None = None, seed: int | None = None, **output: Any
+) -> StageRequest:
+    """Likewise for a stage."""
+    changes = requests.parse_as(StageRequest, {"seconds": seconds, "seed": seed, "output": output})
+    if isinstance(request, str | os.PathLike):
+        asked = requests.read_as(StageRequest, Path(request))
+    else:
+        asked = requests.parse_as(StageRequest, _named(request, assets, _STAGE_DEPTH))
+    asked.MergeFrom(changes)
+    return asked
 
 
 def _named(value: Any, assets: Assets, depth: int = 3) -> Any:

@@ -5,20 +5,23 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from omnimotion.interface import MotionMaker, OnProgress, Steerable
-from omnimotion_backend.rpc import motions
+from omnimotion_backend.rpc import motions, stages
 from omnimotion_backend.rpc.channels import Connection
 from omnimotion_backend.stores.objects import CHUNK_BYTES
 from omnimotion_characters import formats
+from omnimotion_characters.formats.stages import Player, Staging
 from omnimotion_engine import planning, requests, spatial
 from omnimotion_engine.assets import Assets
 from omnimotion_engine.plan import Plan
 from omnimotion_engine.playback import check_stick
+from omnimotion_engine.requests import AnyRequest
 from omnimotion_motion import files
 from omnimotion_motion.audio import Cue
 from omnimotion_motion.errors import OmniMotionError, UnavailableError
@@ -29,7 +32,7 @@ from omnimotion_proto.v1 import gateway_pb2 as wire
 from omnimotion_proto.v1.gateway_pb2_grpc import MotionServiceStub
 from omnimotion_proto.v1.jobs_pb2 import Item, Job
 from omnimotion_proto.v1.motion_pb2 import Header, Summary
-from omnimotion_proto.v1.request_pb2 import GenerateRequest
+from omnimotion_proto.v1.request_pb2 import GenerateRequest, StageRequest
 
 if TYPE_CHECKING:
     from omnimotion_gateway.service import MotionServicer
@@ -69,10 +72,10 @@ class Client(MotionMaker):
         _write(path, (reply.chunk for reply in self.service.Download(wire.DownloadRequest(asset=asset))))
 
     def with_uploads(
-        self, request: GenerateRequest, assets: Assets | None = None, known: dict[str, str] | None = None
-    ) -> GenerateRequest:
+        self, request: AnyRequest, assets: Assets | None = None, known: dict[str, str] | None = None
+    ) -> AnyRequest:
         """The request with an asset id for each file that it names. ``known`` remembers them for the next."""
-        request = requests.overridden(request, GenerateRequest())
+        request = deepcopy(request)
         known = {} if known is None else known
         for holder, field in requests.file_fields(request):
             if (name := getattr(holder, field)) not in known and assets and name in assets.in_memory:
@@ -87,15 +90,16 @@ class Client(MotionMaker):
             setattr(holder, field, known[name])
         return request
 
-    def write(self, request: GenerateRequest, path: Path) -> Summary:
+    def write(self, request: GenerateRequest | StageRequest, path: Path) -> Summary:
         """Have the server make a file. The request names assets, not files."""
-        request = requests.overridden(request, GenerateRequest())
+        request = deepcopy(request)
         summary = Summary()
         request.output.format = path.suffix[1:]
         request.name = path.stem if requests.is_file_name(path.stem) else "motion"
 
         def chunks() -> Iterator[bytes]:
-            for reply in self.service.Generate(request):
+            service = self.service
+            for reply in service.Stage(request) if isinstance(request, StageRequest) else service.Generate(request):
                 summary.MergeFrom(reply.summary)
                 yield reply.chunk
 
@@ -110,12 +114,10 @@ class Client(MotionMaker):
             pieces.append(piece)
             made += piece.seconds
             on_progress(made, header.frames / header.fps)
-        sounds = (*request.music, *request.speech)
-        cues = tuple(Cue(assets.sound(sound.audio, "audio"), round(sound.at * FPS) / FPS) for sound in sounds)
         aimed = (request.path or request.targets) and not request.output.in_place
         aims = spatial.aims(request, round(made * FPS), None) if aimed else None
         lap = (header.lap[0], header.lap[1], header.lap[2]) if header.lap else None
-        motion = replace(joined(pieces), audio=cues, aims=aims, lap=lap)
+        motion = replace(joined(pieces), audio=_cues(request, assets), aims=aims, lap=lap)
         if plan := _plan_for_rigs(request, assets):
             motion = replace(_as_planned(motion, plan, 0), aims=None if plan.in_place else plan.constraints.aims)
         return motion
@@ -129,6 +131,20 @@ class Client(MotionMaker):
         replies = self.service.Stream(self.with_uploads(_without_rig(request), assets))
         header = next(replies).header
         return header, (motions.unpacked(reply.frames, header) for reply in replies if reply.HasField("frames"))
+
+    def _staged(self, request: StageRequest, assets: Assets, on_progress: OnProgress) -> Staging:
+        from omnimotion_engine.staging.production import scene_of
+
+        made, summary = stages.unpacked(self.service.StageFrames(self.with_uploads(request, assets)))
+        scene = scene_of(request, assets)
+        cast = []
+        for member in request.cast:
+            rig = assets.rig(member.output.rig) if member.output.rig else None
+            own_scene = scene.scaled(1 / rig.size) if rig else scene
+            motion = replace(made[member.name], audio=_cues(member, assets), scene=own_scene)
+            cast.append(Player(member.name, motion, rig))
+        on_progress(summary.seconds * len(cast), summary.seconds * len(cast))
+        return Staging(tuple(cast), scene, summary.seed, motions.misses_of(summary))
 
     def _steered(self, request: GenerateRequest, assets: Assets) -> Steerable:
         size = assets.rig(request.output.rig).size if request.output.rig else 1
@@ -177,6 +193,11 @@ def _all_as_planned(pieces: Iterator[Motion], plan: Plan) -> Iterator[Motion]:
     for piece in pieces:
         yield _as_planned(piece, plan, frames_done / piece.fps)
         frames_done += piece.frames
+
+
+def _cues(request: GenerateRequest, assets: Assets) -> tuple[Cue, ...]:
+    sounds = (*request.music, *request.speech)
+    return tuple(Cue(assets.sound(sound.audio, "audio"), round(sound.at * FPS) / FPS) for sound in sounds)
 
 
 def _without_rig(request: GenerateRequest) -> GenerateRequest:

@@ -8,6 +8,7 @@ from omnimotion import models
 from omnimotion.asking import PathLike
 from omnimotion.interface import MotionMaker, OnProgress, Steerable
 from omnimotion.loading import OpenedModel
+from omnimotion_characters.formats.stages import Staging
 from omnimotion_denoiser.denoiser import Denoiser
 from omnimotion_encoders.text import open_text_encoder
 from omnimotion_engine import checkpoints, planning
@@ -16,7 +17,7 @@ from omnimotion_engine.clips import Encoding, TextEncoding
 from omnimotion_engine.pipeline import Pipeline
 from omnimotion_engine.plan import Plan
 from omnimotion_motion.motion import Motion
-from omnimotion_proto.v1.request_pb2 import GenerateRequest
+from omnimotion_proto.v1.request_pb2 import GenerateRequest, StageRequest
 
 
 def load_pipeline(model: PathLike | None, device: str | None, plan: Plan | None = None) -> Pipeline:
@@ -54,6 +55,11 @@ class Generator(MotionMaker):
 
     def _pieces(self, request: GenerateRequest, assets: Assets) -> Iterator[Motion]:
         return self._pipeline.stream(planning.plan(request, assets))
+
+    def _staged(self, request: StageRequest, assets: Assets, on_progress: OnProgress) -> Staging:
+        from omnimotion_engine.staging.production import Production
+
+        return Production(request, assets).perform(self._pipeline, on_progress)
 
     def _steered(self, request: GenerateRequest, assets: Assets) -> Steerable:
         from omnimotion_engine.steering import Steering

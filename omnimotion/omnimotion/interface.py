@@ -4,12 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol, Self
 
-from omnimotion.asking import PathLike, Request, Text, make_request
+from omnimotion.asking import PathLike, Request, Text, make_request, make_stage_request
 from omnimotion.motions import Motion
+from omnimotion.staged import Staged
+from omnimotion_characters.formats.stages import Staging
 from omnimotion_engine.assets import Assets
 from omnimotion_motion import motion as plain
 from omnimotion_motion.errors import OmniMotionError
-from omnimotion_proto.v1.request_pb2 import GenerateRequest
+from omnimotion_proto.v1.request_pb2 import GenerateRequest, StageRequest
 
 OnProgress = Callable[[float, float], None]
 
@@ -86,6 +88,9 @@ class MotionMaker(ABC):
     @abstractmethod
     def _steered(self, request: GenerateRequest, assets: Assets) -> Steerable: ...
 
+    @abstractmethod
+    def _staged(self, request: StageRequest, assets: Assets, on_progress: OnProgress) -> Staging: ...
+
     def generate(
         self,
         text: Text = None,
@@ -142,6 +147,28 @@ class MotionMaker(ABC):
         assets = Assets()
         asked = make_request(assets, text, request, seconds=seconds, seed=seed, between=between, **conditions, **output)
         return Motion.adopt(self._whole(asked, assets, on_progress), assets.edit(asked))
+
+    def stage(
+        self,
+        request: Request,
+        *,
+        seconds: float | None = None,
+        seed: int | None = None,
+        fps: float | None = None,
+        on_progress: OnProgress = lambda made, seconds: None,
+    ) -> Staged:
+        """Make several characters' motions in one scene. The other arguments override the fields of ``request``.
+
+        Args:
+            request: A stage's request as a dictionary, or the path of one in a JSON file.
+            on_progress: Is told how many seconds are made, of all the cast together, and of how many.
+
+        Returns:
+            Each character's motion by name. Its ``save`` writes them all as one file.
+        """
+        assets = Assets()
+        asked = make_stage_request(assets, request, seconds=seconds, seed=seed, fps=fps)
+        return Staged(self._staged(asked, assets, on_progress))
 
     def stream(self, text: Text = None, *, request: Request = None, **arguments: Any) -> Iterator[Motion]:
         """The motion that ``generate`` makes of the same arguments, in pieces of up to about 5 seconds.

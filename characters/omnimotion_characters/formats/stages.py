@@ -10,7 +10,7 @@ from omnimotion_characters.formats.rigs import Rig
 from omnimotion_characters.formats.tracks import own_tracks
 from omnimotion_motion import audio, files, props
 from omnimotion_motion.errors import OmniMotionError
-from omnimotion_motion.motion import Motion
+from omnimotion_motion.motion import Miss, Motion
 from omnimotion_motion.things import Scene
 
 _SKELETAL = {".glb": "formats.glb_stage", ".fbx": "formats.fbx_stage"}
@@ -28,6 +28,18 @@ class Player:
     @property
     def size(self) -> float:
         return self.rig.size if self.rig else 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Staging:
+    """A finished stage."""
+
+    cast: tuple[Player, ...]
+    scene: Scene
+    """In metres."""
+    seed: int
+    misses: tuple[Miss, ...]
+    """Each goal is named as the stage's request has it, such as ``cast[1].look[0]`` or ``together[0]``."""
 
 
 def check_format(path: Path, *, mesh: bool = True, size: tuple[int, int] | None = None) -> None:
@@ -68,7 +80,7 @@ def save(
             from omnimotion_characters.rendering.company import Company
 
             (motion, figure), *others = (
-                (player.motion, player.rig and figure_of(player.rig, player.motion).scaled(player.size))
+                (player.motion, figure_of(player.rig, player.motion).scaled(player.size) if player.rig else None)
                 for player in cast
             )
             pieces = scenery.pieces_of(scene, props.shared(formats.props_of(each.motion, each.rig) for each in cast))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from omnimotion_characters.body import face as mannequin
-from omnimotion_characters.rendering.figure import Figure, Paint
+from omnimotion_characters.rendering.figure import MANNEQUIN_COLOUR, Figure, Paint
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion import signals
 from omnimotion_motion.face.shapes import GAZE, SHAPE, columns
@@ -44,13 +44,15 @@ def speakers(cast: Sequence[Motion]) -> ndarray:
     return np.where(activity.max(1) > _SPEAKING_JAW_SPEED, activity.argmax(1), -1)
 
 
-def mannequin_head(motion: Motion) -> Figure:
+def mannequin_head(motion: Motion, colour: ndarray = MANNEQUIN_COLOUR) -> Figure:
     """At the origin, turning as the motion's head does. The body that previews draw is too coarse to have a face."""
     body = mannequin.load()
     heights = body.mesh.positions[:, 1]
     above = body.mesh.triangles[(heights[body.mesh.triangles] > _MANNEQUIN_NECK_METRES).all(1)]
     vertices, triangles = np.unique(above, return_inverse=True)
     tints = (body.colours[vertices] / np.float32(255)) ** (1 / _GAMMA)
+    is_skin = (body.colours[vertices] == body.colours[0]).all(1)
+    tints[is_skin] *= colour[0, 0, :3] / MANNEQUIN_COLOUR[0, 0, :3]
     white = np.full((1, 1, 4), 255, np.uint8)
     paint = Paint([white], np.zeros(len(above), int), np.zeros(len(above), bool), tints=tints)
     turns = quat.to_matrix(_head_rotations(motion)).mT

@@ -46,7 +46,7 @@ class Scene:
         self._corners = np.ascontiguousarray(self._figure.triangles.T)
         self._camera = Following(bodies, view, lag_seconds * motion.fps, _MARGIN_AMONG_THINGS if company.pieces else 1)
         self._close_up_share = _CLOSE_UP_SHARE_IN_COMPANY if company else _CLOSE_UP_SHARE
-        self._heads = [_enlarged_head(*member) for member in cast]
+        self._heads = [_enlarged_head(own, given, body) for (own, given), body in zip(cast, bodies, strict=True)]
         self._shown_heads = close_up.speakers([own for own, _ in cast])
 
     def draw(self, frame: int, width: int, height: int) -> Image.Image:
@@ -141,8 +141,10 @@ class Scene:
         image.paste(body, corner, body)
 
 
-def _enlarged_head(motion: Motion, figure: Figure | None) -> Figure | None:
-    if close_up.is_wanted(motion) and len((face := figure or close_up.mannequin_head(motion)).head):
+def _enlarged_head(motion: Motion, given: Figure | None, body: Figure) -> Figure | None:
+    if close_up.is_wanted(motion) and len(
+        (face := given or close_up.mannequin_head(motion, body.paint.images[0])).head
+    ):
         return close_up.enlarged(face, motion, _FACING_THE_CAMERA, _HEAD_METRES)
     return None
 

@@ -48,9 +48,7 @@ class Setting:
         for field, value in request.ListFields():
             if field.name in _FIXED_COURSES and value is not False:
                 raise OmniMotionError(f'{field.name}: it sets its own course, so give no "to", "on" or "with"')
-        slowest, fastest = _SLOWEST * self.size, playback.FASTEST * self.size
-        if request.HasField("speed") and not slowest <= request.speed <= fastest:
-            raise OmniMotionError(f"speed: must be from {slowest:.2g} to {fastest:.3g} m/s, not {request.speed:g}")
+        check_speed(request, self.size)
 
     def natural_seconds(
         self, texts: Sequence[str], given: Sequence[float | None], usual: float, longest: float
@@ -68,7 +66,11 @@ class Setting:
     ) -> tuple[list[Segment], Blocking, Constraints, Placement]:
         """The timeline cut into its moves, their goals, the constraints with those of props, and the start."""
         if not self.has_moves:
-            level = ground_under(self.scene, self._raised(constraints, start).shift) if self.scene else 0.0
+            level = (
+                ground_under(self.scene, raised(self._request, constraints, start, self.size).shift)
+                if self.scene
+                else 0.0
+            )
             self._check_level(level)
             return timeline, Blocking(levels=((0, level),)), constraints, start
         director = self._director(constraints, start)
@@ -91,17 +93,24 @@ class Setting:
                 f"{name}: it works only on the floor, and this motion is {level * self.size:.2f} m up"
             )
 
-    def _raised(self, constraints: Constraints, start: Placement) -> Placement:
-        """With the height that ``start`` gives, which chooses among the surfaces at its place."""
-        height = self._request.start.position[1] / self.size if self._request.start.position else 0.0
-        if lead_in := constraints.lead_in(1):
-            height = float(feet.sole_heights(*lead_in.world_pose()).min())
-            height *= abs(height) > SAME_LEVEL
-        return replace(start, shift=np.array([start.shift[0], height, start.shift[2]]))
-
     def _director(self, constraints: Constraints, start: Placement) -> PropDirector:
         request = self._request
         is_placed = request.start.position or request.start.HasField("motion") or constraints.goals(0, 1).placed[0, 0]
         speed = request.speed / self.size if request.HasField("speed") else None
-        start = self._raised(constraints, start)
+        start = raised(self._request, constraints, start, self.size)
         return PropDirector(self.scene, self.size, start, bool(is_placed), constraints.aims, speed, self._in_the_way)
+
+
+def check_speed(request: GenerateRequest, size: float) -> None:
+    slowest, fastest = _SLOWEST * size, playback.FASTEST * size
+    if request.HasField("speed") and not slowest <= request.speed <= fastest:
+        raise OmniMotionError(f"speed: must be from {slowest:.2g} to {fastest:.3g} m/s, not {request.speed:g}")
+
+
+def raised(request: GenerateRequest, constraints: Constraints, start: Placement, size: float) -> Placement:
+    """With the height that the request's ``start`` gives, which chooses among the surfaces at its place."""
+    height = request.start.position[1] / size if request.start.position else 0.0
+    if lead_in := constraints.lead_in(1):
+        height = float(feet.sole_heights(*lead_in.world_pose()).min())
+        height *= abs(height) > SAME_LEVEL
+    return replace(start, shift=np.array([start.shift[0], height, start.shift[2]]))

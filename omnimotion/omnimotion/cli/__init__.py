@@ -19,6 +19,7 @@ from omnimotion.cli import (
     movesets,
     published,
     serving,
+    stages,
     stores,
     studio,
     training,
@@ -32,6 +33,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 app.command()(motions.generate)
 app.command()(actions.actions)
 app.command()(movesets.moveset)
+app.command()(stages.stage)
 app.command()(motions.convert)
 app.command()(motions.pack)
 app.command()(inspection.inspect)
@@ -91,7 +93,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A file's name may not fit the console's encoding.
     # Imports make many objects that never die, and looking through them is a large part of a short command.
-    if sys.argv[1:2] == ["generate"]:
+    if sys.argv[1:2] in (["generate"], ["stage"]):
         gc.set_threshold(100_000)
     status = run(sys.argv[1:])
     gc.freeze()

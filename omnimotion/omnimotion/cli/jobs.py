@@ -20,6 +20,7 @@ from omnimotion_motion.errors import OmniMotionError
 if TYPE_CHECKING:
     from omnimotion.client import Client
     from omnimotion_proto.v1.jobs_pb2 import Item, Job, MoveSet
+    from omnimotion_proto.v1.request_pb2 import StageRequest
 
 app = Typer(help="Queue batches, imports and captioning, and follow them.", rich_markup_mode=None)
 _Id = Annotated[str, Argument(metavar="ID")]
@@ -120,6 +121,16 @@ def make_move_set(server: str | None, asked: "MoveSet", archive: Path | None) ->
             raise OmniMotionError(item.error)
         _check_done(ended)
         client.download(item.asset, archive)
+
+
+def submit_stage(server: str | None, model: str | None, asked: "StageRequest", output: Path) -> None:
+    """Queue it. Its result has the name and the type of ``output``."""
+    from omnimotion_engine import requests
+
+    asked.name = output.stem if requests.is_file_name(output.stem) else "stage"
+    asked.output.format = output.suffix[1:]
+    with _connect(server, model, submitting=True) as connection:
+        _submit(connection, "", stage=connection.client.with_uploads(asked))
 
 
 @app.command()

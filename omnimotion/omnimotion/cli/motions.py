@@ -14,6 +14,7 @@ from omnimotion_motion import files
 from omnimotion_motion.errors import OmniMotionError
 
 if TYPE_CHECKING:
+    from omnimotion.staged import Staged
     from omnimotion_characters.formats.rigs import Rig
     from omnimotion_motion.motion import Miss, Motion
     from omnimotion_proto.v1.motion_pb2 import Summary
@@ -65,7 +66,6 @@ def generate(
     from omnimotion_characters import formats
     from omnimotion_engine import requests
     from omnimotion_engine.assets import Assets
-    from omnimotion_engine.misses import worst
     from omnimotion_motion.settings import Settings
 
     text = texts[0] if texts and len(texts) == 1 else texts or None
@@ -97,13 +97,19 @@ def generate(
     else:
         made = _embedded(model, device, asked, paths, take, character)
     for path, (facts, misses) in zip(paths, made, strict=True):
-        listed = {"misses": [asdict(miss) for miss in misses]} if misses else {}
-        line = f"{path}: {facts['seconds']:g} s, seed {facts['seed']}"
-        print(json.dumps({"file": str(path)} | facts | listed) if as_json else line)
-        for miss in worst(misses, _SHOWN_MISSES):
-            print(f"warning: {miss}", file=sys.stderr)
-        if len(misses) > _SHOWN_MISSES:
-            print(f"warning: {len(misses) - _SHOWN_MISSES:,} more are missed; --json lists them", file=sys.stderr)
+        report(path, facts, misses, as_json)
+
+
+def report(path: Path, facts: dict[str, Any], misses: tuple["Miss", ...], as_json: bool) -> None:
+    from omnimotion_engine.misses import worst
+
+    listed = {"misses": [asdict(miss) for miss in misses]} if misses else {}
+    line = f"{path}: {facts['seconds']:g} s, seed {facts['seed']}"
+    print(json.dumps({"file": str(path)} | facts | listed) if as_json else line)
+    for miss in worst(misses, _SHOWN_MISSES):
+        print(f"warning: {miss}", file=sys.stderr)
+    if len(misses) > _SHOWN_MISSES:
+        print(f"warning: {len(misses) - _SHOWN_MISSES:,} more are missed; --json lists them", file=sys.stderr)
 
 
 def _check_inputs_are_kept(outputs: list[Path], inputs: list[Path]) -> None:
@@ -113,7 +119,7 @@ def _check_inputs_are_kept(outputs: list[Path], inputs: list[Path]) -> None:
         files.check_writable(output)
 
 
-def _facts(result: "Motion | Summary") -> dict[str, Any]:
+def facts_of(result: "Motion | Staged | Summary") -> dict[str, Any]:
     return {"seconds": result.seconds, "fps": result.fps, "seed": result.seed}
 
 
@@ -138,7 +144,7 @@ def _embedded(
     for number, path in enumerate(paths):
         (motion,) = pipeline.run([replace(plan, seed=(plan.seed + number) % 2**64)])
         motions.Motion.adopt(motion, edit).save(path, rig=rig, **requests.appearance(asked.output))
-        yield _facts(motion), misses.of_result(motion, rig)
+        yield facts_of(motion), misses.of_result(motion, rig)
 
 
 def _from_server(address: str, asked: "GenerateRequest", paths: list[Path]) -> "_Made":
@@ -150,7 +156,7 @@ def _from_server(address: str, asked: "GenerateRequest", paths: list[Path]) -> "
         for path in paths:
             summary = client.write(asked, path)
             asked.seed = (summary.seed + 1) % 2**64
-            yield _facts(summary), misses_of(summary)
+            yield facts_of(summary), misses_of(summary)
 
 
 def _span(between: str | None) -> tuple[float, float] | None:

@@ -27,7 +27,7 @@ from omnimotion_proto.v1 import motion_pb2 as omnimotion_dot_v1_dot_motion__pb2
 from omnimotion_proto.v1 import request_pb2 as omnimotion_dot_v1_dot_request__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bomnimotion/v1/gateway.proto\x12\romnimotion.v1\x1a\x18omnimotion/v1/jobs.proto\x1a\x1aomnimotion/v1/motion.proto\x1a\x1bomnimotion/v1/request.proto\"V\n\x10GenerateResponse\x12\x0f\n\x05\x63hunk\x18\x01 \x01(\x0cH\x00\x12)\n\x07summary\x18\x02 \x01(\x0b\x32\x16.omnimotion.v1.SummaryH\x00\x42\x06\n\x04part\"\x95\x01\n\x0eStreamResponse\x12\'\n\x06header\x18\x01 \x01(\x0b\x32\x15.omnimotion.v1.HeaderH\x00\x12\'\n\x06\x66rames\x18\x02 \x01(\x0b\x32\x15.omnimotion.v1.FramesH\x00\x12)\n\x07summary\x18\x03 \x01(\x0b\x32\x16.omnimotion.v1.SummaryH\x00\x42\x06\n\x04part\"\x96\x01\n\x0cSteerRequest\x12\x15\n\x08playhead\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12.\n\x06\x63hange\x18\x02 \x01(\x0b\x32\x1e.omnimotion.v1.GenerateRequest\x12\r\n\x05\x63lear\x18\x03 \x03(\t\x12#\n\x05\x64rive\x18\x04 \x01(\x0b\x32\x14.omnimotion.v1.DriveB\x0b\n\t_playhead\"=\n\x05\x44rive\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01z\x18\x02 \x01(\x01\x12\x13\n\x06\x66\x61\x63ing\x18\x03 \x01(\x01H\x00\x88\x01\x01\x42\t\n\x07_facing\"\x96\x01\n\rSteerResponse\x12%\n\x06header\x18\x01 \x01(\x0b\x32\x15.omnimotion.v1.Header\x12%\n\x06\x66rames\x18\x02 \x01(\x0b\x32\x15.omnimotion.v1.Frames\x12\x17\n\nholds_from\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07refusal\x18\x04 \x01(\tB\r\n\x0b_holds_from\",\n\rUploadRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x63hunk\x18\x02 \x01(\x0c\"\x1f\n\x0eUploadResponse\x12\r\n\x05\x61sset\x18\x01 \x01(\t\" \n\x0f\x44ownloadRequest\x12\r\n\x05\x61sset\x18\x01 \x01(\t\"!\n\x10\x44ownloadResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"\xda\x01\n\x10SubmitJobRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05\x62\x61tch\x18\x02 \x01(\x0b\x32\x14.omnimotion.v1.BatchH\x00\x12-\n\x0cimport_takes\x18\x03 \x01(\x0b\x32\x15.omnimotion.v1.ImportH\x00\x12/\n\ncaptioning\x18\x04 \x01(\x0b\x32\x19.omnimotion.v1.CaptioningH\x00\x12*\n\x08move_set\x18\x05 \x01(\x0b\x32\x16.omnimotion.v1.MoveSetH\x00\x42\x06\n\x04work\"4\n\x11SubmitJobResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.omnimotion.v1.Job\"/\n\rGetJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\nfirst_item\x18\x02 \x01(\r\"1\n\x0eGetJobResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.omnimotion.v1.Job\"\x1d\n\x0fWatchJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"3\n\x10WatchJobResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.omnimotion.v1.Job\"1\n\x0fListJobsRequest\x12\x13\n\x06\x62\x65\x66ore\x18\x01 \x01(\x01H\x00\x88\x01\x01\x42\t\n\x07_before\"4\n\x10ListJobsResponse\x12 \n\x04jobs\x18\x01 \x03(\x0b\x32\x12.omnimotion.v1.Job\"\x1e\n\x10\x43\x61ncelJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"4\n\x11\x43\x61ncelJobResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.omnimotion.v1.Job\"\x16\n\x14\x44\x65scribeModelRequest\"\xff\x01\n\x15\x44\x65scribeModelResponse\x12\x12\n\ncheckpoint\x18\x01 \x01(\t\x12\x12\n\nconditions\x18\x02 \x03(\t\x12\r\n\x05parts\x18\x03 \x03(\t\x12\x14\n\x0ctext_encoder\x18\x04 \x01(\t\x12>\n\x05terms\x18\x05 \x03(\x0b\x32/.omnimotion.v1.DescribeModelResponse.TermsEntry\x12+\n\x07\x61\x63tions\x18\x06 \x03(\x0b\x32\x1a.omnimotion.v1.KnownAction\x1a,\n\nTermsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\",\n\x0bKnownAction\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07prompts\x18\x02 \x03(\t2\xe8\x06\n\rMotionService\x12M\n\x08Generate\x12\x1e.omnimotion.v1.GenerateRequest\x1a\x1f.omnimotion.v1.GenerateResponse0\x01\x12I\n\x06Stream\x12\x1e.omnimotion.v1.GenerateRequest\x1a\x1d.omnimotion.v1.StreamResponse0\x01\x12\x46\n\x05Steer\x12\x1b.omnimotion.v1.SteerRequest\x1a\x1c.omnimotion.v1.SteerResponse(\x01\x30\x01\x12G\n\x06Upload\x12\x1c.omnimotion.v1.UploadRequest\x1a\x1d.omnimotion.v1.UploadResponse(\x01\x12M\n\x08\x44ownload\x12\x1e.omnimotion.v1.DownloadRequest\x1a\x1f.omnimotion.v1.DownloadResponse0\x01\x12N\n\tSubmitJob\x12\x1f.omnimotion.v1.SubmitJobRequest\x1a .omnimotion.v1.SubmitJobResponse\x12\x45\n\x06GetJob\x12\x1c.omnimotion.v1.GetJobRequest\x1a\x1d.omnimotion.v1.GetJobResponse\x12M\n\x08WatchJob\x12\x1e.omnimotion.v1.WatchJobRequest\x1a\x1f.omnimotion.v1.WatchJobResponse0\x01\x12K\n\x08ListJobs\x12\x1e.omnimotion.v1.ListJobsRequest\x1a\x1f.omnimotion.v1.ListJobsResponse\x12N\n\tCancelJob\x12\x1f.omnimotion.v1.CancelJobRequest\x1a .omnimotion.v1.CancelJobResponse\x12Z\n\rDescribeModel\x12#.omnimotion.v1.DescribeModelRequest\x1a$.omnimotion.v1.DescribeModelResponseB\x13\xf8\x01\x01\xaa\x02\rOmniMotion.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bomnimotion/v1/gateway.proto\x12\romnimotion.v1\x1a\x18omnimotion/v1/jobs.proto\x1a\x1aomnimotion/v1/motion.proto\x1a\x1bomnimotion/v1/request.proto\"V\n\x10GenerateResponse\x12\x0f\n\x05\x63hunk\x18\x01 \x01(\x0cH\x00\x12)\n\x07summary\x18\x02 \x01(\x0b\x32\x16.omnimotion.v1.SummaryH\x00\x42\x06\n\x04part\"\x95\x01\n\x0eStreamResponse\x12\'\n\x06header\x18\x01 \x01(\x0b\x32\x15.omnimotion.v1.HeaderH\x00\x12\'\n\x06\x66rames\x18\x02 \x01(\x0b\x32\x15.omnimotion.v1.FramesH\x00\x12)\n\x07summary\x18\x03 \x01(\x0b\x32\x16.omnimotion.v1.SummaryH\x00\x42\x06\n\x04part\"\xb9\x01\n\x13StageFramesResponse\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\'\n\x06header\x18\x02 \x01(\x0b\x32\x15.omnimotion.v1.HeaderH\x00\x12\'\n\x06\x66rames\x18\x03 \x01(\x0b\x32\x15.omnimotion.v1.FramesH\x00\x12\x0f\n\x05goals\x18\x04 \x01(\x0cH\x00\x12)\n\x07summary\x18\x05 \x01(\x0b\x32\x16.omnimotion.v1.SummaryH\x00\x42\x06\n\x04part\"\x96\x01\n\x0cSteerRequest\x12\x15\n\x08playhead\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12.\n\x06\x63hange\x18\x02 \x01(\x0b\x32\x1e.omnimotion.v1.GenerateRequest\x12\r\n\x05\x63lear\x18\x03 \x03(\t\x12#\n\x05\x64rive\x18\x04 \x01(\x0b\x32\x14.omnimotion.v1.DriveB\x0b\n\t_playhead\"=\n\x05\x44rive\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01z\x18\x02 \x01(\x01\x12\x13\n\x06\x66\x61\x63ing\x18\x03 \x01(\x01H\x00\x88\x01\x01\x42\t\n\x07_facing\"\x96\x01\n\rSteerResponse\x12%\n\x06header\x18\x01 \x01(\x0b\x32\x15.omnimotion.v1.Header\x12%\n\x06\x66rames\x18\x02 \x01(\x0b\x32\x15.omnimotion.v1.Frames\x12\x17\n\nholds_from\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07refusal\x18\x04 \x01(\tB\r\n\x0b_holds_from\",\n\rUploadRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x63hunk\x18\x02 \x01(\x0c\"\x1f\n\x0eUploadResponse\x12\r\n\x05\x61sset\x18\x01 \x01(\t\" \n\x0f\x44ownloadRequest\x12\r\n\x05\x61sset\x18\x01 \x01(\t\"!\n\x10\x44ownloadResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"\x88\x02\n\x10SubmitJobRequest\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05\x62\x61tch\x18\x02 \x01(\x0b\x32\x14.omnimotion.v1.BatchH\x00\x12-\n\x0cimport_takes\x18\x03 \x01(\x0b\x32\x15.omnimotion.v1.ImportH\x00\x12/\n\ncaptioning\x18\x04 \x01(\x0b\x32\x19.omnimotion.v1.CaptioningH\x00\x12*\n\x08move_set\x18\x05 \x01(\x0b\x32\x16.omnimotion.v1.MoveSetH\x00\x12,\n\x05stage\x18\x06 \x01(\x0b\x32\x1b.omnimotion.v1.StageRequestH\x00\x42\x06\n\x04work\"4\n\x11SubmitJobResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.omnimotion.v1.Job\"/\n\rGetJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\nfirst_item\x18\x02 \x01(\r\"1\n\x0eGetJobResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.omnimotion.v1.Job\"\x1d\n\x0fWatchJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"3\n\x10WatchJobResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.omnimotion.v1.Job\"1\n\x0fListJobsRequest\x12\x13\n\x06\x62\x65\x66ore\x18\x01 \x01(\x01H\x00\x88\x01\x01\x42\t\n\x07_before\"4\n\x10ListJobsResponse\x12 \n\x04jobs\x18\x01 \x03(\x0b\x32\x12.omnimotion.v1.Job\"\x1e\n\x10\x43\x61ncelJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"4\n\x11\x43\x61ncelJobResponse\x12\x1f\n\x03job\x18\x01 \x01(\x0b\x32\x12.omnimotion.v1.Job\"\x16\n\x14\x44\x65scribeModelRequest\"\xff\x01\n\x15\x44\x65scribeModelResponse\x12\x12\n\ncheckpoint\x18\x01 \x01(\t\x12\x12\n\nconditions\x18\x02 \x03(\t\x12\r\n\x05parts\x18\x03 \x03(\t\x12\x14\n\x0ctext_encoder\x18\x04 \x01(\t\x12>\n\x05terms\x18\x05 \x03(\x0b\x32/.omnimotion.v1.DescribeModelResponse.TermsEntry\x12+\n\x07\x61\x63tions\x18\x06 \x03(\x0b\x32\x1a.omnimotion.v1.KnownAction\x1a,\n\nTermsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\",\n\x0bKnownAction\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07prompts\x18\x02 \x03(\t2\x83\x08\n\rMotionService\x12M\n\x08Generate\x12\x1e.omnimotion.v1.GenerateRequest\x1a\x1f.omnimotion.v1.GenerateResponse0\x01\x12I\n\x06Stream\x12\x1e.omnimotion.v1.GenerateRequest\x1a\x1d.omnimotion.v1.StreamResponse0\x01\x12\x46\n\x05Steer\x12\x1b.omnimotion.v1.SteerRequest\x1a\x1c.omnimotion.v1.SteerResponse(\x01\x30\x01\x12G\n\x05Stage\x12\x1b.omnimotion.v1.StageRequest\x1a\x1f.omnimotion.v1.GenerateResponse0\x01\x12P\n\x0bStageFrames\x12\x1b.omnimotion.v1.StageRequest\x1a\".omnimotion.v1.StageFramesResponse0\x01\x12G\n\x06Upload\x12\x1c.omnimotion.v1.UploadRequest\x1a\x1d.omnimotion.v1.UploadResponse(\x01\x12M\n\x08\x44ownload\x12\x1e.omnimotion.v1.DownloadRequest\x1a\x1f.omnimotion.v1.DownloadResponse0\x01\x12N\n\tSubmitJob\x12\x1f.omnimotion.v1.SubmitJobRequest\x1a .omnimotion.v1.SubmitJobResponse\x12\x45\n\x06GetJob\x12\x1c.omnimotion.v1.GetJobRequest\x1a\x1d.omnimotion.v1.GetJobResponse\x12M\n\x08WatchJob\x12\x1e.omnimotion.v1.WatchJobRequest\x1a\x1f.omnimotion.v1.WatchJobResponse0\x01\x12K\n\x08ListJobs\x12\x1e.omnimotion.v1.ListJobsRequest\x1a\x1f.omnimotion.v1.ListJobsResponse\x12N\n\tCancelJob\x12\x1f.omnimotion.v1.CancelJobRequest\x1a .omnimotion.v1.CancelJobResponse\x12Z\n\rDescribeModel\x12#.omnimotion.v1.DescribeModelRequest\x1a$.omnimotion.v1.DescribeModelResponseB\x13\xf8\x01\x01\xaa\x02\rOmniMotion.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,48 +41,50 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GENERATERESPONSE']._serialized_end=215
   _globals['_STREAMRESPONSE']._serialized_start=218
   _globals['_STREAMRESPONSE']._serialized_end=367
-  _globals['_STEERREQUEST']._serialized_start=370
-  _globals['_STEERREQUEST']._serialized_end=520
-  _globals['_DRIVE']._serialized_start=522
-  _globals['_DRIVE']._serialized_end=583
-  _globals['_STEERRESPONSE']._serialized_start=586
-  _globals['_STEERRESPONSE']._serialized_end=736
-  _globals['_UPLOADREQUEST']._serialized_start=738
-  _globals['_UPLOADREQUEST']._serialized_end=782
-  _globals['_UPLOADRESPONSE']._serialized_start=784
-  _globals['_UPLOADRESPONSE']._serialized_end=815
-  _globals['_DOWNLOADREQUEST']._serialized_start=817
-  _globals['_DOWNLOADREQUEST']._serialized_end=849
-  _globals['_DOWNLOADRESPONSE']._serialized_start=851
-  _globals['_DOWNLOADRESPONSE']._serialized_end=884
-  _globals['_SUBMITJOBREQUEST']._serialized_start=887
-  _globals['_SUBMITJOBREQUEST']._serialized_end=1105
-  _globals['_SUBMITJOBRESPONSE']._serialized_start=1107
-  _globals['_SUBMITJOBRESPONSE']._serialized_end=1159
-  _globals['_GETJOBREQUEST']._serialized_start=1161
-  _globals['_GETJOBREQUEST']._serialized_end=1208
-  _globals['_GETJOBRESPONSE']._serialized_start=1210
-  _globals['_GETJOBRESPONSE']._serialized_end=1259
-  _globals['_WATCHJOBREQUEST']._serialized_start=1261
-  _globals['_WATCHJOBREQUEST']._serialized_end=1290
-  _globals['_WATCHJOBRESPONSE']._serialized_start=1292
-  _globals['_WATCHJOBRESPONSE']._serialized_end=1343
-  _globals['_LISTJOBSREQUEST']._serialized_start=1345
-  _globals['_LISTJOBSREQUEST']._serialized_end=1394
-  _globals['_LISTJOBSRESPONSE']._serialized_start=1396
-  _globals['_LISTJOBSRESPONSE']._serialized_end=1448
-  _globals['_CANCELJOBREQUEST']._serialized_start=1450
-  _globals['_CANCELJOBREQUEST']._serialized_end=1480
-  _globals['_CANCELJOBRESPONSE']._serialized_start=1482
-  _globals['_CANCELJOBRESPONSE']._serialized_end=1534
-  _globals['_DESCRIBEMODELREQUEST']._serialized_start=1536
-  _globals['_DESCRIBEMODELREQUEST']._serialized_end=1558
-  _globals['_DESCRIBEMODELRESPONSE']._serialized_start=1561
-  _globals['_DESCRIBEMODELRESPONSE']._serialized_end=1816
-  _globals['_DESCRIBEMODELRESPONSE_TERMSENTRY']._serialized_start=1772
-  _globals['_DESCRIBEMODELRESPONSE_TERMSENTRY']._serialized_end=1816
-  _globals['_KNOWNACTION']._serialized_start=1818
-  _globals['_KNOWNACTION']._serialized_end=1862
-  _globals['_MOTIONSERVICE']._serialized_start=1865
-  _globals['_MOTIONSERVICE']._serialized_end=2737
+  _globals['_STAGEFRAMESRESPONSE']._serialized_start=370
+  _globals['_STAGEFRAMESRESPONSE']._serialized_end=555
+  _globals['_STEERREQUEST']._serialized_start=558
+  _globals['_STEERREQUEST']._serialized_end=708
+  _globals['_DRIVE']._serialized_start=710
+  _globals['_DRIVE']._serialized_end=771
+  _globals['_STEERRESPONSE']._serialized_start=774
+  _globals['_STEERRESPONSE']._serialized_end=924
+  _globals['_UPLOADREQUEST']._serialized_start=926
+  _globals['_UPLOADREQUEST']._serialized_end=970
+  _globals['_UPLOADRESPONSE']._serialized_start=972
+  _globals['_UPLOADRESPONSE']._serialized_end=1003
+  _globals['_DOWNLOADREQUEST']._serialized_start=1005
+  _globals['_DOWNLOADREQUEST']._serialized_end=1037
+  _globals['_DOWNLOADRESPONSE']._serialized_start=1039
+  _globals['_DOWNLOADRESPONSE']._serialized_end=1072
+  _globals['_SUBMITJOBREQUEST']._serialized_start=1075
+  _globals['_SUBMITJOBREQUEST']._serialized_end=1339
+  _globals['_SUBMITJOBRESPONSE']._serialized_start=1341
+  _globals['_SUBMITJOBRESPONSE']._serialized_end=1393
+  _globals['_GETJOBREQUEST']._serialized_start=1395
+  _globals['_GETJOBREQUEST']._serialized_end=1442
+  _globals['_GETJOBRESPONSE']._serialized_start=1444
+  _globals['_GETJOBRESPONSE']._serialized_end=1493
+  _globals['_WATCHJOBREQUEST']._serialized_start=1495
+  _globals['_WATCHJOBREQUEST']._serialized_end=1524
+  _globals['_WATCHJOBRESPONSE']._serialized_start=1526
+  _globals['_WATCHJOBRESPONSE']._serialized_end=1577
+  _globals['_LISTJOBSREQUEST']._serialized_start=1579
+  _globals['_LISTJOBSREQUEST']._serialized_end=1628
+  _globals['_LISTJOBSRESPONSE']._serialized_start=1630
+  _globals['_LISTJOBSRESPONSE']._serialized_end=1682
+  _globals['_CANCELJOBREQUEST']._serialized_start=1684
+  _globals['_CANCELJOBREQUEST']._serialized_end=1714
+  _globals['_CANCELJOBRESPONSE']._serialized_start=1716
+  _globals['_CANCELJOBRESPONSE']._serialized_end=1768
+  _globals['_DESCRIBEMODELREQUEST']._serialized_start=1770
+  _globals['_DESCRIBEMODELREQUEST']._serialized_end=1792
+  _globals['_DESCRIBEMODELRESPONSE']._serialized_start=1795
+  _globals['_DESCRIBEMODELRESPONSE']._serialized_end=2050
+  _globals['_DESCRIBEMODELRESPONSE_TERMSENTRY']._serialized_start=2006
+  _globals['_DESCRIBEMODELRESPONSE_TERMSENTRY']._serialized_end=2050
+  _globals['_KNOWNACTION']._serialized_start=2052
+  _globals['_KNOWNACTION']._serialized_end=2096
+  _globals['_MOTIONSERVICE']._serialized_start=2099
+  _globals['_MOTIONSERVICE']._serialized_end=3126
 # @@protoc_insertion_point(module_scope)

@@ -27,6 +27,20 @@ class StreamResponse(_message.Message):
     summary: _motion_pb2.Summary
     def __init__(self, header: _Optional[_Union[_motion_pb2.Header, _Mapping]] = ..., frames: _Optional[_Union[_motion_pb2.Frames, _Mapping]] = ..., summary: _Optional[_Union[_motion_pb2.Summary, _Mapping]] = ...) -> None: ...
 
+class StageFramesResponse(_message.Message):
+    __slots__ = ("name", "header", "frames", "goals", "summary")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    HEADER_FIELD_NUMBER: _ClassVar[int]
+    FRAMES_FIELD_NUMBER: _ClassVar[int]
+    GOALS_FIELD_NUMBER: _ClassVar[int]
+    SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    header: _motion_pb2.Header
+    frames: _motion_pb2.Frames
+    goals: bytes
+    summary: _motion_pb2.Summary
+    def __init__(self, name: _Optional[str] = ..., header: _Optional[_Union[_motion_pb2.Header, _Mapping]] = ..., frames: _Optional[_Union[_motion_pb2.Frames, _Mapping]] = ..., goals: _Optional[bytes] = ..., summary: _Optional[_Union[_motion_pb2.Summary, _Mapping]] = ...) -> None: ...
+
 class SteerRequest(_message.Message):
     __slots__ = ("playhead", "change", "clear", "drive")
     PLAYHEAD_FIELD_NUMBER: _ClassVar[int]
@@ -88,18 +102,20 @@ class DownloadResponse(_message.Message):
     def __init__(self, chunk: _Optional[bytes] = ...) -> None: ...
 
 class SubmitJobRequest(_message.Message):
-    __slots__ = ("key", "batch", "import_takes", "captioning", "move_set")
+    __slots__ = ("key", "batch", "import_takes", "captioning", "move_set", "stage")
     KEY_FIELD_NUMBER: _ClassVar[int]
     BATCH_FIELD_NUMBER: _ClassVar[int]
     IMPORT_TAKES_FIELD_NUMBER: _ClassVar[int]
     CAPTIONING_FIELD_NUMBER: _ClassVar[int]
     MOVE_SET_FIELD_NUMBER: _ClassVar[int]
+    STAGE_FIELD_NUMBER: _ClassVar[int]
     key: str
     batch: _jobs_pb2.Batch
     import_takes: _jobs_pb2.Import
     captioning: _jobs_pb2.Captioning
     move_set: _jobs_pb2.MoveSet
-    def __init__(self, key: _Optional[str] = ..., batch: _Optional[_Union[_jobs_pb2.Batch, _Mapping]] = ..., import_takes: _Optional[_Union[_jobs_pb2.Import, _Mapping]] = ..., captioning: _Optional[_Union[_jobs_pb2.Captioning, _Mapping]] = ..., move_set: _Optional[_Union[_jobs_pb2.MoveSet, _Mapping]] = ...) -> None: ...
+    stage: _request_pb2.StageRequest
+    def __init__(self, key: _Optional[str] = ..., batch: _Optional[_Union[_jobs_pb2.Batch, _Mapping]] = ..., import_takes: _Optional[_Union[_jobs_pb2.Import, _Mapping]] = ..., captioning: _Optional[_Union[_jobs_pb2.Captioning, _Mapping]] = ..., move_set: _Optional[_Union[_jobs_pb2.MoveSet, _Mapping]] = ..., stage: _Optional[_Union[_request_pb2.StageRequest, _Mapping]] = ...) -> None: ...
 
 class SubmitJobResponse(_message.Message):
     __slots__ = ("job",)

@@ -52,6 +52,16 @@ class MotionServiceStub:
                 request_serializer=omnimotion_dot_v1_dot_gateway__pb2.SteerRequest.SerializeToString,
                 response_deserializer=omnimotion_dot_v1_dot_gateway__pb2.SteerResponse.FromString,
                 _registered_method=True)
+        self.Stage = channel.unary_stream(
+                '/omnimotion.v1.MotionService/Stage',
+                request_serializer=omnimotion_dot_v1_dot_request__pb2.StageRequest.SerializeToString,
+                response_deserializer=omnimotion_dot_v1_dot_gateway__pb2.GenerateResponse.FromString,
+                _registered_method=True)
+        self.StageFrames = channel.unary_stream(
+                '/omnimotion.v1.MotionService/StageFrames',
+                request_serializer=omnimotion_dot_v1_dot_request__pb2.StageRequest.SerializeToString,
+                response_deserializer=omnimotion_dot_v1_dot_gateway__pb2.StageFramesResponse.FromString,
+                _registered_method=True)
         self.Upload = channel.stream_unary(
                 '/omnimotion.v1.MotionService/Upload',
                 request_serializer=omnimotion_dot_v1_dot_gateway__pb2.UploadRequest.SerializeToString,
@@ -115,6 +125,20 @@ class MotionServiceServicer:
 
     def Steer(self, request_iterator, context):
         """Makes a motion with no end, which changes as it plays. Each message gets one reply.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Stage(self, request, context):
+        """Makes several characters' motions, and sends them, their things and their sound as one file, by default glb.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StageFrames(self, request, context):
+        """Makes the same motions, and then sends each character's frames in turn.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -193,6 +217,16 @@ def add_MotionServiceServicer_to_server(servicer, server):
                     servicer.Steer,
                     request_deserializer=omnimotion_dot_v1_dot_gateway__pb2.SteerRequest.FromString,
                     response_serializer=omnimotion_dot_v1_dot_gateway__pb2.SteerResponse.SerializeToString,
+            ),
+            'Stage': grpc.unary_stream_rpc_method_handler(
+                    servicer.Stage,
+                    request_deserializer=omnimotion_dot_v1_dot_request__pb2.StageRequest.FromString,
+                    response_serializer=omnimotion_dot_v1_dot_gateway__pb2.GenerateResponse.SerializeToString,
+            ),
+            'StageFrames': grpc.unary_stream_rpc_method_handler(
+                    servicer.StageFrames,
+                    request_deserializer=omnimotion_dot_v1_dot_request__pb2.StageRequest.FromString,
+                    response_serializer=omnimotion_dot_v1_dot_gateway__pb2.StageFramesResponse.SerializeToString,
             ),
             'Upload': grpc.stream_unary_rpc_method_handler(
                     servicer.Upload,
@@ -318,6 +352,60 @@ class MotionService:
             '/omnimotion.v1.MotionService/Steer',
             omnimotion_dot_v1_dot_gateway__pb2.SteerRequest.SerializeToString,
             omnimotion_dot_v1_dot_gateway__pb2.SteerResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Stage(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/omnimotion.v1.MotionService/Stage',
+            omnimotion_dot_v1_dot_request__pb2.StageRequest.SerializeToString,
+            omnimotion_dot_v1_dot_gateway__pb2.GenerateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StageFrames(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/omnimotion.v1.MotionService/StageFrames',
+            omnimotion_dot_v1_dot_request__pb2.StageRequest.SerializeToString,
+            omnimotion_dot_v1_dot_gateway__pb2.StageFramesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -42,6 +42,10 @@ class MotionServiceStub:
     """Makes a motion, and sends its frames as they are made."""
     Steer: _grpc.StreamStreamMultiCallable[_gateway_pb2.SteerRequest, _gateway_pb2.SteerResponse]
     """Makes a motion with no end, which changes as it plays. Each message gets one reply."""
+    Stage: _grpc.UnaryStreamMultiCallable[_request_pb2.StageRequest, _gateway_pb2.GenerateResponse]
+    """Makes several characters' motions, and sends them, their things and their sound as one file, by default glb."""
+    StageFrames: _grpc.UnaryStreamMultiCallable[_request_pb2.StageRequest, _gateway_pb2.StageFramesResponse]
+    """Makes the same motions, and then sends each character's frames in turn."""
     Upload: _grpc.StreamUnaryMultiCallable[_gateway_pb2.UploadRequest, _gateway_pb2.UploadResponse]
     """Stores a file."""
     Download: _grpc.UnaryStreamMultiCallable[_gateway_pb2.DownloadRequest, _gateway_pb2.DownloadResponse]
@@ -72,6 +76,10 @@ class MotionServiceAsyncStub(MotionServiceStub):
     """Makes a motion, and sends its frames as they are made."""
     Steer: _aio.StreamStreamMultiCallable[_gateway_pb2.SteerRequest, _gateway_pb2.SteerResponse]  # type: ignore[assignment]
     """Makes a motion with no end, which changes as it plays. Each message gets one reply."""
+    Stage: _aio.UnaryStreamMultiCallable[_request_pb2.StageRequest, _gateway_pb2.GenerateResponse]  # type: ignore[assignment]
+    """Makes several characters' motions, and sends them, their things and their sound as one file, by default glb."""
+    StageFrames: _aio.UnaryStreamMultiCallable[_request_pb2.StageRequest, _gateway_pb2.StageFramesResponse]  # type: ignore[assignment]
+    """Makes the same motions, and then sends each character's frames in turn."""
     Upload: _aio.StreamUnaryMultiCallable[_gateway_pb2.UploadRequest, _gateway_pb2.UploadResponse]  # type: ignore[assignment]
     """Stores a file."""
     Download: _aio.UnaryStreamMultiCallable[_gateway_pb2.DownloadRequest, _gateway_pb2.DownloadResponse]  # type: ignore[assignment]
@@ -117,6 +125,22 @@ class MotionServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_gateway_pb2.SteerResponse], _abc.AsyncIterator[_gateway_pb2.SteerResponse]]:
         """Makes a motion with no end, which changes as it plays. Each message gets one reply."""
+
+    @_abc_1.abstractmethod
+    def Stage(
+        self,
+        request: _request_pb2.StageRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_gateway_pb2.GenerateResponse], _abc.AsyncIterator[_gateway_pb2.GenerateResponse]]:
+        """Makes several characters' motions, and sends them, their things and their sound as one file, by default glb."""
+
+    @_abc_1.abstractmethod
+    def StageFrames(
+        self,
+        request: _request_pb2.StageRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_gateway_pb2.StageFramesResponse], _abc.AsyncIterator[_gateway_pb2.StageFramesResponse]]:
+        """Makes the same motions, and then sends each character's frames in turn."""
 
     @_abc_1.abstractmethod
     def Upload(

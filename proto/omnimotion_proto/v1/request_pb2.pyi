@@ -222,3 +222,36 @@ class Output(_message.Message):
     no_mesh: bool
     size: str
     def __init__(self, format: _Optional[str] = ..., fps: _Optional[float] = ..., in_place: _Optional[bool] = ..., raw: _Optional[bool] = ..., rig: _Optional[str] = ..., no_mesh: _Optional[bool] = ..., size: _Optional[str] = ...) -> None: ...
+
+class StageRequest(_message.Message):
+    __slots__ = ("name", "seed", "seconds", "scene", "output", "cast", "together")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    SECONDS_FIELD_NUMBER: _ClassVar[int]
+    SCENE_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    CAST_FIELD_NUMBER: _ClassVar[int]
+    TOGETHER_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    seed: int
+    seconds: float
+    scene: Scene
+    output: Output
+    cast: _containers.RepeatedCompositeFieldContainer[GenerateRequest]
+    together: _containers.RepeatedCompositeFieldContainer[Together]
+    def __init__(self, name: _Optional[str] = ..., seed: _Optional[int] = ..., seconds: _Optional[float] = ..., scene: _Optional[_Union[Scene, _Mapping]] = ..., output: _Optional[_Union[Output, _Mapping]] = ..., cast: _Optional[_Iterable[_Union[GenerateRequest, _Mapping]]] = ..., together: _Optional[_Iterable[_Union[Together, _Mapping]]] = ...) -> None: ...
+
+class Together(_message.Message):
+    __slots__ = ("action", "who", "time", "seconds", "position")
+    ACTION_FIELD_NUMBER: _ClassVar[int]
+    WHO_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    SECONDS_FIELD_NUMBER: _ClassVar[int]
+    WITH_FIELD_NUMBER: _ClassVar[int]
+    POSITION_FIELD_NUMBER: _ClassVar[int]
+    action: str
+    who: _containers.RepeatedScalarFieldContainer[str]
+    time: float
+    seconds: float
+    position: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, action: _Optional[str] = ..., who: _Optional[_Iterable[str]] = ..., time: _Optional[float] = ..., seconds: _Optional[float] = ..., position: _Optional[_Iterable[float]] = ..., **kwargs) -> None: ...

@@ -10,12 +10,12 @@ from omnimotion_backend.stores import objects
 from omnimotion_engine import misses, planning
 from omnimotion_engine.clips import ClipRequest, Denoising
 from omnimotion_engine.pipeline import Pipeline
-from omnimotion_gateway import move_set_job
+from omnimotion_gateway import move_set_job, stage_job
 from omnimotion_gateway.stored_assets import StoredAssets, written
 from omnimotion_motion.errors import ConflictError, OverLimitError, UnavailableError
 from omnimotion_proto.v1.inference_pb2 import Tensor
 from omnimotion_proto.v1.motion_pb2 import Summary
-from omnimotion_proto.v1.request_pb2 import GenerateRequest
+from omnimotion_proto.v1.request_pb2 import GenerateRequest, StageRequest
 
 _WORTH_SAVING_FRAMES = 900
 """A shorter motion is made again sooner than its clips are stored."""
@@ -57,22 +57,27 @@ def run(pipeline_for: Callable[[str], Pipeline], attempt: Attempt) -> tuple[byte
     """``pipeline_for`` gives the pipeline of the checkpoint that the job is pinned to."""
     try:
         if attempt.lease.name.endswith(move_set_job.ENDING):
-            parts = pipeline_for(attempt.lease.checkpoint)
-            denoiser = _Resuming(parts.denoiser, attempt, saves=False)
-            return move_set_job.run(Pipeline(parts.text_encoder, parts.encoders, denoiser), attempt)
+            return move_set_job.run(_pipeline(pipeline_for, attempt, saves=False), attempt)
+        if attempt.lease.payload.startswith(stage_job.MARK):
+            request = StageRequest.FromString(attempt.lease.payload.removeprefix(stage_job.MARK))
+            pipeline = _pipeline(pipeline_for, attempt, saves=False)
+            return stage_job.made(request, StoredAssets(attempt.catalogue), pipeline, attempt.check, most_misses=1)
         return _one_motion(pipeline_for, attempt)
     except ConflictError as error:
         # The services are being given a new checkpoint, one by one.
         raise UnavailableError(str(error)) from error
 
 
+def _pipeline(pipeline_for: Callable[[str], Pipeline], attempt: Attempt, *, saves: bool) -> Pipeline:
+    parts = pipeline_for(attempt.lease.checkpoint)
+    return Pipeline(parts.text_encoder, parts.encoders, _Resuming(parts.denoiser, attempt, saves))
+
+
 def _one_motion(pipeline_for: Callable[[str], Pipeline], attempt: Attempt) -> tuple[bytes, Summary]:
     request = GenerateRequest.FromString(attempt.lease.payload)
     assets = StoredAssets(attempt.catalogue)
     plan = planning.plan(request, assets)
-    parts = pipeline_for(attempt.lease.checkpoint)
-    denoiser = _Resuming(parts.denoiser, attempt, plan.frames >= _WORTH_SAVING_FRAMES)
-    (motion,) = Pipeline(parts.text_encoder, parts.encoders, denoiser).run([plan])
+    (motion,) = _pipeline(pipeline_for, attempt, saves=plan.frames >= _WORTH_SAVING_FRAMES).run([plan])
     rig = assets.rig_for(request.output)
     content = written(motion, attempt.lease.name, rig, assets.edit(request), request.output, attempt.check)
     worst = misses.worst(misses.of_result(motion, rig), 1)

@@ -6,20 +6,21 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from itertools import chain
 
-from omnimotion_backend.rpc import calls, motions
+from omnimotion_backend.rpc import calls, motions, stages
 from omnimotion_backend.stores import ledger
 from omnimotion_backend.stores.catalogue import Catalogue
 from omnimotion_backend.stores.objects import CHUNK_BYTES
 from omnimotion_engine import misses, planning, requests, rigged_stream
 from omnimotion_engine.pipeline import Pipeline
+from omnimotion_engine.staging.production import Production
 from omnimotion_engine.steering import Steering
-from omnimotion_gateway import submission
+from omnimotion_gateway import stage_job, submission
 from omnimotion_gateway.stored_assets import StoredAssets, ending_of, written
 from omnimotion_motion.errors import OmniMotionError, OverLimitError, UnavailableError
 from omnimotion_motion.motion import Miss
 from omnimotion_motion.settings import Settings
 from omnimotion_proto.v1 import gateway_pb2 as wire
-from omnimotion_proto.v1.request_pb2 import GenerateRequest
+from omnimotion_proto.v1.request_pb2 import GenerateRequest, StageRequest
 
 SERVICE = wire.DESCRIPTOR.services_by_name["MotionService"]
 MOST_BYTES = 2**26
@@ -59,10 +60,20 @@ class MotionServicer:
             name = str(requests.file_name(request))
             (motion,) = self._pipeline().run([plan])
             content = written(motion, name, rig, assets.edit(request), request.output, calls.current().check)
-            for first in range(0, len(content), CHUNK_BYTES):
-                yield wire.GenerateResponse(chunk=content[first : first + CHUNK_BYTES])
+            yield from _chunks(content)
             missed = misses.of_result(motion, rig)
             yield wire.GenerateResponse(summary=motions.summary(motion.frames, motion.fps, plan.seed, missed))
+
+    def Stage(self, request: StageRequest) -> Iterator[wire.GenerateResponse]:
+        with self._stream() as assets:
+            content, summary = stage_job.made(request, assets, self._pipeline(), calls.current().check)
+            yield from _chunks(content)
+            yield wire.GenerateResponse(summary=summary)
+
+    def StageFrames(self, request: StageRequest) -> Iterator[wire.StageFramesResponse]:
+        with self._stream() as assets:
+            check_wanted = calls.current().check
+            yield from stages.packed(Production(request, assets).perform(self._pipeline(), lambda *_: check_wanted()))
 
     def Stream(self, request: GenerateRequest) -> Iterator[wire.StreamResponse]:
         with self._stream() as assets:
@@ -163,6 +174,11 @@ class MotionServicer:
             terms=model.terms,
             actions=[wire.KnownAction(name=action.name, prompts=action.prompts) for action in actions],
         )
+
+
+def _chunks(content: bytes) -> Iterator[wire.GenerateResponse]:
+    for first in range(0, len(content), CHUNK_BYTES):
+        yield wire.GenerateResponse(chunk=content[first : first + CHUNK_BYTES])
 
 
 def _changed(live: Steering, message: wire.SteerRequest) -> wire.SteerResponse:

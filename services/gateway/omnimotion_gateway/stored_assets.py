@@ -51,18 +51,21 @@ def written(
     motion: Motion, name: str, rig: Rig | None, edit: Edit | None, output: Output, check_wanted: Callable[[], None]
 ) -> bytes:
     """The file of this name that holds a motion. ``check_wanted`` raises to stop a video between frames."""
+
+    def save(path: Path) -> None:
+        if edit and not rig and edit.takes_back(motion, name):
+            edit.save(motion, path, mesh=not output.no_mesh)
+        else:
+            formats.save(motion, path, rig=rig, on_progress=lambda _: check_wanted(), **requests.appearance(output))
+
+    return file_of(name, save)
+
+
+def file_of(name: str, save: Callable[[Path], None]) -> bytes:
+    """What is saved under a name. An error does not tell where on the server that was."""
     with tempfile.TemporaryDirectory() as folder:
         try:
-            if edit and not rig and edit.takes_back(motion, name):
-                edit.save(motion, Path(folder, name), mesh=not output.no_mesh)
-            else:
-                formats.save(
-                    motion,
-                    Path(folder, name),
-                    rig=rig,
-                    on_progress=lambda _: check_wanted(),
-                    **requests.appearance(output),
-                )
+            save(Path(folder, name))
         except OmniMotionError as error:
             raise type(error)(str(error).replace(str(Path(folder, name)), name)) from error
         return Path(folder, name).read_bytes()

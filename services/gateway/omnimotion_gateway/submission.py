@@ -11,7 +11,7 @@ from omnimotion_backend.stores.datasets import Dataset
 from omnimotion_backend.stores.ledger import NewItem
 from omnimotion_engine import planning, requests
 from omnimotion_engine.pipeline import Pipeline
-from omnimotion_gateway import move_set_job
+from omnimotion_gateway import move_set_job, stage_job
 from omnimotion_gateway.stored_assets import StoredAssets, ending_of
 from omnimotion_motion.errors import NotFoundError, OmniMotionError, OverLimitError, UnavailableError
 from omnimotion_motion.settings import Settings
@@ -31,7 +31,7 @@ def submit(request: SubmitJobRequest, catalogue: Catalogue, model: Callable[[], 
     work = request.WhichOneof("work")
     ledger = catalogue.ledger
     if work is None:
-        raise OmniMotionError("the job is empty: give a batch, a move set, an import or a captioning")
+        raise OmniMotionError("the job is empty: give a batch, a move set, a stage, an import or a captioning")
     asked = Batch(requests=request.batch.requests) if work == "batch" else getattr(request, work)
     digest = hashlib.sha256(work.encode() + (payload := asked.SerializeToString(deterministic=True))).hexdigest()
     if request.key and (known := ledger.known(request.key, digest)):
@@ -41,10 +41,10 @@ def submit(request: SubmitJobRequest, catalogue: Catalogue, model: Callable[[], 
         return ledger.add(
             "generation", request.key, digest, pipeline.checkpoint.id, _motions(request.batch, catalogue, pipeline)
         )
-    if work == "move_set":
+    if work in ("move_set", "stage"):
         pipeline = model()
-        whole_set = move_set_job.item_of(request.move_set, catalogue, pipeline)
-        return ledger.add("generation", request.key, digest, pipeline.checkpoint.id, [whole_set])
+        whole = (stage_job if work == "stage" else move_set_job).item_of(asked, catalogue, pipeline)
+        return ledger.add("generation", request.key, digest, pipeline.checkpoint.id, [whole])
     dataset = Dataset(getattr(request, work).dataset)
     if work == "captioning" and not (
         shared_datasets.exists(catalogue.objects, dataset) or ledger.changes(dataset.name)

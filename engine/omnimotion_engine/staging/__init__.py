@@ -1,0 +1,1 @@
+"""Several characters on one stage: meetings, paired actions, giving way and listening."""
