@@ -1,5 +1,6 @@
 """The clip loop: one plan's way through the model, a clip at a time."""
 
+import re
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -29,6 +30,7 @@ Sample = Callable[[ClipRequest], ndarray]
 
 _SETTLED_FRAMES = 2
 """Clean-up leaves the first frames of a history where they are, so that a clip starts where the last one was."""
+_FLYING = re.compile(r"\b(fl(y|ies|ying)|hover|float|levitat)", re.IGNORECASE)
 _cleaning = threading.Lock()
 """A busy server's threads queue here. Queuing for Python's own lock, they would hold up the one that takes calls."""
 
@@ -41,6 +43,7 @@ class Performance:
         self._lengths = inputs.checkpoint.lengths
         self._constraints = plan.directed_constraints
         self._pacing = Pacing(plan, inputs, sample)
+        self._lowering = 0.0
 
     def frames(self) -> Iterator[Motion]:
         """The motion, in stretches, as they become final."""
@@ -97,10 +100,20 @@ class Performance:
             clip = features.decode(sampled)[:shown_frames]
             if plan.raw:
                 return place.apply(reaching.with_kept(clip, goals) if goals else clip)
-            if before is None and not (goals and np.isfinite(goals.positions[..., 1]).any()):
-                clip = ground.from_the_floor(clip)
+            clip = self._from_the_floor(clip, piece, goals, is_first=before is None)
             clip = place.apply(clean_up(clip, goals, 0 if before is None else _SETTLED_FRAMES))
             return self._among_things(clip[: piece.end - first], first, piece, before) if plan.scene else clip
+
+    def _from_the_floor(self, clip: Motion, piece: Piece, goals: Goals | None, *, is_first: bool) -> Motion:
+        """A first prompt that starts on something that is not there is lowered, for as long as it lasts."""
+        if is_first and not _FLYING.search(piece.text):
+            self._lowering = ground.opening_height(clip)
+        has_heights = goals is not None and np.isfinite(goals.positions[..., 1]).any()
+        if has_heights or not (is_first or piece.continues):
+            self._lowering = 0.0
+        if not self._lowering:
+            return clip
+        return ground.lowered(clip, self._lowering, 0 if is_first else ground.opening_height(clip))
 
     def _among_things(self, clip: Motion, first: int, piece: Piece, before: Motion | None) -> Motion:
         rotations = kinematics.to_world(clip.local_rotations)

@@ -56,12 +56,19 @@ def under_feet(motion: Motion) -> ndarray:
     return np.where(np.abs(heights) < SAME_LEVEL, 0, heights)
 
 
-def from_the_floor(motion: Motion) -> Motion:
-    """One that starts on a stair or a rung that is not there, lowered to start on the floor, and never under it."""
+def _lowest(motion: Motion) -> ndarray:
+    """(frames,): the height of its underside."""
     rotations, positions = motion.world_pose(BODY_JOINT_COUNT)
-    lowest = np.minimum(feet.sole_heights(rotations, positions).min((1, 2)), positions[..., 1].min(1) - SAME_LEVEL)
-    height = lowest[:_OPENING_FRAMES].min()
-    if height < SAME_LEVEL:
-        return motion
-    drop = -signals.envelope(-np.minimum(lowest, height).clip(0), _OPENING_FRAMES // 2)
+    return np.minimum(feet.sole_heights(rotations, positions).min((1, 2)), positions[..., 1].min(1) - SAME_LEVEL)
+
+
+def opening_height(motion: Motion) -> float:
+    """How far above the floor it starts, as on a stair or a rung that is not there. One on the floor gives 0."""
+    height = float(_lowest(motion[:_OPENING_FRAMES]).min())
+    return height if height > SAME_LEVEL else 0.0
+
+
+def lowered(motion: Motion, most: float, down_to: float) -> Motion:
+    """By up to so many metres, and never so far that its underside goes below a height."""
+    drop = -signals.envelope(-(_lowest(motion) - down_to).clip(0, most), _OPENING_FRAMES // 2)
     return replace(motion, root_position=motion.root_position - drop[:, None].astype(np.float32) * quat.Y)
