@@ -36,6 +36,8 @@ _SPINE_SHARE = 0.4
 _FEET_OUTSIDE_HIPS = 0.07
 _FEET_ROOM = np.array([0.06, 0, 0.07])
 """How far from their usual places feet may stand, which hardly changes the slope of the thighs."""
+_FEET_ROOM_SHARES = (1, 0.7, 0.15)
+"""At each of those slopes. A body that perches rests on its thighs, which must then stay as they are."""
 _ANKLES_BEFORE_EDGE = 0.12
 _PELVIS_BEFORE_ANKLES = 0.05
 _STANDING_ROOM = 0.27
@@ -111,6 +113,7 @@ class Seat:
             heights = skin[self._is_over(skin) & ~sitter.on_shins, 1]
             sunk = self.top.height - _PRESS - heights.min() if len(heights) else 0
             hips_above = float(np.clip(hips_above + sunk, least, most))
+        self._feet_room = _FEET_ROOM * np.interp(self._thigh_slope(hips_above), _THIGH_SLOPES, _FEET_ROOM_SHARES)
         standing = max(self.ankles[0, 2] + _PELVIS_BEFORE_ANKLES, self.front + _STANDING_ROOM)
         self.before = thing.to_world(np.array([np.mean(self.top.x), self._floor, standing]))
         """Where a body stands to sit down, on the ground and in the world."""
@@ -185,7 +188,7 @@ class Seat:
     ) -> tuple[ndarray, ndarray]:
         """The feet stay where they stood as the body sat down, or as near to there as suits the seat."""
         landing = int(shares.argmax())
-        room = _FEET_ROOM * (1 - free[landing, :, None])
+        room = self._feet_room * (1 - free[landing, :, None])
         spots = self.ankles + np.clip(ankles[landing] - self.ankles, -room, room)
         spots[:, 2] = np.maximum(spots[:, 2], self.front + _ANKLES_BEFORE_EDGE)
         held = shares[:, None] * (1 - free)
