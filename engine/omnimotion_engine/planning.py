@@ -15,6 +15,14 @@ from omnimotion_characters import formats
 from omnimotion_characters.formats.limits import check_fps, check_timing
 from omnimotion_engine import attention, faces, playback, spatial
 from omnimotion_engine.assets import Assets
+from omnimotion_engine.durations import (
+    DEFAULT_SECONDS,
+    MAX_SECONDS,
+    MIN_SECONDS,
+    checked_seconds,
+    given_seconds,
+    lengths_of,
+)
 from omnimotion_engine.editing import EditedSpan
 from omnimotion_engine.lengths import CLIP_FRAMES
 from omnimotion_engine.plan import Plan, Segment
@@ -29,9 +37,6 @@ from omnimotion_motion.things import Thing
 from omnimotion_motion.timing import FPS
 from omnimotion_proto.v1.request_pb2 import GenerateRequest, StageRequest
 
-DEFAULT_SECONDS = 5
-MIN_SECONDS = 0.5
-MAX_SECONDS = 3600
 MAX_TEXT_CHARACTERS = 1000
 MAX_ENTRIES = {
     "timeline": 1000,
@@ -203,7 +208,7 @@ def _stated_seconds(request: GenerateRequest, edited: Motion | None) -> float | 
     if edited:
         return edited.seconds
     if request.HasField("seconds"):
-        return _seconds(request.seconds, "seconds")
+        return checked_seconds(request.seconds, "seconds")
     if request.timeline and all(entry.HasField("seconds") for entry in request.timeline):
         return sum(lengths_of(request, None, 0))
     return None
@@ -269,64 +274,3 @@ def _prompt(text: str, where: str) -> str:
         cause = "has no words" if words.strip() else "is empty"
         raise OmniMotionError(f'{where}: the prompt {cause}; describe a movement, such as "a person waves"')
     return " ".join(words.split())
-
-
-def _seconds(seconds: float, where: str) -> float:
-    if not MIN_SECONDS <= seconds <= MAX_SECONDS:
-        raise OmniMotionError(f"{where}: must be from {MIN_SECONDS} to {MAX_SECONDS:,}, not {seconds:g}")
-    return seconds
-
-
-def given_seconds(request: GenerateRequest) -> list[float | None]:
-    return [
-        _seconds(entry.seconds, f"timeline[{number}].seconds") if entry.HasField("seconds") else None
-        for number, entry in enumerate(request.timeline)
-    ] or [None]
-
-
-def lengths_of(
-    request: GenerateRequest, natural: float | None, needed: float, paced: Sequence[float | None] = ()
-) -> list[float]:
-    """Each prompt's seconds. If every one has its own and the request has a total too, they are scaled to it.
-
-    Args:
-        natural: How long its audio is, which is the default.
-        needed: The time of its last goal, to which a default is stretched.
-        paced: How long each takes to get where it goes, if it goes anywhere. That stands in for its own.
-    """
-    given = given_seconds(request)
-    if any(paced):
-        own = [seconds or pace for seconds, pace in zip(given, paced, strict=True)]
-        if None in own:
-            given = own
-        elif None in given:
-            return _stretched(request, given, [seconds or 0 for seconds in own], max(natural or 0, needed))
-    fixed = sum(seconds or 0 for seconds in given)
-    unset = given.count(None)
-    default = fixed + unset * DEFAULT_SECONDS if natural is None else max(natural, fixed + unset * MIN_SECONDS)
-    default = max(default, min(needed, MAX_SECONDS)) if unset else fixed
-    total = _seconds(request.seconds if request.HasField("seconds") else default, "seconds")
-    if unset:
-        lengths = [(total - fixed) / unset if seconds is None else seconds for seconds in given]
-    else:
-        lengths = [(seconds or 0) * (total / fixed) for seconds in given]
-    return _long_enough(lengths, total)
-
-
-def _stretched(request: GenerateRequest, given: Sequence[float | None], own: list[float], least: float) -> list[float]:
-    """Where only prompts with a pace have no seconds, the last of them takes what is over, or they all hurry."""
-    default = max(sum(own), min(least, MAX_SECONDS))
-    total = _seconds(request.seconds if request.HasField("seconds") else default, "seconds")
-    is_open = np.array([seconds is None for seconds in given])
-    lengths = np.array(own)
-    if (over := total - lengths.sum()) >= 0:
-        lengths[np.flatnonzero(is_open)[-1]] += over
-    else:
-        lengths[is_open] *= 1 + over / lengths[is_open].sum()
-    return _long_enough(lengths.tolist(), total)
-
-
-def _long_enough(lengths: list[float], total: float) -> list[float]:
-    if min(lengths) < MIN_SECONDS - 1e-9:
-        raise OmniMotionError(f"seconds: {total:g} leaves a prompt less than the {MIN_SECONDS} s that it needs")
-    return lengths
