@@ -8,7 +8,8 @@ import numpy as np
 
 from omnimotion_engine.constraints import Constraints
 from omnimotion_engine.plan import Plan
-from omnimotion_motion import feet, reaching, transforms
+from omnimotion_motion import feet, reaching, signals, transforms
+from omnimotion_motion import quaternions as quat
 from omnimotion_motion.cleanup import Pins, plant_feet
 from omnimotion_motion.goals import Goals
 from omnimotion_motion.motion import Motion, joined
@@ -20,6 +21,7 @@ _SMOOTHING_SECONDS = 0.04
 _ROUGH_ITERATIONS = 3
 _FINE_ITERATIONS = 5
 """Of inverse kinematics, before and after the feet are planted."""
+_CORRECTION_SIGMA_FRAMES = 3
 _IN_PLACE_MARGIN = 40
 _RESAMPLING_MARGIN = 3
 """How many frames on each side the two filters read."""
@@ -33,9 +35,20 @@ def clean_up(motion: Motion, goals: Goals | None = None, settled: int = 0) -> Mo
     if goals is None or not goals.binding:
         return plant_feet(motion, Pins(start, np.stack([start, start], 1)) if settled else None)
     motion = reaching.with_kept(reaching.with_course_corrected(motion, goals, max(settled, 1), _MOST_METRES), goals)
-    motion = plant_feet(reaching.reached(motion, goals, _ROUGH_ITERATIONS, _MOST_METRES), Pins.of(goals, settled))
+    motion = plant_feet(_roughly_reached(motion, goals), Pins.of(goals, settled))
     motion = reaching.reached(reaching.with_kept(motion, goals), goals, _FINE_ITERATIONS, _MOST_METRES / 3)
     return feet.with_contacts(motion)
+
+
+def _roughly_reached(motion: Motion, goals: Goals) -> Motion:
+    """Frames are solved one by one. Where a joint must also turn far, neighbours can settle on different ways to."""
+    met = reaching.reached(motion, goals, _ROUGH_ITERATIONS, _MOST_METRES)
+    if np.isnan(goals.rotations).all():
+        return met
+    turns = quat.continuous(quat.multiply(quat.inverse(motion.local_rotations), met.local_rotations))
+    turns = quat.unit(signals.smooth(turns, _CORRECTION_SIGMA_FRAMES))
+    shifts = signals.smooth(met.root_position - motion.root_position, _CORRECTION_SIGMA_FRAMES)
+    return motion.posed(quat.multiply(motion.local_rotations, turns), motion.root_position + shifts)
 
 
 def reached_again(motion: Motion, goals: Goals) -> Motion:

@@ -27,8 +27,9 @@ _FURTHEST_ALONG = 0.13
 _INWARD_RADIANS = math.radians(15)
 SQUARING_RADIANS = math.radians(30)
 """A hand points a little across the body, and turns by up to the second angle to lie flat on a face."""
-_LEVEL_PITCH = math.radians(8)
-_STOOPING_PITCH = math.radians(32)
+_PITCH_HEIGHTS = (0.3, 0.6, 1.2, 1.7)
+_PITCHES = np.radians([32, 8, 8, -30])
+"""How far the fingers point down, for a spot of each height, so that the wrist need not bend far."""
 _FINGER_RADIUS = 0.009
 _SINKING_COST = 8
 _WRAPPING_GAIN = 0.6
@@ -57,10 +58,10 @@ def hold(
         ground: The height that the holder stands at.
     """
     lowest = min((spot.position[1] - ground for spot in (taken, left) if spot), default=_EASY_HEIGHT)
-    pitch = _STOOPING_PITCH if lowest < _LOW_SPOT else _LEVEL_PITCH
+    pitch = float(np.interp(lowest, _PITCH_HEIGHTS, _PITCHES))
     is_short_and_low = taken and taken.position[1] - ground < _LOW_SPOT and size[1] < _SHORT_PROP
     if len(sides) == 1 and (size[1] < _LOWEST_PALM or is_short_and_low or min(size[::2]) > WIDEST_IN_ONE_HAND):
-        placed = [_from_above(size, sides[0], facing, pitch if size[1] > _LOWEST_PALM else 0)]
+        placed = [_from_above(size, sides[0], facing, max(pitch, 0) if size[1] > _LOWEST_PALM else 0)]
     else:
         height = max(min(_EASY_HEIGHT - lowest, size[1] - _BELOW_THE_TOP), size[1] / 2, min(_LOWEST_PALM, size[1]))
         placed = [_from_the_side(size, side, facing, pitch, height, alone=len(sides) == 1) for side in sides]
