@@ -13,10 +13,12 @@ import numpy as np
 from omnimotion import Motion, MotionMaker, OmniMotionError
 from omnimotion.studio import opening, viewing
 from omnimotion.studio.brief import Brief, request_file
+from omnimotion.studio.choices import choices
 from omnimotion.studio.desk import Desk, Progress
 from omnimotion.studio.driving import Drive
 from omnimotion.studio.move_sets import MoveSet
 from omnimotion.studio.performances import Made, Performance, perform, rig_of, written
+from omnimotion.studio.stages import Stage, stage
 from omnimotion.studio.suggestions import EXAMPLES, suggestions
 from omnimotion.studio.takes import Take, Takes
 from omnimotion.studio.uploads import BATCH, Uploads
@@ -27,7 +29,7 @@ _WORKS_HELD = 8
 _SAME_METRES = 0.002
 _LONGEST_WAIT_SECONDS = 20
 _MAKING = "making"
-Work = Performance | MoveSet
+Work = Performance | MoveSet | Stage
 
 
 @dataclass(frozen=True)
@@ -145,6 +147,9 @@ class Studio:
             content = self._desk.run("saving", f"Writing the {ending.upper()}", partial(self._converted, take, ending))
         return f"{take.brief.stem(number)}.{ending}", content
 
+    def choices(self) -> dict[str, list[str]]:
+        return choices()
+
     def suggest(self, typed: str) -> list[str]:
         earlier = [prompt for take in reversed(self._takes.kept) for prompt in take.brief.prompts]
         return suggestions(typed, self._actions, earlier)
@@ -196,6 +201,8 @@ class Studio:
     def _work_for(self, brief: Brief, progress: Progress) -> Work:
         if brief.kind == "set":
             return MoveSet(brief, self.uploads, self._source.flags)
+        if brief.has_cast:
+            return stage(brief, self._source.maker, self.uploads, progress)
         return perform(brief, self._source.maker, self.uploads, progress)
 
     def _take_for(self, brief: Brief, progress: Progress) -> Take:

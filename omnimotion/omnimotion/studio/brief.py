@@ -16,6 +16,7 @@ from pydantic import BaseModel, ConfigDict
 from omnimotion import JOINT_NAMES, OmniMotionError, Rig
 from omnimotion.studio.uploads import Uploads
 from omnimotion_engine import requests
+from omnimotion_proto.v1.request_pb2 import StageRequest
 
 Request = dict[str, Any]
 """In the JSON form of the docs. Its seed is text, since the page's numbers have fewer than 64 bits."""
@@ -23,6 +24,7 @@ _SEEDS = 2**64
 _LONGEST_STEM = 40
 """How many characters of the prompts go into a saved file's name."""
 _LENGTHS = ("x", "z", "position", "place", "size", "speed")
+_OF_A_STAGE = ("name", "seed", "seconds", "scene", "cast", "together")
 _IN_EVERY_KIND = ("seed", "reference", "output")
 
 
@@ -39,9 +41,9 @@ class Brief(BaseModel):
 
     @classmethod
     def of_request(cls, request: Request) -> Self:
-        request = dict(request)
-        if "text" in request:
-            request["timeline"] = [{"text": request.pop("text")}, *request.get("timeline", [])]
+        request = _with_a_timeline(request)
+        if "cast" in request:
+            request["cast"] = [*map(_with_a_timeline, request["cast"])]
         if not request.pop("cycle", False):
             return cls(request=request)
         cycle: Any = {name: request.pop(name) for name in ("speed", "direction") if name in request}
@@ -53,12 +55,20 @@ class Brief(BaseModel):
             raise OmniMotionError(f"seed: must be a whole number from 0 to {_SEEDS - 1}")
         return int(seed)
 
+    @property
+    def has_cast(self) -> bool:
+        return self.kind == "clip" and "cast" in self.request
+
     def variation(self, number: int) -> Self:
         return self.model_copy(update={"request": self.request | {"seed": str((self.seed + number) % _SEEDS)}})
 
     def asked(self) -> Request:
         """The request for its kind of take, with the files' addresses."""
         request: Request = self.request | {"seed": self.seed}
+        if self.has_cast:
+            # Controls that are only for one character keep their values while there are several.
+            output = {"output": {"fps": fps}} if (fps := request.get("output", {}).get("fps")) else {}
+            return {name: request[name] for name in _OF_A_STAGE if name in request} | output
         if self.kind == "clip":
             return request
         common = {name: request[name] for name in _IN_EVERY_KIND if name in request}
@@ -69,7 +79,8 @@ class Brief(BaseModel):
 
     @property
     def prompts(self) -> list[str]:
-        return [entry["text"] for entry in self.asked().get("timeline", []) if entry.get("text")]
+        members = self.request["cast"] if self.has_cast else [self.asked()]
+        return [entry["text"] for member in members for entry in member.get("timeline", []) if entry.get("text")]
 
     @property
     def title(self) -> str:
@@ -77,6 +88,9 @@ class Brief(BaseModel):
             return " ".join(filter(None, [self.move_set.get("style"), self.move_set.get("weapon"), "move set"]))
         if self.kind == "drive":
             return f"driven {self.drive.get('text', '')}".strip()
+        if self.has_cast:
+            names = " and ".join(member["name"] for member in self.request["cast"])
+            return ", ".join([names, *(entry["action"] for entry in self.request.get("together", []))])
         cues = (*self.request.get("music", []), *self.request.get("speech", []))
         sounds = [PurePosixPath(cue["audio"]).stem for cue in cues]
         return (" → ".join(self.prompts or sounds) or "motion") + " cycle" * (self.kind == "cycle")
@@ -87,9 +101,16 @@ class Brief(BaseModel):
         return f"{'-'.join(words)[:_LONGEST_STEM].rstrip('-') or 'motion'}-take{number}-seed{self.seed}"
 
 
+def _with_a_timeline(request: Request) -> Request:
+    request = dict(request)
+    if "text" in request:
+        request["timeline"] = [{"text": request.pop("text")}, *request.get("timeline", [])]
+    return request
+
+
 def with_files(request: Request, rename: Callable[[str], str]) -> Request:
     """A request that has been checked for its form, with another name for each file that it names."""
-    message = requests.parse(request)
+    message = requests.parse_as(StageRequest, request) if "cast" in request else requests.parse(request)
     for holder, field in requests.file_fields(message):
         setattr(holder, field, rename(getattr(holder, field)))
     return as_json(message)
@@ -116,7 +137,7 @@ def at_our_size(request: Request, rig: Rig) -> Request:
 
 
 def request_file(brief: Brief, uploads: Uploads) -> tuple[str, bytes]:
-    """The ending and the content of a file for ``--request``. One that names files comes with them, in a zip."""
+    """The ending and the content of a request's file. One that names files comes with them, in a zip."""
     names: dict[str, str] = {}
 
     def pack(address: str) -> str:

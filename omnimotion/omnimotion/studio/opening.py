@@ -1,5 +1,7 @@
 """Tell what files are for, and check them, before the controls take them."""
 
+import json
+from contextlib import suppress
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
@@ -13,6 +15,7 @@ from omnimotion_characters import formats
 from omnimotion_engine import requests
 from omnimotion_engine.movesets import definition
 from omnimotion_motion import audio
+from omnimotion_proto.v1.request_pb2 import StageRequest
 
 _SOUNDS = (".wav", ".mp3", ".flac", ".ogg", ".opus", ".m4a", ".aac", ".aif", ".aiff", ".mp4", ".mov", ".webm", ".mkv")
 _ENDINGS = {
@@ -87,4 +90,12 @@ def _brief_in(address: str, addresses: list[str], uploads: Uploads) -> Brief:
             raise OmniMotionError(f"{PurePosixPath(address).name} names {file_name}; drop the two together")
         return found[0]
 
-    return Brief.of_request(with_files(as_json(requests.read(uploads.path(address))), find))
+    path = uploads.path(address)
+    request = requests.read_as(StageRequest, path) if _has_a_cast(path) else requests.read(path)
+    return Brief.of_request(with_files(as_json(request), find))
+
+
+def _has_a_cast(path: Path) -> bool:
+    with suppress(ValueError, TypeError, RecursionError):  # Reading it as a request gives the cause.
+        return "cast" in json.loads(path.read_bytes())
+    return False

@@ -2,7 +2,6 @@
 
 import tempfile
 from dataclasses import asdict, dataclass, field, replace
-from itertools import accumulate
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -10,7 +9,7 @@ import numpy as np
 
 import omnimotion
 from omnimotion import Motion, MotionMaker, OmniMotionError, Rig
-from omnimotion.studio import viewing, wording
+from omnimotion.studio import lanes, viewing, wording
 from omnimotion.studio.brief import Brief, Request, at_our_size, with_files
 from omnimotion.studio.desk import Progress
 from omnimotion.studio.thumbnails import thumbnail
@@ -22,7 +21,7 @@ from omnimotion_motion.motion import Miss
 from omnimotion_motion.timing import FPS
 
 MOST_SECONDS = 600
-_MOST_MISSES = 20
+MOST_MISSES = 20
 _FINGERPRINT_FRAMES = 5
 _WITHOUT_RIG = (".npz", ".csv")
 
@@ -47,6 +46,7 @@ class Performance:
     motion: Motion
     rig: Rig | None
     request: Request = field(default_factory=dict)
+    prompts: list[lanes.Prompt] = field(default_factory=list)
     travelling: Motion | None = None
     """If it is in place: the same motion with its travel."""
 
@@ -56,7 +56,8 @@ class Performance:
 
     def made(self, stem: str, progress: Progress) -> Made:
         contents = {ending: written(self.save, f"{stem}.{ending}", progress)[0] for ending in ("glb", "npz")}
-        figure = viewing.figure(contents["glb"], self.rig) | lanes(self.request, self.motion)
+        figure = viewing.figure(contents["glb"], self.rig)
+        figure |= {"prompts": self.prompts, "sound_seconds": lanes.sound_seconds(self.request, self.motion)}
         if self.travelling:
             travel = (self.travelling.root_position - self.motion.root_position)[:, ::2] * figure["size"]
             figure["travel"] = travel.astype(float).round(4).tolist()
@@ -65,8 +66,9 @@ class Performance:
             "fps": self.motion.fps,
             "turn": viewing.to_request_axes(self.rig),
             "figures": [figure],
+            "things": viewing.things(self.motion.scene.scaled(figure["size"])),
             "thumbnail": thumbnail(self.motion),
-            "notes": [asdict(wording.of_miss(miss, self.request)) for miss in worst(self._misses(), _MOST_MISSES)],
+            "notes": [asdict(wording.of_miss(miss, self.request)) for miss in worst(self._misses(), MOST_MISSES)],
             "formats": ["glb", "fbx", "bvh", *vrm_formats(self.rig), "npz", "csv", "mp4", "png"],
         }
         return Made(contents | {"wav": self.motion.soundtrack()}, view, fingerprint(self.motion))
@@ -89,10 +91,7 @@ def perform(brief: Brief, maker: MotionMaker, uploads: Uploads, progress: Progre
     rig = rig_of(asked, uploads)
     if brief.kind == "drive":
         return Performance(omnimotion.load(uploads.path(brief.drive.get("recording", ""))), rig)
-    if rig and isinstance(maker, omnimotion.Generator):
-        request["output"]["rig"] = rig
-    elif rig:
-        request = at_our_size(request, rig)
+    sized = _sized_for(rig, request, maker) if rig else request
     in_place = request.get("output", {}).get("in_place", False)
     passes = [None, False] if in_place and brief.kind == "clip" else [None]
 
@@ -102,10 +101,18 @@ def perform(brief: Brief, maker: MotionMaker, uploads: Uploads, progress: Progre
             progress((number + made / seconds) / len(passes))
 
         # An edit would be saved into the file that it came from, which the page cannot show.
-        return replace(maker.generate(request=request, in_place=passes[number], on_progress=report), edit=None)
+        return replace(maker.generate(request=sized, in_place=passes[number], on_progress=report), edit=None)
 
     motion, *travelling = map(generate, range(len(passes)))
-    return Performance(motion, rig, asked, *travelling)
+    return Performance(motion, rig, asked, lanes.prompts(request, rig, motion.seconds), *travelling)
+
+
+def _sized_for(rig: Rig, request: Request, maker: MotionMaker) -> Request:
+    if isinstance(maker, omnimotion.Generator):
+        return request | {"output": request["output"] | {"rig": rig}}
+    if "file" in request.get("scene", {}):
+        raise OmniMotionError("scene.file: with --server, one character of your own can be put only among boxes")
+    return at_our_size(request, rig)
 
 
 def rig_of(request: Request, uploads: Uploads) -> Rig | None:
@@ -137,15 +144,3 @@ def written(save: Saver, name: str, progress: Progress) -> tuple[bytes, list[flo
 def fingerprint(motion: Motion) -> list[float]:
     sampled = motion[np.linspace(0, motion.frames - 1, _FINGERPRINT_FRAMES).astype(int)]
     return [motion.seconds, *sampled.joint_positions()[:, ::4].astype(float).round(4).ravel().tolist()]
-
-
-def lanes(request: Request, motion: Motion) -> dict[str, Any]:
-    """When each prompt ends, and how long each sound is."""
-    given = [entry.get("seconds") for entry in request.get("timeline", [])]
-    fixed = sum(filter(None, given))
-    shared = (motion.seconds - fixed) / max(given.count(None), 1)
-    stretch = motion.seconds / fixed if fixed and None not in given else 1
-    ends = [*accumulate(shared if seconds is None else seconds * stretch for seconds in given)]
-    named = [cue["audio"] for kind in ("music", "speech") for cue in request.get(kind, [])]
-    sounds = {address: cue.sound.declared_seconds() for address, cue in zip(named, motion.audio, strict=False)}
-    return {"prompt_ends": ends, "sound_seconds": sounds}

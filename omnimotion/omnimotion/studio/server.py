@@ -27,7 +27,7 @@ from omnimotion_motion.errors import first_problem
 _PAGE = Path(__file__).with_name("page")
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _CALLS = (
-    *("state", "take", "model", "sound", "standing", "standing_model", "suggest"),
+    *("state", "take", "model", "sound", "standing", "standing_model", "choices", "suggest"),
     *("make", "pick", "step", "delete", "cancel", "open", "save"),
     *("start_drive", "drive", "stop_drive"),
 )

@@ -1,7 +1,7 @@
 """What the page needs to know of a GLB, beyond what it can read there."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from omnimotion_characters.formats.glb_binary import Glb
 from omnimotion_characters.formats.gltf_document import Document
 from omnimotion_characters.formats.inputs import Input
 from omnimotion_motion import quaternions as quat
+from omnimotion_motion.things import Scene
 
 _FLOAT = 5126
 
@@ -20,19 +21,38 @@ def _document(glb: bytes) -> Document:
     return Document(Input("take.glb", glb))
 
 
-def node_numbers(glb: bytes, names: Sequence[str]) -> list[int | None]:
-    """A mesh may have the name of a bone, so joints go first."""
+def node_numbers(glb: bytes, names: Sequence[str], member: str | None = None) -> list[int | None]:
+    """A mesh may have the name of a bone, so joints go first. On a stage, the nodes are those of one ``member``."""
     document = _document(glb).json
     joints = [joint for skin in document.get("skins", []) for joint in skin["joints"]]
     candidates = [*joints, *range(len(document["nodes"]))]
+    if member is not None:
+        top = next(node for node in document["scenes"][0]["nodes"] if document["nodes"][node].get("name") == member)
+        own = {*_below(top, document["nodes"])}
+        candidates = [node for node in candidates if node in own]
     by_name = {document["nodes"][node].get("name", f"node{node}"): node for node in reversed(candidates)}
     return [by_name.get(name) for name in names]
 
 
-def figure(glb: bytes, rig: Rig | None) -> dict[str, Any]:
+def _below(node: int, nodes: list[dict[str, Any]]) -> Iterator[int]:
+    for child in nodes[node].get("children", []):
+        yield child
+        yield from _below(child, nodes)
+
+
+def things(scene: Scene) -> list[dict[str, Any]]:
+    """Each one's name and kind, and its least and greatest x."""
+    across = [thing.triangles[..., 0] for thing in scene]
+    return [
+        {"name": thing.name, "kind": thing.kind, "x": [float(x.min()), float(x.max())]}
+        for thing, x in zip(scene, across, strict=True)
+    ]
+
+
+def figure(glb: bytes, rig: Rig | None, member: str | None = None) -> dict[str, Any]:
     """A character's node for each of our joints that it has."""
     joints = rig.joints if rig else {name: joint for joint, name in enumerate(JOINT_NAMES)}
-    found = zip(joints.values(), node_numbers(glb, [*joints]), strict=True)
+    found = zip(joints.values(), node_numbers(glb, [*joints], member), strict=True)
     nodes = {JOINT_NAMES[joint]: node for joint, node in found if node is not None}
     return {"joints": nodes, "size": rig.size if rig else 1, "is_mannequin": rig is None}
 

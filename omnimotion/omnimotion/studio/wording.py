@@ -36,6 +36,8 @@ _PART = r"([a-z_]+)(?:\[(\d+)\])?"
 _WITH_AN_ENTRY = re.compile(rf"\b(?:[a-z_]+\.)*(?:{'|'.join(_ENTRIES)})\[\d+\](?:\.{_PART})*")
 _SETTINGS = "text|seconds|seed|speed|direction|cycle|loop|rest|turn|weapon|start|scene|output"
 _LEADING = re.compile(rf"^(?:{_SETTINGS})(?:\.(?:fps|rig|file|position|heading))?(?=: )")
+_OF_A_MEMBER = re.compile(r"^(cast\[\d+\]) \([^:]*\): (?=([a-z_.\[\]\d]+: )?)")
+"""A stage puts a character's name before the field of its error."""
 
 
 @dataclass(frozen=True)
@@ -46,10 +48,11 @@ class Note:
 
 
 def of_error(message: str, request: Request) -> Note:
+    message = _OF_A_MEMBER.sub(lambda member: member[1] + ("." if member[2] else ": "), message)
     about = _LEADING.search(message) or _WITH_AN_ENTRY.search(message)
     text = _LEADING.sub(lambda field: _words(field[0], request), message.removeprefix("text: "))
     text = _WITH_AN_ENTRY.sub(lambda field: _words(field[0], request), text)
-    begins_with_a_field = about is not None and about.start() == 0
+    begins_with_a_field = about is not None and about.start() == 0 and not message.startswith("cast[")
     return Note(text[:1].upper() + text[1:] if begins_with_a_field else text, _control(about[0]) if about else None)
 
 

@@ -6,6 +6,7 @@ import random
 import re
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import built
@@ -94,6 +95,54 @@ def test_the_keyboard_drives_a_rig_and_the_drive_is_kept(page):
     assert x > 0.5 > abs(z)
 
 
+def test_a_scene_is_furnished_and_a_prop_is_carried_past_a_wall_that_hides_nobody(page):
+    page.generate("a person walks", seconds="")
+    page.tab.get_by_text("Scene", exact=True).click()
+    for kind in ("Obstacle", "Prop", "Seat"):
+        page.click(f"Add {kind}")
+    page.field("Prompt 1 with").select_option("mug")
+    page.click("Then: add a prompt")
+    page.tab.keyboard.type("sits down")
+    page.field("Prompt 2 on").select_option("chair")
+    page.type("Thing 3 name", "stool")
+    page.drag(page.button("stool in the scene"), *(page.pixel([-1.5, 0, 2]) - page.pixel([-1.5, 0, 3])))
+    request = json.loads(page.download("request").read_text())
+    stool = np.array(request["scene"]["things"][2]["position"])
+    assert request["timeline"][1] == {"text": "sits down", "on": "stool"}
+    assert stool == pytest.approx([-1.5, 0, 2], abs=0.25)
+    assert page.joint("pelvis", 1e3) == pytest.approx([stool[0], 0.55, stool[2]], abs=0.25)
+    assert b'"name":"mug"' in page.download("glb").read_bytes()
+
+    wall = {"name": "wall", "position": [1, 0, 2], "size": [8, 3, 0.1]}
+    Path("room.json").write_text(json.dumps({"text": "waves", "seconds": 1, "scene": {"things": [wall]}}))
+    page.drop("room.json")
+    page.click("Follow")
+    assert page.figure().sum() > 1000
+
+
+def test_a_cast_shakes_hands_and_its_request_makes_the_same_file(page, command):
+    page.generate("a person stands still", seconds=7)
+    page.tab.get_by_text("Together", exact=True).click()
+    page.click("Another character")
+    page.drop(rigged.save_dressed("dressed.glb"))
+    page.click("Add Paired action")
+    page.type("Name", "eve")
+    assert page.text("heading").startswith("Take 5: ann and eve, handshake")
+    gaps = [page.joint("right_wrist", time, 0) - page.joint("right_wrist", time, 1) for time in np.arange(4, 7, 0.25)]
+    assert np.linalg.norm(gaps, axis=1).min() < 0.25
+    assert min(page.figure(hue).sum() for hue in (ORANGE, RED, DEEP_BLUE)) > 300
+    zipfile.ZipFile(page.download("request")).extractall("again")
+    shown = page.download("glb")
+    command("stage", "again/request.json", "-o", f"again/{shown.name}")
+    assert Path("again", shown.name).read_bytes() == shown.read_bytes()
+
+    page.click("Add Left hand target")
+    page.type("Target 1 time", 5)
+    assert page.text("alert").startswith("eve, target 1: the body is busy with paired action 1")
+    page.click("Remove this character")
+    assert page.text("heading").startswith("Take 6: a person stands still")
+
+
 def test_a_random_walk_over_the_controls_never_blanks_the_page_and_saves_what_is_shown(page, hosted):
     chance = random.Random(WALK_SEED)
     keyboard = page.tab.keyboard
@@ -115,7 +164,7 @@ def test_a_random_walk_over_the_controls_never_blanks_the_page_and_saves_what_is
             ".slot, [data-kind=set], [data-kind=drive], [data-command=open], [data-command=help], [data-command=save]"
         )
         part = chance.choice(["#sections", "#sections", "#making", "#takes", "header", "#tools", "#messages"])
-        if control := any_of(f"{part} :is(button, [type=checkbox]):not({slow})"):
+        if control := any_of(f"{part} :is(button, [type=checkbox], details:not([open]) > summary):not({slow})"):
             control.click()
 
     def type_in_a_field():
@@ -157,7 +206,7 @@ def test_a_random_walk_over_the_controls_never_blanks_the_page_and_saves_what_is
         if page.text("heading").startswith("Take"):
             file = page.download("glb")
             assert f"-take{page.take}-" in file.name, step
-            if b"Armature" not in file.read_bytes():
+            if b"Armature" not in file.read_bytes() and page.field("Name").count() == 0:
                 saved = omnimotion.load(file)
                 hand = page.joint("right_wrist", (saved.frames - 1) / saved.fps)
                 assert hand == pytest.approx(saved.joint_positions()[-1, 21], abs=1e-3), step

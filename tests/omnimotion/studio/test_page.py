@@ -365,6 +365,8 @@ def test_the_figure_the_timeline_and_a_message_show_at_once_and_every_control_is
         page.keep_picture(f"whole-{width}")
     for folded in page.tab.locator("#sections details:not([open]) summary").all()[::-1]:
         folded.click()
+    for name in ("Add Seat", "Add Prop", "Another character", "Add Paired action", "Add Gaze", "Add Hand shape"):
+        page.click(name)
     assert violations() == []
     for name in ("Cycle", "Move set", "Drive", "Keys"):
         page.click(name)

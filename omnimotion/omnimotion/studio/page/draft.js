@@ -43,6 +43,10 @@ class Draft {
     return brief;
   }
 
+  get hasCast() {
+    return this.get("kind") === "clip" && this.list("request.cast").length > 0;
+  }
+
   /** Which of the cast the controls are for. */
   get member() {
     return Math.min(this.#member, Math.max(this.list("request.cast").length - 1, 0));
@@ -55,7 +59,7 @@ class Draft {
 
   /** The path of a field of that character's request. */
   own(name) {
-    return this.list("request.cast").length ? `request.cast.${this.member}.${name}` : `request.${name}`;
+    return this.hasCast ? `request.cast.${this.member}.${name}` : `request.${name}`;
   }
 
   get(path) {

@@ -31,6 +31,13 @@ function loaded(facts, buffer, sound) {
   return { facts, model, sound, height, trails };
 }
 
+/** Variations that have things or a cast must not stand in each other's rooms. */
+function spacingOf({ facts: { things = [], figures }, trails, height }) {
+  const room =
+    things.length || figures.length > 1 ? [...things.flatMap(({ x }) => x), ...trails.flat().map(([x]) => x)] : [0];
+  return Math.max(...room) - Math.min(...room) + (SPACING * height) / MANNEQUIN_HEIGHT;
+}
+
 async function loadTake(number) {
   const [facts, buffer] = await Promise.all([call("take", { number }), call("model", { number })]);
   return loaded(facts, buffer, facts.has_sound ? await call("sound", { number }) : null);
@@ -88,7 +95,7 @@ class Screen {
     const entries = await Promise.all(loading);
     if (asked === this.#latest) await this.prepare(entries.map(({ model }) => model));
     if (asked !== this.#latest) return false;
-    const spacing = (SPACING * entries[0].height) / MANNEQUIN_HEIGHT;
+    const spacing = spacingOf(entries[0]);
     this.placed = entries.map((entry, at) => ({ ...entry, offset: [at * spacing, 0, 0], channels: CHANNELS[at] }));
     this.picked = this.placed[pickedIndex];
     if (this.take?.clips) this.playClip(Math.min(this.clipIndex, this.take.clips.length - 1));

@@ -1,46 +1,17 @@
 // The sections of the panel that only a clip has. Each has a `shape`, and is built anew when that changes.
 
-import { adder, choice, fileChip, labelled, named, number, row, toggle, vector } from "./fields.js";
+import { adder, card, choice, fileChip, labelled, number, remover, row, rows, toggle, vector } from "./fields.js";
 import { promptBox } from "./prompts.js";
+import { thingChoices } from "./staging.js";
 import { button, element, icon, iconButton } from "../dom.js";
 import { draft } from "../draft.js";
 import { choose } from "../files.js";
-import { LIMBS, addPathPoint, addTarget, pathNumber, rounded } from "../goals.js";
-import { player } from "../player.js";
+import { LIMBS, addPathPoint, addTarget, pathNumber } from "../goals.js";
+import { thingNames } from "../names.js";
 import { generate } from "../session.js";
 
-const MOODS = named(["happy", "sad", "angry", "afraid", "surprised", "disgusted", "neutral"]);
-const WITH_CONTROLS = [
-  "seed",
-  "seconds",
-  "timeline",
-  "output",
-  "music",
-  "speech",
-  "reference",
-  "path",
-  "targets",
-  "loop",
-  "moods",
-  "name",
-];
-const MOST_ROWS = 50; // A request may bring a path of thousands of points.
-
-export const remover = (path, name) => iconButton("close", `Remove ${name.toLowerCase()}`, () => draft.remove(path));
-export const card = (...rows) => element("div", { class: "card" }, rows.flat());
-export const now = () => rounded(player.seconds);
-
-/** `build` is given each entry's path and number. */
-export function rows(list, build) {
-  const count = draft.list(list).length;
-  const built = Array.from({ length: Math.min(count, MOST_ROWS) }, (_, index) => build(`${list}.${index}`, index + 1));
-  return count > MOST_ROWS ? [...built, element("p", { class: "hint" }, `and ${count - MOST_ROWS} more`)] : built;
-}
-
-export function span(path, name) {
-  const until = number(`${path}.until`, `${name} until`, { isOptional: true, placeholder: "end" });
-  return [labelled("from", number(`${path}.time`, `${name} from`)), labelled("until", until)];
-}
+const WITH_CONTROLS =
+  "seed seconds timeline output music speech reference path targets loop moods look hands scene name".split(" ");
 
 function insertPrompts(index, texts) {
   const list = draft.own("timeline");
@@ -65,7 +36,8 @@ function promptRow(index, count) {
     insertPrompts(index + 1, others);
   });
   const seconds = count > 1 && number(`${path}.seconds`, `${name} seconds`, { isOptional: true, step: 0.5 });
-  return row(box, seconds, count > 1 && remover(path, name));
+  const line = row(box, seconds, count > 1 && remover(path, name));
+  return thingNames().length ? card(line, thingChoices(path, name)) : line;
 }
 
 export const prompts = {
@@ -73,6 +45,7 @@ export const prompts = {
   shape: () => [
     draft.own(""),
     draft.list(draft.own("timeline")).length > 1 && draft.list(draft.own("timeline")).length,
+    [thingNames().length > 0, thingNames("prop").length > 0, draft.get("request.scene.file")],
   ],
   build() {
     const count = Math.max(draft.list(draft.own("timeline")).length, 1);
@@ -119,14 +92,15 @@ function pointRow(path, place) {
 function targetCard(path, place) {
   const name = `Target ${place}`;
   const time = labelled("time", number(`${path}.time`, `${name} time`));
+  const until = labelled("until", number(`${path}.until`, `${name} until`, { isOptional: true, placeholder: "–" }));
   return card(
     row(
       element("span", { class: "badge target" }, `${place}`),
       choice(`${path}.joint`, `${name} joint`, LIMBS),
-      time,
       remover(path, name),
     ),
     draft.get(`${path}.position`) && row(vector(`${path}.position`, name)),
+    row(time, until),
   );
 }
 
@@ -163,38 +137,22 @@ export const goalList = {
   },
 };
 
-export const acting = {
-  title: "Acting",
-  isFolded: true,
-  shape: () => [draft.own(""), draft.list(draft.own("moods")).length],
-  build() {
-    const mood = (path, place) =>
-      row(choice(`${path}.mood`, `Mood ${place}`, MOODS), span(path, `Mood ${place}`), remover(path, `Mood ${place}`));
-    const addMood = () =>
-      draft.commit(draft.own("moods"), [...draft.list(draft.own("moods")), { time: now(), mood: "happy" }]);
-    return [
-      rows(draft.own("moods"), mood),
-      element("div", { class: "wrap" }, adder("Mood", addMood, { "aria-label": "Add Mood" })),
-    ];
-  },
-};
-
 export const clipOptions = () => [
   toggle("request.loop", "Seamless loop"),
   toggle("request.rest", "Start and end at rest", "idle"),
 ];
 
 function withoutControls() {
-  const request = draft.values.request ?? {};
-  return Object.keys(request).filter(
-    (name) => !WITH_CONTROLS.includes(name) && !(name === "rest" && request.rest === "idle"),
-  );
+  const request = (draft.hasCast ? draft.values.request.cast[draft.member] : draft.values.request) ?? {};
+  const hasControl = (name) =>
+    WITH_CONTROLS.includes(name) || (draft.hasCast ? name === "start" : request[name] === "idle");
+  return Object.keys(request).filter((name) => !hasControl(name));
 }
 
 /** An opened request keeps the fields that the page has no control for. */
 export const others = {
   title: "Also in this request",
   isShown: () => withoutControls().length > 0,
-  shape: withoutControls,
-  build: () => withoutControls().map((name) => fileChip(name, () => draft.commit(`request.${name}`, undefined))),
+  shape: () => [draft.own(""), withoutControls()],
+  build: () => withoutControls().map((name) => fileChip(name, () => draft.commit(draft.own(name), undefined))),
 };

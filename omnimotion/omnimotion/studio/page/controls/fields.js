@@ -1,11 +1,16 @@
 // Controls that are tied to a path in the draft. None rewrites what is being typed.
 
-import { Failure } from "../api.js";
+import { Failure, call } from "../api.js";
 import { button, element, icon, iconButton, rebuild } from "../dom.js";
 import { draft } from "../draft.js";
 import { choose, nameOf } from "../files.js";
 import { rounded } from "../goals.js";
 import { report } from "../messages.js";
+
+const MOST_ROWS = 50; // A request may bring a path of thousands of points.
+
+/** What the lists offer, as choices.py has it. */
+export const choices = await call("choices");
 
 /** A comma is a decimal point too, unless it could as well mark thousands. It gives NaN for what is no number. */
 export function parseNumber(text) {
@@ -103,7 +108,7 @@ export function choice(path, name, options) {
   const select = element("select", {
     "aria-label": name,
     "data-path": path,
-    change: () => draft.commit(path, select.value),
+    change: () => draft.commit(path, select.value || undefined),
   });
   select.refresh = () => {
     const value = draft.get(path) ?? "";
@@ -119,6 +124,16 @@ export const named = (values) => Object.fromEntries(values.map((value) => [value
 export const labelled = (label, control) =>
   element("label", { class: "labelled" }, element("span", {}, label), control);
 export const row = (...controls) => element("div", { class: "row" }, controls.flat());
+
+export const remover = (path, name) => iconButton("close", `Remove ${name.toLowerCase()}`, () => draft.remove(path));
+export const card = (...rows) => element("div", { class: "card" }, rows.flat());
+
+/** `build` is given each entry's path and number. */
+export function rows(list, build) {
+  const count = draft.list(list).length;
+  const built = Array.from({ length: Math.min(count, MOST_ROWS) }, (_, index) => build(`${list}.${index}`, index + 1));
+  return count > MOST_ROWS ? [...built, element("p", { class: "hint" }, `and ${count - MOST_ROWS} more`)] : built;
+}
 
 export function adder(label, click, values = {}) {
   return button([icon("plus"), label], click, { class: "small", ...values });

@@ -1,8 +1,10 @@
 // The panel of controls: which sections each kind of take has, and those that are not a clip's alone.
 
+import { acting } from "./acting.js";
 import * as clip from "./clip.js";
-import { choice, fileSlot, labelled, named, number, row, seed, text, tieToDraft, toggle } from "./fields.js";
+import { choice, choices, fileSlot, labelled, named, number, row, seed, text, tieToDraft, toggle } from "./fields.js";
 import { promptBox } from "./prompts.js";
+import { cast, scene, together } from "./staging.js";
 import { button, byId, element, rebuild } from "../dom.js";
 import { draft } from "../draft.js";
 import { driving } from "../driving.js";
@@ -10,7 +12,6 @@ import { player } from "../player.js";
 import { screen } from "../screen.js";
 import { generate } from "../session.js";
 
-const WEAPONS = named(["unarmed", "sword", "greatsword", "knife", "spear", "pistol", "rifle", "bow", "magic"]);
 const hint = (words) => element("p", { class: "hint" }, words);
 
 const character = {
@@ -42,7 +43,7 @@ const moveSet = {
   shape: () => draft.get("move_set.definition"),
   build: () => [
     row(labelled("Style", text("move_set.style", "Style", "tired, heavy, proud…"))),
-    row(labelled("Weapon", choice("move_set.weapon", "Weapon", WEAPONS))),
+    row(labelled("Weapon", choice("move_set.weapon", "Weapon", named(choices.weapons)))),
     fileSlot("move_set.definition", "definition", "Your own set (TOML)"),
     hint("Idles, walks, runs, jumps and attacks that fit together, as the clips of one file."),
   ],
@@ -80,7 +81,7 @@ const drive = {
 
 const options = {
   title: "Options",
-  shape: () => draft.get("kind"),
+  shape: () => [draft.get("kind"), draft.hasCast],
   build() {
     const kind = draft.get("kind");
     const fps = number("request.output.fps", "Frame rate", { isOptional: true, placeholder: "30", step: 1 });
@@ -88,12 +89,12 @@ const options = {
     const seedField = labelled("Seed", seed("request.seed", "Seed"));
     return kind === "drive"
       ? row(seedField)
-      : [element("div", { class: "wrap" }, toggles), row(seedField, labelled("Frame rate", fps))];
+      : [!draft.hasCast && element("div", { class: "wrap" }, toggles), row(seedField, labelled("Frame rate", fps))];
   },
 };
 
 const KINDS = {
-  clip: [clip.prompts, character, clip.sound, clip.goalList, clip.acting, options, clip.others],
+  clip: [cast, clip.prompts, character, clip.sound, clip.goalList, scene, together, acting, options, clip.others],
   cycle: [cycle, character, options],
   set: [moveSet, character, options, clips],
   drive: [drive, character, options],
@@ -117,6 +118,9 @@ function update() {
   sections.forEach((section, at) => {
     if (!section.frame.isConnected) byId("sections").insertBefore(section.frame, byId("sections").children[at] ?? null);
     rebuild(section.frame.lastChild, [section.shape?.()], section.build);
+    const isInUse = section.isInUse?.();
+    if (isInUse && !section.wasInUse) section.frame.open = true;
+    section.wasInUse = isInUse;
     section.update?.(section.frame.lastChild);
   });
 }
@@ -124,7 +128,7 @@ function update() {
 export function startPanel() {
   byId("comparing").append(toggle("compare", "Four variations"));
   draft.changed.listen(update);
-  screen.changed.listen(update);
+  screen.changed.listen(() => draft.changed.send()); // Some lists offer what the take on screen has.
   update();
   tieToDraft();
 }

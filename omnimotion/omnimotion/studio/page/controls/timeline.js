@@ -70,7 +70,7 @@ function promptEnds() {
   const prompts = draft.list(draft.own("timeline"));
   let end = 0;
   const own = prompts.map(({ seconds }) => (end += seconds));
-  const made = screen.figure?.prompt_ends ?? [];
+  const made = screen.figure.prompts.map((prompt) => prompt.end);
   return own.length === made.length && Number.isFinite(end) && draft.get("request.seconds") === undefined ? own : made;
 }
 
@@ -82,7 +82,7 @@ function endPrompt(index, seconds) {
     list,
     draft.list(list).map((prompt, at) => (at in lengths ? { ...prompt, seconds: rounded(lengths[at]) } : prompt)),
   );
-  if (!draft.get("request.cast")) draft.set("request.seconds", undefined);
+  draft.set("request.seconds", undefined);
 }
 
 function promptLane() {
@@ -93,8 +93,11 @@ function promptLane() {
       ? [{ key: name, build: () => element("span", { class: "block" }, name), from: 0, to: screen.seconds }]
       : [];
   }
-  const texts = (take.brief.request.cast?.[draft.member] ?? take.brief.request).timeline ?? [];
-  return promptEnds().flatMap((end, index, ends) => {
+  const texts = screen.figure.prompts;
+  // A cast's prompts have walks and paired actions between them, so their ends are not their own to move.
+  const areMovable = draft.get("kind") === "clip" && !draft.hasCast && !take.brief.request.cast;
+  const ends = areMovable ? promptEnds() : texts.map(({ end }) => end);
+  return ends.flatMap((end, index) => {
     const text = texts[index]?.text ?? "";
     const edge = () =>
       slider(
@@ -109,7 +112,7 @@ function promptLane() {
       from: ends[index - 1] ?? 0,
       to: end,
     };
-    return draft.get("kind") === "clip" ? [block, { key: index, build: edge, from: end }] : [block];
+    return areMovable ? [block, { key: index, build: edge, from: end }] : [block];
   });
 }
 
@@ -149,7 +152,11 @@ function goalLane() {
       const values = { class: `marker ${kind}`, "aria-label": `${name} on the timeline`, title: name };
       return { key: [path, label], build: () => slider(label, values, ...mover(path)), from: time };
     });
-  return [...events, ...markers];
+  const pairs = (draft.hasCast ? draft.list("request.together") : []).map(({ action, time = 0 }, index) => {
+    const build = () => slider(action, { class: "marker start paired" }, ...mover(`request.together.${index}`));
+    return { key: [index, action], build, from: time };
+  });
+  return [...events, ...markers, ...pairs];
 }
 
 function actingLane() {

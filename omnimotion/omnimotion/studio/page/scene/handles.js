@@ -1,6 +1,7 @@
-// The numbered handles that lie over the scene: goals, things, and the labels of variations.
+// The numbered handles that lie over the scene: goals, things, and the labels over heads.
 
-import { add, subtract } from "./algebra.js";
+import { add, scaled, subtract } from "./algebra.js";
+import { removeThing } from "../names.js";
 import { button, byId, drag, rebuild } from "../dom.js";
 import { draft } from "../draft.js";
 import { goals, rounded } from "../goals.js";
@@ -15,7 +16,16 @@ const NUDGES = {
   PageUp: [0, 1, 0],
   PageDown: [0, -1, 0],
 };
+const LABEL_METRES = 0.4; // Above the head's joint, at the mannequin's size.
 const NUDGE_METRES = 0.05;
+
+/** One who has not been given a start is wherever the stage put them. */
+function starts() {
+  if (!draft.hasCast || !screen.picked) return [];
+  const [x, , z] = screen.picked.model.position(screen.figure.joints.pelvis, 0);
+  const position = draft.get(draft.own("start.position")) ?? [x, 0, z];
+  return [{ path: draft.own("start"), kind: "start", name: "Start", label: "start", position }];
+}
 
 /** Everything that can be dragged, each with the `place` where it is drawn. */
 export function movables() {
@@ -24,21 +34,15 @@ export function movables() {
     return {
       path: `request.scene.things.${index}`,
       kind: "thing",
-      name: `Thing ${index + 1}`,
+      name: name ?? `Thing ${index + 1}`,
       label: name ?? "",
       position,
     };
   });
-  const starts = draft.list("request.cast").map(({ name, start }, index) => {
-    return {
-      path: `request.cast.${index}.start`,
-      kind: "start",
-      name: `Start ${index + 1}`,
-      label: name ?? "",
-      position: start?.position ?? [0, 0, 0],
-    };
+  const gazes = draft.list(draft.own("look")).map(({ time, position }, index) => {
+    return { path: draft.own(`look.${index}`), kind: "gaze", name: `Gaze ${index + 1}`, label: "gaze", time, position };
   });
-  const placed = [...goals(), ...things, ...starts].filter(({ position }) => position?.length === 3);
+  const placed = [...goals(), ...things, ...gazes, ...starts()].filter(({ position }) => position?.length === 3);
   return placed.map((movable) => ({ ...movable, place: add(movable.position, screen.shiftAt(movable.time ?? 0)) }));
 }
 
@@ -53,7 +57,7 @@ const current = (path) => movables().find((movable) => movable.path === path);
 /** A target moves across the picture, and the others over the floor. */
 function grab(start, path, view) {
   const movable = current(path);
-  const normal = movable.kind === "target" ? view.camera.back : [0, 1, 0];
+  const normal = ["target", "gaze"].includes(movable.kind) ? view.camera.back : [0, 1, 0];
   const under = (event) => view.camera.pick(view.pixelOf(event), movable.place, normal);
   const grabbed = under(start);
   const move = (event) =>
@@ -68,15 +72,10 @@ function grab(start, path, view) {
 function handle({ path, kind, name, label }, view) {
   const keydown = (event) => {
     const nudge = NUDGES[event.key];
-    if (nudge)
-      moveTo(
-        current(path),
-        add(
-          current(path).position,
-          nudge.map((steps) => steps * NUDGE_METRES),
-        ),
-      );
-    else if (["Delete", "Backspace"].includes(event.key) && kind !== "start") draft.remove(path);
+    const isDelete = ["Delete", "Backspace"].includes(event.key);
+    if (nudge) moveTo(current(path), add(current(path).position, scaled(nudge, NUDGE_METRES)));
+    else if (isDelete && kind === "thing") removeThing(path);
+    else if (isDelete && kind !== "start") draft.remove(path);
     else return;
     event.preventDefault();
   };
@@ -92,24 +91,43 @@ function handle({ path, kind, name, label }, view) {
   });
 }
 
-function variations(seconds) {
-  if (screen.placed.length < 2) return [];
-  return screen.placed.map(({ facts, model, offset, height }) => {
-    const [x, , z] = add(offset, model.position(facts.figures[0].joints.pelvis, seconds));
-    return { number: facts.number, isPicked: facts === screen.take, place: [x, 1.12 * height, z] };
+/** The labels over the heads of variations, or else of a cast. A click chooses among them. */
+function labels(seconds) {
+  const over = ({ model, offset }, { joints, size }) =>
+    add(add(offset, [0, LABEL_METRES * size, 0]), model.position(joints.head ?? joints.pelvis, seconds));
+  if (screen.placed.length > 1) {
+    return screen.placed.map((entry) => {
+      const { number, figures } = entry.facts;
+      return {
+        text: `Take ${number}`,
+        isChosen: entry === screen.picked,
+        choose: () => pick(number),
+        place: over(entry, figures[0]),
+      };
+    });
+  }
+  const named = screen.picked.facts.figures.filter(({ name }) => name);
+  return named.map((figure, index) => {
+    return {
+      text: figure.name,
+      isChosen: figure === screen.figure,
+      choose: () => (draft.member = index),
+      place: over(screen.picked, figure),
+    };
   });
 }
 
 export function placeHandles(view, seconds) {
-  const [moving, labels] = [movables(), variations(seconds)];
+  const moving = movables();
+  const overHeads = labels(seconds);
   const shape = [
     moving.map(({ path, label }) => [path, label]),
-    labels.map(({ number, isPicked }) => [number, isPicked]),
+    overHeads.map(({ text, isChosen }) => [text, isChosen]),
   ];
-  const label = ({ number, isPicked }) =>
-    button(`Take ${number}`, () => pick(number), { class: "handle variation", "aria-pressed": String(isPicked) });
-  rebuild(byId("handles"), shape, () => [moving.map((movable) => handle(movable, view)), labels.map(label)]);
-  [...moving, ...labels].forEach(({ place }, at) => {
+  const label = ({ text, isChosen, choose }) =>
+    button(text, choose, { class: "handle label", "aria-pressed": String(isChosen) });
+  rebuild(byId("handles"), shape, () => [moving.map((movable) => handle(movable, view)), overHeads.map(label)]);
+  [...moving, ...overHeads].forEach(({ place }, at) => {
     const [x, y] = view.camera.project(place) ?? [-1, -1];
     const control = byId("handles").children[at];
     control.hidden = !(x > 0 && x < view.camera.width && y > 0 && y < view.camera.height);

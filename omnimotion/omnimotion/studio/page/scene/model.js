@@ -110,7 +110,8 @@ export class Model {
       if (!("POSITION" in attributes) || primitive.extensions?.KHR_draco_mesh_compression) continue;
       const key = JSON.stringify([attributes, targets]);
       const isSkinned = "skin" in this.nodes[node] && "WEIGHTS_0" in attributes;
-      if (!meshes.has(key)) meshes.set(key, { node, attributes, targets, isSkinned, parts: [] });
+      const isScenery = this.nodes[node].extras?.kind === "obstacle";
+      if (!meshes.has(key)) meshes.set(key, { node, attributes, targets, isSkinned, isScenery, parts: [] });
       meshes.get(key).parts.push({ indices, mode, material: materialOf(this.gltf, primitive.material) });
     }
     return [...meshes.values()];

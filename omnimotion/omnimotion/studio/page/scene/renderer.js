@@ -1,12 +1,13 @@
 // Draw posed models on a floor with WebGL 2.
 
-import { IDENTITY, add, compose, multiply, scaled, unit } from "./algebra.js";
+import { IDENTITY, add, compose, dot, multiply, scaled, unit } from "./algebra.js";
 import { PLAIN, Textures } from "./materials.js";
 import { ATTRIBUTES, programs } from "./shaders.js";
 
 const BACKDROP = [0.135, 0.147, 0.175];
 const FLOOR_DISTANCES = 3.5; // The floor fades out at so many times the camera's distance.
 const MOST_PIXEL_RATIO = 2;
+const CUTAWAY_METRES = 0.9;
 const UNITS = { bones: 0, colourMap: 1, normalMap: 2, emissionMap: 3 };
 const SLANT = [0.3, 0.35]; // Of the shadows: x and z for each metre of height.
 const ONTO_FLOOR = [1, 0, 0, 0, -SLANT[0], 0, -SLANT[1], 0, 0, 0, 1, 0, 0, 0, 0, 1];
@@ -56,7 +57,14 @@ export class Renderer {
     const { surface, shadow, floor } = this.#programs;
     const posed = placed.flatMap((entry) => this.#posed(entry, seconds));
     const keyLight = unit(add(add(scaled(camera.right, -0.55), scaled(camera.back, 0.6)), [0, 0.7, 0]));
-    const common = { ...UNITS, toScreen: camera.toScreen, eye: camera.eye, keyLight };
+    const common = {
+      ...UNITS,
+      toScreen: camera.toScreen,
+      eye: camera.eye,
+      target: camera.target,
+      cutaway: cutaway(camera),
+      keyLight,
+    };
     this.#clear();
     gl.bindVertexArray(null);
     floor.use({
@@ -108,7 +116,13 @@ export class Renderer {
       }
       const carrier = mesh.isSkinned ? model.nodes[mesh.node].skin : mesh;
       if (!bonesOfSkins.has(carrier)) bonesOfSkins.set(carrier, new Float32Array(model.bones(mesh, world).flat()));
-      return { ...uploaded, bones: bonesOfSkins.get(carrier), placement: compose({ translation: offset }), recolour };
+      return {
+        ...uploaded,
+        bones: bonesOfSkins.get(carrier),
+        placement: compose({ translation: offset }),
+        isScenery: mesh.isScenery,
+        recolour,
+      };
     });
   }
 
@@ -139,14 +153,14 @@ export class Renderer {
     return { vertexArray, buffers, parts: stored, influenceSets, weights: [] };
   }
 
-  #drawMesh(program, { vertexArray, parts, bones, placement, influenceSets, recolour }, isBlended) {
+  #drawMesh(program, { vertexArray, parts, bones, placement, influenceSets, isScenery, recolour }, isBlended) {
     const gl = this.#gl;
     const wanted = parts.filter((part) => program === this.#programs.shadow || part.material.isBlended === isBlended);
     if (!wanted.length) return;
     gl.bindVertexArray(vertexArray);
     this.#setBones(bones);
     for (const { material, mode, corners, count } of wanted) {
-      program.use({ ...material, ...this.#bindImages(material.images), placement, influenceSets, recolour });
+      program.use({ ...material, ...this.#bindImages(material.images), placement, influenceSets, isScenery, recolour });
       gl.bindBuffer(gl.ELEMENT_ARRAY_BUFFER, corners);
       gl.drawElements(mode, count, gl.UNSIGNED_INT, 0);
     }
@@ -160,7 +174,7 @@ export class Renderer {
     gl.enableVertexAttribArray(0);
     gl.vertexAttribPointer(0, 3, gl.FLOAT, false, 0, 0);
     this.#setBones(new Float32Array(IDENTITY));
-    const unposed = { placement: IDENTITY, influenceSets: 0 };
+    const unposed = { placement: IDENTITY, influenceSets: 0, isScenery: false };
     this.#programs.surface.use({
       ...PLAIN,
       ...this.#bindImages({}),
@@ -190,6 +204,11 @@ export class Renderer {
     });
     return { hasColourMap, hasNormalMap, hasEmissionMap };
   }
+}
+
+/** The plane that faces the camera, a little before the nearest figure. */
+function cutaway({ back, subject }) {
+  return [...back, -Math.max(...subject.points.map((point) => dot(point, back))) - CUTAWAY_METRES];
 }
 
 /** The matrix that puts a colour's channels in this order. */

@@ -49,8 +49,10 @@ precision highp float;
 uniform vec4 colour;
 uniform mat3 recolour;
 uniform vec3 emission, eye, keyLight;
+uniform vec3 target;
+uniform vec4 cutaway;
 uniform float roughness, cutoff;
-uniform bool isBlended, isUnlit, hasColourMap, hasNormalMap, hasEmissionMap;
+uniform bool isScenery, isBlended, isUnlit, hasColourMap, hasNormalMap, hasEmissionMap;
 uniform sampler2D colourMap, normalMap, emissionMap;
 in vec3 position;
 in vec3 normal;
@@ -86,6 +88,8 @@ void main() {
   vec3 light = isUnlit ? base.rgb : base.rgb * diffuse + shine + rim;
   light += hasEmissionMap ? emission * texture(emissionMap, uv).rgb : emission;
   if (base.a < cutoff || (isBlended && base.a < 0.02)) discard;
+  // Walls and ceilings that are nearer than the figures are cut down to the height of their hips.
+  if (isScenery && position.y > target.y && dot(cutaway, vec4(position, 1.0)) > 0.0) discard;
   pixel = vec4(pow(light, vec3(1.0 / 2.2)), isBlended ? base.a : 1.0);
 }`;
 

@@ -5,6 +5,7 @@ import { screen } from "../screen.js";
 
 const MARGIN = 0.7; // Half the picture, in heights of the figure. It leaves room for raised arms.
 const TARGET_SHARE = 0.9;
+const ROOM_FOR_THINGS = 1.35;
 const STEADYING_SECONDS = 0.3;
 const MOMENTS = [-1, -0.5, 0, 0.5, 1];
 
@@ -30,7 +31,8 @@ export function bodies(seconds, targets) {
     entry.facts.figures.map(({ joints }) => steadied(entry, joints.pelvis, seconds)),
   );
   const highest = Math.max(...targets.map(([, y]) => y * TARGET_SHARE));
-  return around(hips, clamp(highest, tallest(), 2 * tallest()));
+  const subject = around(hips, clamp(highest, tallest(), 2 * tallest()));
+  return screen.take?.things?.length ? { ...subject, upright: ROOM_FOR_THINGS * subject.upright } : subject;
 }
 
 export function face(seconds) {
