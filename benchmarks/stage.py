@@ -40,7 +40,9 @@ class Skin(Body):
         self.triangles = mesh.load("full").triangles if rig is None else rig.skin.triangles
 
     def posed(self, frame):
-        carried = np.einsum("vnab,vb->vna", self.turns[frame, self.nodes], self.vertices) + self.shifts[frame, self.nodes]
+        carried = (
+            np.einsum("vnab,vb->vna", self.turns[frame, self.nodes], self.vertices) + self.shifts[frame, self.nodes]
+        )
         return np.einsum("vn,vna->va", self.weights, carried)
 
     def points(self, vertices, parts, near=None):
@@ -142,7 +144,9 @@ def of_crowds(generator, arguments):
         ]
         staged = generator.stage({"cast": cast, "seconds": 5.5}, seed=seed)
         trunks = [motion.joint_positions()[:, [*TRUNK, JOINT["head"]]] for motion in staged.values()]
-        gaps = [np.linalg.norm(one[:, :, None] - other[:, None], axis=3).min() for one, other in combinations(trunks, 2)]
+        gaps = [
+            np.linalg.norm(one[:, :, None] - other[:, None], axis=3).min() for one, other in combinations(trunks, 2)
+        ]
         nearest.append((min(gaps), len(staged.misses)))
     gaps, warnings = np.array(nearest).T
     row = [len(gaps), f"{100 * gaps.min():.0f}", f"{100 * np.median(gaps):.0f}", int(warnings.sum())]

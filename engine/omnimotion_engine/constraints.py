@@ -194,17 +194,19 @@ def within_reach(goals: Goals, settled: int) -> Goals:
     here = np.zeros(3, np.float32)
     was_pelvis = True
     positions[..., 1] = np.where(goals.kept[:, :1], positions[..., 1], positions[..., 1].clip(0, _HIGHEST))
+    over_ground = np.nan_to_num(positions) * GROUND
+    means = over_ground.sum(1) / np.maximum(placed.sum(1, keepdims=True), 1).astype(np.float32)
+    centres = np.where(placed[:, :1], over_ground[:, 0], means)
     for frame in np.flatnonzero(placed.any(1)).tolist():
-        joints = positions[frame]
-        centre = np.nan_to_num(joints[0] if placed[frame, 0] else joints[placed[frame]].mean(0)) * GROUND
+        centre = centres[frame]
         slack = _FASTEST * (frame - last) + (0 if placed[frame, 0] and was_pelvis else _FURTHEST_REACH)
         if (distance := quat.length(centre - here)) > slack and frame >= settled and not goals.kept[frame, 0]:
             pulled = here + (centre - here) * slack / distance
-            joints += pulled - centre
-            centre = pulled
-        spread = np.nan_to_num(joints - centre) * GROUND
-        joints -= spread * np.maximum(1 - _FURTHEST_REACH / (quat.length(spread)[:, None] + 1e-9), 0)
+            positions[frame] += pulled - centre
+            centres[frame] = pulled
         last = frame
-        here = centre
+        here = centres[frame]
         was_pelvis = placed[frame, 0]
+    spread = np.nan_to_num(positions - centres[:, None]) * GROUND
+    positions -= spread * np.maximum(1 - _FURTHEST_REACH / (quat.length(spread)[..., None] + 1e-9), 0)
     return replace(goals, positions=positions)

@@ -44,12 +44,17 @@ def dragged_metres(clip: Motion) -> float:
     return float(quat.length(stillest[on_feet & upright].sum(0)))
 
 
-def walked(request: ClipRequest, text: str, inputs: ClipInputs, sample: Callable[[ClipRequest], ndarray]) -> ndarray:
-    """The clip. If its prompt keeps the feet from going where the goals take the body, it is told to walk."""
+def walked(
+    request: ClipRequest, text: str, inputs: ClipInputs, sample: Callable[[ClipRequest], ndarray], kept: int
+) -> ndarray:
+    """The clip. If its prompt keeps the feet from going where the goals take the body, it is told to walk.
+
+    Only its first ``kept`` frames count. The goals after those are for the next prompt to meet.
+    """
     best = sample(request)
     if request.goals is None or not request.goals.placed.any():
         return best
-    clip = features.decode(best)
+    clip = features.decode(best[:kept])
     way = float(quat.length(clip.root_position * GROUND).max())
     least = dragged_metres(clip)
     if least <= max(_TOLERATED_DRAG_METRES, _TOLERATED_DRAG_SHARE * way) or way > _FASTEST_WALK * clip.frames:
@@ -57,7 +62,7 @@ def walked(request: ClipRequest, text: str, inputs: ClipInputs, sample: Callable
     both_at_once = [f"{text} while walking"] if 0 < len(text) < _LONGEST_JOINED_PROMPT else []
     for prompt in (*both_at_once, "walk"):
         attempt = sample(replace(request, text=inputs.text(prompt), new_prompt=True))
-        if (dragged := dragged_metres(features.decode(attempt))) < least:
+        if (dragged := dragged_metres(features.decode(attempt[:kept]))) < least:
             best = attempt
             least = dragged
         if least <= _WALKED_DRAG_SHARE * way:

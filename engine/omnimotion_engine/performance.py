@@ -95,7 +95,7 @@ class Performance:
         if goals and goals.kept.all():
             return place.apply(feet.with_contacts(Motion.of(goals.poses, goals.positions[:, 0])))
 
-        sampled = walked(request, piece.text, self._inputs, self._sample)
+        sampled = walked(request, piece.text, self._inputs, self._sample, piece.end - first)
         with _cleaning:
             clip = features.decode(sampled)[:shown_frames]
             if plan.raw:

@@ -13,9 +13,10 @@ from numpy import ndarray
 from omnimotion_engine.staging.casting import Booking
 from omnimotion_engine.staging.meeting import Meeting
 from omnimotion_engine.staging.physique import Physique, Pose
-from omnimotion_motion import aims, feet, reaching
+from omnimotion_motion import aims, cleanup, feet, kinematics, reaching
 from omnimotion_motion.goals import Goals
 from omnimotion_motion.motion import Miss, Motion
+from omnimotion_motion.skeleton import PARTS
 from omnimotion_motion.timing import FPS
 
 FIELD = "together"
@@ -24,6 +25,7 @@ _MARGIN_FRAMES = 30
 _ITERATIONS = 8
 _MOST_METRES = 0.5
 _ROUNDS = 2
+_LEGS = PARTS["legs"][1:]
 _NOTICED_METRES = 0.03
 
 
@@ -64,13 +66,11 @@ def closed(meeting: Meeting, motions: Sequence[Motion]) -> tuple[list[Motion], l
                 goals.rotations[:, joint], goals.positions[:, joint] = (own[:, joint] for own in trunks[role])
             parts[role] = _met(parts[role], body, aims_of(goals, replace(booking, first=onset), body.size))
 
-    final = poses()
-    misses = []
-    for touch in duet.touches:
-        gaps = duet.gaps(touch, final)
-        if gaps.max() > _NOTICED_METRES:
-            second = (first + touch.frames[gaps.argmax()]) / FPS
-            misses.append(Miss(booking.where, f"{touch.side}_wrist", second, float(gaps.max()), 0.0))
+    misses = [
+        Miss(booking.where, f"{side}_wrist", (first + frame) / FPS, metres, 0.0)
+        for side, frame, metres in duet.gaps(poses())
+        if metres > _NOTICED_METRES
+    ]
     return [_put_back(motion, part, window) for motion, part in zip(motions, parts, strict=True)], misses
 
 
@@ -87,8 +87,18 @@ def _met(part: Motion, body: Physique, new: ndarray) -> Motion:
     is_old = (part.aims["field"] == FIELD.encode()) & (part.aims["number"] == new["number"][0])
     own = aims.merged(part.aims[~is_old], new)
     if body.rig is None:
-        part = reaching.reached(part, aims.goals_of(own, 0, part.frames), _ITERATIONS, _MOST_METRES)
+        part = _on_its_legs(part, reaching.reached(part, aims.goals_of(own, 0, part.frames), _ITERATIONS, _MOST_METRES))
     return replace(part, aims=own)
+
+
+def _on_its_legs(before: Motion, after: Motion) -> Motion:
+    """With the legs bent again from how they were. Least squares could take a nearly straight knee either way."""
+    rotations, positions = before.world_pose()
+    ankles = positions[:, feet.ANKLES]
+    turned = after.world_pose()[0]
+    turned[:, _LEGS] = rotations[:, _LEGS]
+    cleanup.place_ankles(turned, kinematics.positions(turned, after.root_position), ankles)
+    return after.posed(kinematics.to_local(turned), after.root_position)
 
 
 def _put_back(motion: Motion, part: Motion, window: slice) -> Motion:

@@ -306,7 +306,7 @@ class Itinerary(PropDirector):
             assert self._held
             if (held := self._held).prop.name != booking.prop:
                 raise OmniMotionError(f"{booking.where}.with: the giver then holds {held.prop.name!r}")
-            position = meeting.duet.between(0, np.array(booking.action.passing.at))[frame] / self._size
+            position = meeting.duet.place_between(np.array(booking.action.passing.at), frame) / self._size
             position -= held.prop.size * quat.Y / 2
             prop = replace(held.prop, position=position, heading=stance.heading - held.facing)
             meeting.offer.append((prop.scaled(self._size), held.sides))

@@ -19,7 +19,7 @@ from omnimotion_engine.staging import contacts
 from omnimotion_engine.staging.casting import MOST_SECONDS
 from omnimotion_engine.staging.itinerary import Itinerary, Step
 from omnimotion_engine.staging.meeting import Meeting
-from omnimotion_engine.staging.physique import Physique
+from omnimotion_engine.staging.physique import MANNEQUIN, Physique
 from omnimotion_motion import aims, hands
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.face.moods import USUAL_STRENGTH, MoodSpan
@@ -48,7 +48,7 @@ class Part:
         with self.blamed():
             planning.check_form(request)
             handling.check(request)
-            self.body = Physique(assets.rig(request.output.rig) if request.output.rig else None)
+            self.body = Physique(assets.rig(request.output.rig)) if request.output.rig else MANNEQUIN
             check_speed(request, self.body.size)
             self._scene = scene.scaled(1 / self.body.size)
             self._music, self.speech = planning.cues(request, assets, seconds)
@@ -196,10 +196,13 @@ class Part:
             if prompt.action and prompt.action not in known
         }
         firsts = accumulate((segment.frames for segment in plan.timeline), initial=0)
-        timeline = zip(plan.timeline, firsts, strict=False)
-        return replace(
-            plan, timeline=tuple(Segment(plainer.get(first, own.text), own.frames) for own, first in timeline)
-        )
+        timeline: list[Segment] = []
+        for segment, first in zip(plan.timeline, firsts, strict=False):
+            text = plainer.get(first, segment.text)
+            # Each segment takes a clip of its own, and waits that follow each other need only one.
+            waited = timeline.pop().frames if timeline and timeline[-1].text == text == paces.STANDING else 0
+            timeline.append(Segment(text, waited + segment.frames))
+        return replace(plan, timeline=tuple(timeline))
 
 
 def _full_hands(handled: Overlay, meeting: Meeting) -> set[str]:

@@ -41,7 +41,7 @@ class _Ray(NamedTuple):
 
 _BEHIND, _AHEAD, _ASIDE = (0, 0, -1), (0, 0, 1), (1, 0, 0)
 _BLADE = _Ray("spine3", 0.85, 0.3, _BEHIND)
-_RIBS = _Ray("spine2", 0.55, 0.3, _BEHIND)
+_RIBS = _Ray("spine2", 0.55, 0.3, (0.45, 0, -1))
 _SMALL_OF_BACK = _Ray("spine1", 0.3, 0.3, _BEHIND)
 _BREAST = _Ray("spine3", 0.85, 0.6, _AHEAD)
 _BELLY = _Ray("spine1", 0.4, 0.5, _AHEAD)
@@ -77,6 +77,7 @@ class Physique:
     def __init__(self, rig: Rig | None) -> None:
         self.rig = rig
         self.size = rig.size if rig else 1.0
+        self._spots: dict[str, list[Spot]] = {}
 
     @cached_property
     def _standing(self) -> Motion:
@@ -103,7 +104,7 @@ class Physique:
         """(55, 3), standing in our rest pose."""
         return self.pose(self._standing)[1][0]
 
-    @property
+    @cached_property
     def shoulder_height(self) -> float:
         return float(self.rest[both("shoulder"), 1].mean())
 
@@ -111,7 +112,7 @@ class Physique:
         """The lengths of the upper arm and the forearm."""
         return quat.length(np.diff(self.rest[joints(f"{side}_shoulder", f"{side}_elbow", f"{side}_wrist")], axis=0))
 
-    @property
+    @cached_property
     def arm_length(self) -> float:
         return float(self.arm_bones("right").sum())
 
@@ -138,7 +139,13 @@ class Physique:
     def spots(self, part: str) -> list[Spot]:
         """Those of a part such as ``left_shoulder``, in the order of ``PLACES``."""
         side, _, name = part.partition("_")
-        return [self._spot(ray, side) for ray in PLACES[name]]
+        if part not in self._spots:
+            self._spots[part] = [self._spot(ray, side) for ray in PLACES[name]]
+        return self._spots[part]
+
+    def height_of(self, spot: Spot) -> float:
+        """When it stands."""
+        return float(self.rest[spot.joint, 1] + spot.offset[1])
 
     def _spot(self, ray: _Ray, side: str) -> Spot:
         joint = JOINT.get(ray.joint) or JOINT[f"{side}_{ray.joint}"]
@@ -193,6 +200,13 @@ class Physique:
             for joint in np.unique(carriers)
         ]
         return np.concatenate(parts, 1)
+
+    @cached_property
+    def thickness(self) -> float:
+        """No skin of its trunk or its head is further than this from the pelvis, the chest or the head's joint."""
+        points, carriers = self._bulk
+        places = points + self.rest[carriers]
+        return float(quat.length(places[:, None] - self.rest[joints("pelvis", "spine3", "head")]).min(1).max())
 
     @cached_property
     def radius(self) -> float:
