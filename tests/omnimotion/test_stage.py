@@ -186,6 +186,9 @@ REFUSED = {
     "cast[0].output.fps: a character gives only its rig": two({"output": {"fps": 24}}),
     "cast[1] (bo): timeline[0].to: there is no thing 'door'": two(bo={"timeline": [{"text": "walks", "to": "door"}]}),
     "cast[0] (ann): look[0].at: there is no other character": two({"look": [{"at": "cy"}]}),
+    "bo would be inside ann, and neither can give way": two(
+        *[{"timeline": [{"text": "sits down", "on": "chair"}]}] * 2, scene={"things": [CHAIR]}
+    ),
     "bo would start inside ann": two(apart=0.1),
     "cast[0] (ann): timeline: it lasts until 5.0 s": two({"text": "waves", "seconds": 5}, seconds=3),
     "there is no action 'kiss'; there are handshake, hug": two(together=paired("kiss", 2)),
@@ -210,3 +213,46 @@ REFUSED = {
 def test_a_bad_stage_is_refused_with_its_cause(refusal, folder, cause):
     (folder / "scene.json").write_text(json.dumps(REFUSED[cause]))
     assert cause in refusal("stage", "scene.json", "-o", "scene.glb")
+
+
+def prompts(request):
+    return [[segment.text for segment in plan.timeline] for plan in planned(request).plans]
+
+
+def test_prompts_after_a_meeting_are_put_off_and_one_that_stands_for_it_is_not_done_again():
+    ann = {"timeline": [{"text": text, "seconds": 2} for text in ("waits", "waves", "jumps")]}
+    bo = {"timeline": [{"text": text, "seconds": 2} for text in ("waits", "shakes hands", "bows")]}
+    first, second = prompts(two(ann, bo, together=paired("handshake", 2)))
+    assert first[first.index("shake hands") :][:3] == ["shake hands", "waves", "jumps"]
+    assert "bows" in second
+    assert "shakes hands" not in second
+
+
+def test_a_sitter_gets_up_for_a_meeting_and_goes_back():
+    ann = {"timeline": [{"text": "reads", "on": "chair", "seconds": 11}], "start": None}
+    plan = planned(two(ann, together=paired("hug", 6), scene={"things": [CHAIR]})).plans[0]
+    first, second = plan.blocking.sittings
+    assert first.end < 6 * 30 < 9.8 * 30 < second.first
+    assert np.allclose(plan.start.shift[::2], CHAIR["position"][::2], atol=0.2)
+
+
+def test_one_who_walks_away_from_a_partner_turns_round():
+    ann = {"timeline": [{"text": "waits", "seconds": 4.4}, {"text": "walks away", "seconds": 4}]}
+    plan = planned(two(ann, together=paired("handshake", 2))).plans[0]
+    assert plan.blocking.pelvis_at(plan.frames - 1)[0][0] < -1.5
+
+
+def test_partners_with_no_start_can_begin_at_once():
+    request = {"cast": [{"name": "ann"}, {"name": "bo"}], "together": paired("slow dance", 0, seconds=8), "seconds": 8}
+    assert prompts(request) == [["slow dance with a partner"]] * 2
+
+
+@pytest.mark.parametrize(("width", "fits"), [(1.0, True), (0.7, False)])
+def test_two_squeeze_past_in_a_corridor_or_say_that_they_cannot(generator, width, fits):
+    walls = [{"name": f"wall{z}", "position": [1.5, 0, z * (width + 0.1) / 2], "size": [6, 2, 0.1]} for z in (-1, 1)]
+    ends = [{"name": f"end{x}", "position": [x, 0, 0], "size": [0.1, 2, width]} for x in (-1, 4)]
+    ann, bo = ({"timeline": [{"text": "walks", "to": end}]} for end in ("end4", "end-1"))
+    staged = generator.stage(two(ann, bo, 3, scene={"things": walls + ends}))
+    assert nearest_metres(*staged.values()) > 0.35
+    assert any(miss.goal.startswith("room for") for miss in staged.misses) != fits
+    assert not fits or np.abs(staged["ann"].root_position[:, 2]).max() < width / 2 - 0.2

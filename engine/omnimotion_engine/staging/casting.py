@@ -2,8 +2,9 @@
 
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count
 
 import numpy as np
 
@@ -25,6 +26,8 @@ MOST_SECONDS = 1200
 MOST_CHARACTER_SECONDS = 3600
 """Of all the cast together, since every motion is held whole."""
 _MOST_TOGETHER = 500
+_LONGEST_ACTION_SECONDS = 300
+_SOON_SECONDS = 1
 _FASTEST_TEMPO, _SLOWEST_TEMPO = 1.5, 0.5
 _NOT_OF_A_CHARACTER = {
     **dict.fromkeys(("loop", "cycle", "direction", "rest", "turn", "edit"), "it makes a clip for one character alone"),
@@ -131,7 +134,7 @@ def _booking(entry: Together, number: int, request: StageRequest, scene: Scene) 
     first = spatial.frame_at(entry.time, MOST_SECONDS * FPS, f"{where}.time")
 
     shortest = action.seconds / _FASTEST_TEMPO
-    longest = MOST_SECONDS if action.repeat else action.seconds / _SLOWEST_TEMPO
+    longest = _LONGEST_ACTION_SECONDS if action.repeat else action.seconds / _SLOWEST_TEMPO
     left = request.seconds - first / FPS if request.HasField("seconds") else MOST_SECONDS
     seconds = entry.seconds if entry.HasField("seconds") else max(min(action.seconds, left), shortest)
     if not shortest <= seconds <= longest:
@@ -153,8 +156,11 @@ def _booking(entry: Together, number: int, request: StageRequest, scene: Scene) 
     return Booking(number, name, action.lasting(seconds), partners, first, prop, position)
 
 
-def placed(request: StageRequest, scene: Scene) -> list[GenerateRequest]:
-    """The cast's requests. Those that do not say where they start stand in a row, and they face each other."""
+def placed(request: StageRequest, scene: Scene, booked: list[Booking]) -> list[GenerateRequest]:
+    """The cast's requests. Those that do not say where they start stand in a row, and they face each other.
+
+    One that has a meeting at once starts in front of its partner.
+    """
     members = [GenerateRequest() for _ in request.cast]
     for member, given in zip(members, request.cast, strict=True):
         member.CopyFrom(given)
@@ -163,7 +169,8 @@ def placed(request: StageRequest, scene: Scene) -> list[GenerateRequest]:
     for number, member in enumerate(members):
         if places[number] is None:
             taken = [place for place in places if place is not None]
-            places[number] = place = next(place for place in row if _has_room(place, taken, scene))
+            spots = chain(_before_partner(number, booked, members, places), row)
+            places[number] = place = next(spot for spot in spots if _has_room(spot, taken, scene))
             member.start.position.extend(place)
     partners = {who: {*entry.who} - {who} for entry in reversed(request.together) for who in entry.who}
     for member in members:
@@ -174,6 +181,18 @@ def placed(request: StageRequest, scene: Scene) -> list[GenerateRequest]:
                 way = faced - np.array(member.start.position)
                 member.start.heading = math.degrees(math.atan2(way[0], way[2]))
     return members
+
+
+def _before_partner(
+    member: int, booked: list[Booking], members: list[GenerateRequest], places: list[np.ndarray | None]
+) -> Iterator[np.ndarray]:
+    for booking in [booking for booking in booked if member in booking.who][:1]:
+        partner = sum(booking.who) - member
+        if (place := places[partner]) is not None and booking.first < _SOON_SECONDS * FPS:
+            start = members[partner].start
+            radians = math.radians(start.heading) if start.HasField("heading") else math.pi / 2
+            apart = -sum(role.body[0].at[1] for role in booking.action.roles if role.body[0].at)
+            yield place + apart * quat.rotate(quat.about(quat.Y, radians), quat.Z)
 
 
 def _given_place(member: GenerateRequest, scene: Scene, where: str) -> np.ndarray | None:

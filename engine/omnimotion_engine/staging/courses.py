@@ -34,14 +34,19 @@ def _for_pelvis(plan: Plan) -> ndarray:
     return own[(own["joint"] == 0) & ~np.isnan(own["position"][:, 0])]
 
 
+def levels(plan: Plan) -> ndarray:
+    """(frames,): the height of its ground."""
+    frames, heights = np.array(plan.blocking.levels).T
+    return heights[np.searchsorted(frames, np.arange(plan.frames), "right") - 1]
+
+
 def foreseen(plan: Plan) -> tuple[ndarray, ndarray]:
     """Its (frames, 3) places and its headings, or not a number where only the model can tell."""
     own = aims.merged(aims.along(np.zeros(1), plan.start.shift, plan.start.radians), _for_pelvis(plan))
     faced = own[~np.isnan(own["heading"])]
     clock = np.arange(plan.frames)
-    level_frames, levels = np.array(plan.blocking.levels).T
     x, z = (np.interp(clock, own["frame"], own["position"][:, axis]) for axis in (0, 2))
-    places = np.stack([x, np.interp(clock, level_frames, levels) + _PELVIS_METRES, z], 1)
+    places = np.stack([x, levels(plan) + _PELVIS_METRES, z], 1)
     headings = np.interp(clock, faced["frame"], np.unwrap(faced["heading"]))
     places[_frames_from(own["frame"], plan.frames) > _KNOWN_FRAMES] = np.nan
     headings[_frames_from(faced["frame"], plan.frames) > _KNOWN_FRAMES] = np.nan

@@ -1,12 +1,13 @@
 """Bend the characters' courses so that nobody walks through anybody."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import combinations
+from dataclasses import dataclass, replace
+from itertools import combinations, permutations, product
 
 import numpy as np
 from numpy import ndarray
 
+from omnimotion_engine.scenes.floors import Floor
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion import signals
 from omnimotion_motion.things import Thing
@@ -23,10 +24,13 @@ _TRUNK_SHARE = 0.65
 """Of two bodies' widths. Any nearer, and it is their trunks that touch, and not only their arms."""
 _LEAST_TRAVEL_METRES = 0.15
 _KEEPING_RIGHT_METRES = 0.05
-_THING_COST = 20
-"""A metre into a thing is as bad as so many metres of detour."""
-_WALKED_OVER_METRES = 0.1
-_LEG_METRES = 0.6
+_SQUEEZED_SHARE = 0.8
+"""Of two bodies' widths: how near they pass where there is no more room."""
+_HIPS_SHARE = 0.65
+"""Of half a body's width: the least room that its hips need."""
+_BRUSHING_COST, _PRESSING_COST, _THING_COST = 3, 60, 20
+"""How many metres of detour are as bad as a metre within another's margin, into its side, and into a thing."""
+_ROOM_METRES = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +39,8 @@ class Walker:
 
     places: ndarray
     """(frames, 3): its pelvis, or not a number where that is not known."""
+    levels: ndarray
+    """(frames,): the height of its ground."""
     radius: float
     bound: ndarray
     """(frames,) bool: when it cannot give way, as on a seat."""
@@ -48,7 +54,7 @@ class Collision:
     second: int
     frame: int
     metres: float
-    """How much further apart their trunks would have to be."""
+    """How much further apart they would have to be."""
 
 
 def _distances(first: Walker, second: Walker, second_number: int) -> ndarray:
@@ -80,7 +86,7 @@ def detours(walkers: Sequence[Walker], things: Sequence[Thing]) -> ndarray:
 
 
 def _moved(walker: Walker, offsets: ndarray) -> Walker:
-    return Walker(walker.places + offsets * GROUND, walker.radius, walker.bound, walker.partners)
+    return replace(walker, places=walker.places + offsets * GROUND)
 
 
 def _giving_way(pair: list[Walker], near: slice, things: Sequence[Thing]) -> ndarray:
@@ -95,38 +101,70 @@ def _giving_way(pair: list[Walker], near: slice, things: Sequence[Thing]) -> nda
     between = np.nan_to_num(pair[0].places - pair[1].places)[near] * GROUND
     leftwards = quat.unit(quat.cross(quat.Y, between[-1] - between[0]))
     ways = [-leftwards, leftwards, quat.unit(between[quat.length(between).argmin()])]
-    wanted = pair[0].radius + pair[1].radius + _MARGIN_METRES
+    width = pair[0].radius + pair[1].radius
     # A body is where it starts, and cannot leave what binds it.
     bound = np.stack([own.bound | (np.arange(frames) == 0) for own in pair], 1)
     freedom = 1 - signals.envelope(bound.astype(float), _NOTICE_FRAMES // 4).T
+    affected = slice(max(near.start - 2 * _NOTICE_FRAMES, 0), near.stop + 2 * _NOTICE_FRAMES)
+    room = _Room(things, pair, affected)
 
-    def tried(way: ndarray, shares: ndarray) -> ndarray:
+    def tried(way: ndarray, shares: ndarray, wanted: float) -> ndarray:
         along = between @ way
         needed = np.zeros(frames)
         needed[near] = np.sqrt((wanted**2 - quat.dot(between, between) + along**2).clip(0)) - along
+        needed[near] *= quat.dot(between, between) - along**2 < wanted**2
         sizes = signals.envelope(needed.clip(0), _NOTICE_FRAMES) * freedom * (shares * [1, -1])[:, None]
         return sizes[..., None] * way
 
     def cost(offsets: ndarray) -> float:
-        intrusions = [
-            _intrusion(_moved(own, moves), moves, things) - _intrusion(own, moves, things)
+        intrusion = max(
+            (np.minimum(room.clearances(own), own.radius) - room.clearances(_moved(own, moves))).max(initial=0)
             for own, moves in zip(pair, offsets, strict=True)
-        ]
-        lacking = wanted - quat.length(between + (offsets[0] - offsets[1])[near]).min()
-        return float(quat.length(offsets).max() + _THING_COST * (max(*intrusions, 0) + max(lacking, 0) / 2))
+        )
+        distance = quat.length(between + (offsets[0] - offsets[1])[near]).min()
+        brushing = max(width + _MARGIN_METRES - distance, 0)
+        pressing = max(_SQUEEZED_SHARE * width - distance, 0)
+        detour = quat.length(offsets).max()
+        return float(detour + _BRUSHING_COST * brushing + _PRESSING_COST * pressing + _THING_COST * intrusion)
 
     sharings = [travels / travels.sum(), *np.eye(2)[travels > 0]]
-    options = [(tried(way, shares), way is ways[0]) for way in ways if way.any() for shares in sharings]
-    best = min(options, key=lambda option: cost(option[0]) - _KEEPING_RIGHT_METRES * option[1], default=None)
-    return np.zeros((2, frames, 3)) if best is None else best[0]
+    best = np.zeros((2, frames, 3))
+    least = cost(best)
+    for way, shares, wanted in product(ways, sharings, (width + _MARGIN_METRES, _SQUEEZED_SHARE * width)):
+        offsets = tried(way, shares, wanted)
+        if (own_cost := cost(offsets) - _KEEPING_RIGHT_METRES * (way is ways[0])) < least:
+            best = offsets
+            least = own_cost
+    return best
 
 
-def _intrusion(walker: Walker, offsets: ndarray, things: Sequence[Thing]) -> float:
-    """How far it is inside any thing, in the frames that have an offset."""
-    places = walker.places[offsets.any(1) & ~np.isnan(walker.places[:, 0])]
-    if not len(places):
-        return 0.0
-    lowest = np.nan_to_num(places[:, 1], nan=_LEG_METRES).min()
-    solids = [thing for thing in things if thing.position[1] + thing.size[1] > max(lowest - 1, 0) + _WALKED_OVER_METRES]
-    gaps = [thing.distances(np.nan_to_num(places)) for thing in solids if thing.position[1] < lowest + 1]
-    return float(sum((walker.radius - own).clip(0).max() for own in gaps))
+class _Room:
+    """How far from any thing some walkers are, in some frames."""
+
+    def __init__(self, things: Sequence[Thing], walkers: Sequence[Walker], frames: slice) -> None:
+        self._frames = frames
+        places = np.concatenate([walker.places[frames] for walker in walkers])
+        level = float(np.median(walkers[0].levels[frames]))
+        low, high = np.nanmin(places, 0) - _ROOM_METRES, np.nanmax(places, 0) + _ROOM_METRES
+        fixed = [thing for thing in things if thing.kind != "prop"]
+        self._floor = Floor(fixed, level, low, high) if fixed else None
+
+    def clearances(self, walker: Walker) -> ndarray:
+        """Wherever it is bound, or its place is not known, it has all the room that it needs."""
+        places = walker.places[self._frames]
+        is_free = ~(np.isnan(places[:, 0]) | walker.bound[self._frames])
+        clearances = np.full(len(places), _ROOM_METRES)
+        if self._floor:
+            clearances[is_free] = self._floor.clearance_at(places[is_free])
+        return clearances
+
+
+def squeezes(walkers: Sequence[Walker], things: Sequence[Thing]) -> Iterator[Collision]:
+    """The worst moment of each walker who had no room to pass another, and so is pressed into a thing."""
+    for (first, one), (second, other) in permutations(enumerate(walkers), 2):
+        passing = _distances(one, other, second) < one.radius + other.radius + 2 * _MARGIN_METRES
+        for start, end in signals.runs(passing & ~one.bound) if things else ():
+            depths = _HIPS_SHARE * one.radius - _Room(things, [one], slice(start, end)).clearances(one)
+            if depths.max() > 0:
+                yield Collision(first, second, start + int(depths.argmax()), float(depths.max()))
+                break

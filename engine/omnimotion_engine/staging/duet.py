@@ -33,6 +33,9 @@ _FITTING_ROUNDS = 3
 _CELL_METRES = 0.04
 _CLEARANCE_METRES = 0.012
 _EASING_FRAMES = 10
+_JUDGED_EVERY = 3
+"""Frames. Bodies are moved apart for longer than this on each side of an overlap."""
+_FRAMES_AT_ONCE = 100
 _MOST_SINK = 0.3
 """Of the height of the pelvis."""
 
@@ -147,13 +150,15 @@ class Duet:
         distances = quat.length(joints[0][:, :, None] - joints[1][:, None]).min((1, 2))
         if not len(near := np.flatnonzero(distances < sum(body.thickness for body in self.bodies))):
             return poses
-        to_pair = quat.to_matrix(self._facing(0)[near])
-        first, second = (
-            (body.bulk((rotations[near], positions[near])) - self._middle[near, None]) @ to_pair
-            for body, (rotations, positions) in zip(self.bodies, poses, strict=True)
-        )
         overlaps = np.zeros(self.frames)
-        overlaps[near] = (_overlaps(first, second) + _CLEARANCE_METRES).clip(0)
+        near = near[::_JUDGED_EVERY]
+        for frames in np.array_split(near, len(near) // _FRAMES_AT_ONCE + 1):
+            to_pair = quat.to_matrix(self._facing(0)[frames])
+            first, second = (
+                (body.bulk((rotations[frames], positions[frames])) - self._middle[frames, None]) @ to_pair
+                for body, (rotations, positions) in zip(self.bodies, poses, strict=True)
+            )
+            overlaps[frames] = (_overlaps(first, second) + _CLEARANCE_METRES).clip(0)
         return self._moved_apart(poses, signals.envelope(overlaps, _EASING_FRAMES))
 
     def first_goals(self, role: int, carrying: Collection[str]) -> Goals:

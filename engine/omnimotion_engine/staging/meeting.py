@@ -24,7 +24,7 @@ _FURTHEST_METRES = 3.0
 _SHIFTS = np.arange(-_FURTHEST_METRES, _FURTHEST_METRES + 0.01, 0.2)
 _TURNS = np.radians([0, 30, -30, 60, -60, 90, -90])
 _METRES_A_RADIAN = 1.0
-_EVERY = 6
+_FOOTPRINT_METRES = 0.05
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,9 @@ def floor_for(
     way = second.coming_from - first.coming_from
     heading = math.atan2(way[0], way[2])
 
-    pelvises = [positions[::_EVERY, 0] * GROUND for _, positions in duet.poses]
+    pelvises = [positions[:, 0] * GROUND for _, positions in duet.poses]
     footprint = np.concatenate([*pelvises, (pelvises[0] + pelvises[1]) / 2])
+    footprint = np.unique((footprint / _FOOTPRINT_METRES).round(), axis=0) * _FOOTPRINT_METRES
     shifts = np.array([(x, 0, z) for x, z in product(_SHIFTS, repeat=2)]).round(3)
     shifts = shifts if booking.position is None else np.zeros((1, 3))
     spots = quat.rotate(quat.about(quat.Y, heading + _TURNS)[:, None], footprint) + (wished + shifts)[:, None, None]

@@ -16,8 +16,9 @@ from omnimotion_engine.plan import Plan, Segment
 from omnimotion_engine.scenes import handling, paces
 from omnimotion_engine.scenes.setting import check_speed, raised
 from omnimotion_engine.staging import contacts
+from omnimotion_engine.staging.attending import Attendant
 from omnimotion_engine.staging.casting import MOST_SECONDS
-from omnimotion_engine.staging.itinerary import Itinerary, Step
+from omnimotion_engine.staging.itinerary import Step
 from omnimotion_engine.staging.meeting import Meeting
 from omnimotion_engine.staging.physique import MANNEQUIN, Physique
 from omnimotion_motion import aims, hands
@@ -93,7 +94,7 @@ class Part:
         is_placed = request.start.position or request.start.HasField("motion") or self._asked.goals(0, 1).placed[0, 0]
         start = raised(request, self._asked, self._start, size)
         speed = request.speed / size if request.HasField("speed") else None
-        self.itinerary = Itinerary(self._scene, size, start, bool(is_placed), self._asked.aims, speed, {})
+        self.itinerary = Attendant(self._scene, size, start, bool(is_placed), self._asked.aims, speed, {})
         self.meetings = []
         seconds = request.seconds if request.HasField("seconds") else self._stage_seconds
         props = {entry: prop.scaled(1 / size) for entry, prop in found.items()}

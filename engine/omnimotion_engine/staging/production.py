@@ -50,9 +50,9 @@ class Production:
         self._fps = request.output.fps if request.output.HasField("fps") else FPS
         self.scene = scene_of(request, assets)
         seconds = request.seconds if request.HasField("seconds") else None
-        members = casting.placed(request, self.scene)
-        self._parts = [Part(member, number, assets, self.scene, seconds) for number, member in enumerate(members)]
         self._bookings = casting.bookings(request, self.scene)
+        members = casting.placed(request, self.scene, self._bookings)
+        self._parts = [Part(member, number, assets, self.scene, seconds) for number, member in enumerate(members)]
 
         self.plans: list[Plan] = []
 
@@ -63,7 +63,7 @@ class Production:
             if self._props_agree(found):
                 break
         places, headings = map(np.stack, zip(*map(courses.foreseen, self.plans), strict=True))
-        self._check_starts(places.copy())
+        self._check_room(places)
         self._asked = [plan.constraints for plan in self.plans]
         self.plans = self._diverted(self.plans, places, headings, ())
 
@@ -118,11 +118,19 @@ class Production:
                 agree = False
         return agree
 
-    def _check_starts(self, places: ndarray) -> None:
-        places[:, 1:] = np.nan
-        for collision in crowding.collisions(self._walkers(self.plans, places)):
+    def _check_room(self, places: ndarray) -> None:
+        """Refuse two who would overlap when neither can give way: as they start, or on one seat."""
+        walkers = self._walkers(self.plans, places)
+        for walker in walkers:
+            walker.places[1:][~walker.bound[1:]] = np.nan
+        for collision in crowding.collisions(walkers):
             first, second = self._parts[collision.first], self._parts[collision.second]
-            raise OmniMotionError(f"{second.where}.start: {second.name} would start inside {first.name}")
+            if not collision.frame:
+                raise OmniMotionError(f"{second.where}.start: {second.name} would start inside {first.name}")
+            raise OmniMotionError(
+                f"{second.where}: at {collision.frame / FPS:.1f} s, {second.name} would be inside {first.name}, "
+                "and neither can give way; give each its own seat or place"
+            )
 
     def _walkers(self, plans: Sequence[Plan], places: ndarray) -> list[Walker]:
         """From each one's (frames, 3) places at our size."""
@@ -132,7 +140,10 @@ class Production:
             for booking, role in ((meeting.booking, role) for meeting, role in part.meetings):
                 first = max(booking.first - _MEETING_MARGIN_FRAMES, 0)
                 partners[first : booking.end + _MEETING_MARGIN_FRAMES] = booking.who[1 - role]
-            walkers.append(Walker(own * part.body.size, part.body.radius, courses.bound(plan), partners))
+            size = part.body.size
+            walkers.append(
+                Walker(own * size, courses.levels(plan) * size, part.body.radius, courses.bound(plan), partners)
+            )
         return walkers
 
     def _diverted(
@@ -190,9 +201,10 @@ class Production:
             first, second = meeting.booking.who
             (motions[first], motions[second]), gaps = contacts.closed(meeting, [motions[first], motions[second]])
             missed += gaps
-        for collision in crowding.collisions(self._walkers(plans, np.stack([own.root_position for own in motions]))):
-            both = f"{self._parts[collision.second].where}, from {self._parts[collision.first].name}"
-            missed.append(Miss(f"the distance of {both}", "pelvis", collision.frame / FPS, collision.metres, 0.0))
+        walkers = self._walkers(plans, np.stack([motion.root_position for motion in motions]))
+        for collision in (*crowding.collisions(walkers), *crowding.squeezes(walkers, self.scene.things)):
+            goal = f"room for {self._parts[collision.first].name} to pass {self._parts[collision.second].name}"
+            missed.append(Miss(goal, "pelvis", collision.frame / FPS, collision.metres, 0.0))
 
         cast = []
         for member, (part, plan, motion) in enumerate(zip(self._parts, plans, motions, strict=True)):
