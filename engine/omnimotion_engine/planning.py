@@ -269,7 +269,7 @@ def _prompt(text: str, where: str) -> str:
     if len(text) > MAX_TEXT_CHARACTERS:
         raise OmniMotionError(f"{where}: {len(text):,} characters is over the limit of {MAX_TEXT_CHARACTERS:,}")
     # Clips are often named as in walk_forward or WalkForward.
-    words = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])|_", " ", unicodedata.normalize("NFKC", text))
+    words = re.sub(r"(?<=[A-Za-z][a-z])(?=[A-Z][a-z])|_", " ", unicodedata.normalize("NFKC", text))
     if not any(character.isalpha() for character in words):
         cause = "has no words" if words.strip() else "is empty"
         raise OmniMotionError(f'{where}: the prompt {cause}; describe a movement, such as "a person waves"')

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from omnimotion_motion.captions.wording import gerund, mirror_words, spoken
 from omnimotion_training.actions.catalogue import Catalogue
 from omnimotion_training.actions.schema import Action
-from omnimotion_training.evaluation.scored import is_scored
+from omnimotion_training.scored import is_scored
 
 CATALOGUE = "catalogue"
 """The source of built takes' captions."""

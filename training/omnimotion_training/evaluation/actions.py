@@ -9,7 +9,7 @@ from omnimotion_engine import planning
 from omnimotion_engine.pipeline import Pipeline
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_proto.v1.request_pb2 import GenerateRequest
-from omnimotion_training.evaluation import scored
+from omnimotion_training import scored
 from omnimotion_training.evaluation.checks import CHECKS, FAMILIES
 from omnimotion_training.evaluation.figure import Figure
 

@@ -8,7 +8,7 @@ from typing import Any
 
 
 def table(name: str) -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_name(name).read_text("utf-8"))
+    return tomllib.loads((Path(__file__).with_name("evaluation") / name).read_text("utf-8"))
 
 
 def _letters(text: str) -> str:
