@@ -67,7 +67,8 @@ class Brief(BaseModel):
         request: Request = self.request | {"seed": self.seed}
         if self.has_cast:
             # Controls that are only for one character keep their values while there are several.
-            output = {"output": {"fps": fps}} if (fps := request.get("output", {}).get("fps")) else {}
+            fps = request.get("output", {}).get("fps")
+            output: Request = {} if fps is None else {"output": {"fps": fps}}
             return {name: request[name] for name in _OF_A_STAGE if name in request} | output
         if self.kind == "clip":
             return request
@@ -75,7 +76,7 @@ class Brief(BaseModel):
         if self.kind != "cycle":
             return common
         first_prompt = [{"text": entry.get("text", "")} for entry in request.get("timeline", [])[:1]]
-        return common | {"timeline": first_prompt, "cycle": True, **self.cycle}
+        return dict(common, timeline=first_prompt, cycle=True, **self.cycle)
 
     @property
     def prompts(self) -> list[str]:

@@ -12,6 +12,9 @@ from omnimotion import OmniMotionError
 from omnimotion.studio.brief import Brief, as_json, with_files
 from omnimotion.studio.uploads import Uploads
 from omnimotion_characters import formats
+from omnimotion_characters.formats.gltf_document import Document, refusing_damage
+from omnimotion_characters.formats.inputs import Input
+from omnimotion_characters.retargeting.hints import Hints
 from omnimotion_engine import requests
 from omnimotion_engine.movesets import definition
 from omnimotion_motion import audio
@@ -45,7 +48,12 @@ def opened(batch: str, role: str | None, uploads: Uploads) -> dict[str, Any]:
     facts: dict[str, Any] = {"address": address, "role": roles[0], "roles": roles}
     path = uploads.path(address)
     if roles[0] == "rig":
-        uploads.rig(address)
+        try:
+            uploads.rig(address)
+        except OmniMotionError:
+            if role or "scene" not in roles or not _is_scenery(path):
+                raise
+            return facts | {"role": "scene", "roles": ["scene"]}
     elif roles[0] == "reference":
         omnimotion.load(path)
     elif roles[0] == "definition":
@@ -73,6 +81,14 @@ def _main_file(addresses: list[str], role: str | None) -> tuple[str, list[str]]:
         return addresses[0], [role]  # Its reader says what it takes.
     name = PurePosixPath(addresses[0]).name
     raise OmniMotionError(f"{name}: unknown file type; drop a character, a sound, a motion or a saved request")
+
+
+def _is_scenery(path: Path) -> bool:
+    """A glTF that is no character is a room if it has meshes and no skin."""
+    with suppress(OmniMotionError), refusing_damage():
+        document = Document(Input.read(path, Hints())).json
+        return "meshes" in document and "skins" not in document
+    return False
 
 
 def _ending(address: str) -> str:

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 _MOST = 8
 _FILLERS = frozenset({"a", "an", "the", "person", "someone", "man", "woman", "is", "and", "his", "her", "their"})
-_ENDINGS = re.compile(r"(?<=\w{3})(ing|es|ed|s)$")
+_ENDINGS = re.compile(r"((?<=\w\w(\w))\2(?=ing|ed))?(?<=\w{3})(ing|es|ed|s)$")
+"""What leaves "run" of "running", and "wav" of "waves"."""
+_SUBJECT_BEGUN = re.compile(r"^\s*a (p|pe|per|pers|perso)$", re.IGNORECASE)
 EXAMPLES = (
     "a person walks forward",
     "a person walks in a circle",
@@ -34,7 +36,7 @@ def suggestions(typed: str, actions: Sequence[Sequence[str]], earlier: Sequence[
         actions: The ways to ask for each action that the model knows. One of each is offered.
         earlier: The animator's own prompts, the latest first. A few of them lead.
     """
-    beginnings = [_ENDINGS.sub("", word) for word in _words(typed)]
+    beginnings = [_ENDINGS.sub("", word) for word in _words(_SUBJECT_BEGUN.sub("", typed))]
 
     def fits(prompt: str) -> bool:
         words = _words(prompt)

@@ -191,7 +191,7 @@ def test_a_saved_request_opens_and_its_misses_are_the_rigs_own(page, generator, 
 
 
 def test_errors_stay_in_sight_in_the_pages_words_and_lose_nothing(page):
-    page.generate(f"wave {SCRIPT}")
+    page.generate(f"a person stands and waves the right hand {SCRIPT}")
     assert SCRIPT in page.text("heading")
     page.click("Add Left hand target")
     page.field("Seed").scroll_into_view_if_needed()

@@ -1,8 +1,10 @@
 """The studio's calls, with no browser: its guards, its files and its kept takes."""
 
+import copy
 import http.client
 import io
 import json
+import shutil
 import socket
 import zipfile
 from contextlib import closing
@@ -12,14 +14,20 @@ from urllib.parse import urlencode
 
 import built
 import pytest
+import trimesh
 
-from omnimotion import Generator, OmniMotionError
+from omnimotion import Generator, OmniMotionError, load
 from omnimotion.studio.app import Studio
 from omnimotion.studio.brief import Brief
 from omnimotion.studio.server import Server
 from omnimotion.studio.suggestions import suggestions
+from omnimotion_backend.stores.catalogue import Catalogue
+from omnimotion_engine.vocabulary import KnownAction, Vocabulary
+from omnimotion_gateway.service import MotionServicer
 from omnimotion_motion import files
+from omnimotion_proto.v1.gateway_pb2 import DescribeModelRequest
 
+STORED = Path(__file__).parents[2] / "stored"
 BATCH = "0123456789abcdef"
 WAVE = Brief(request={"seed": "1", "seconds": 1, "timeline": [{"text": "a person waves"}]})
 
@@ -91,7 +99,7 @@ def test_dropped_sounds_are_told_apart(hosted, shared):
 def test_a_take_of_another_model_is_saved_as_it_was_or_not_at_all(hosted):
     hosted.studio.make(WAVE)
     _, shown = hosted.studio.save(1, "glb")
-    other = Generator(Path(__file__).parents[2] / "stored/checkpoint-1")
+    other = Generator(STORED / "checkpoint-1")
     with closing(Studio(replace(hosted.source, maker=other), hosted.folder)) as studio:
         assert studio.save(1, "glb")[1] == shown
         with pytest.raises(OmniMotionError, match="another model or release; save it as GLB or NPZ"):
@@ -111,8 +119,37 @@ def test_takes_share_their_characters_mesh_and_a_damaged_one_costs_no_other(host
     assert damaged.read_text() == "{"
 
 
+def test_stored_takes_open_with_their_files(hosted, folder):
+    stored = shutil.copytree(STORED / "studio-1", "stored")
+    with closing(Studio(hosted.source, Path(stored))) as studio:
+        assert studio.take(studio.state()["picked"])["brief"]["request"]["timeline"] == [{"text": "a person waves"}]
+        Path("take.glb").write_bytes(studio.save(1, "glb")[1])
+        assert load("take.glb").seconds == 0.5
+        assert "bones.bvh" in zipfile.ZipFile(io.BytesIO(studio.save(1, "request")[1])).namelist()
+
+
+def test_a_dropped_room_is_a_scene_whose_nodes_prompts_can_name(hosted):
+    room = trimesh.Scene()
+    room.add_geometry(trimesh.creation.box(bounds=[[-0.2, 0, 1.8], [0.2, 0.45, 2.2]]), "stool")
+    hosted.studio.uploads.add(BATCH, "room.glb", [room.export(file_type="glb")])
+    opened = hosted.studio.open(BATCH)
+    assert opened["role"] == "scene"
+    hosted.studio.make(Brief(request=WAVE.request | {"scene": {"file": opened["address"]}}))
+    assert [(thing["name"], thing["kind"]) for thing in hosted.studio.take(1)["things"]] == [("stool", "seat")]
+
+
+def test_a_gateway_lists_its_models_actions(generator):
+    walk = KnownAction(name="walk", family="gaits", origins=["captured"], prompts=["walks"], meaning="AQ==")
+    pipeline = copy.copy(generator._pipeline)
+    pipeline.checkpoint = pipeline.checkpoint.model_copy(update={"vocabulary": Vocabulary(actions=[walk], words="")})
+    (action,) = MotionServicer(lambda: pipeline, Catalogue()).DescribeModel(DescribeModelRequest()).actions
+    assert (action.name, action.prompts) == ("walk", ["walks"])
+
+
 def test_suggestions_match_the_beginnings_of_words_and_offer_each_action_once():
     actions = [["a person walks up stairs", "climbs the stairs"], ["a person walks", "walking"], ["a person waves"]]
     assert suggestions("someone is walking", actions, []) == ["a person walks", "a person walks up stairs"]
+    assert suggestions("running", [["starts running"], ["runs"]], []) == ["runs", "starts running"]
+    assert suggestions("a per", [["walks"]], []) == ["walks"]
     assert suggestions("stairs cli", actions, []) == ["climbs the stairs"]
     assert suggestions("wav", actions, ["waves wildly", "jumps"]) == ["waves wildly", "a person waves"]

@@ -34,6 +34,11 @@ export function revert() {
   draft.replace(screen.values);
 }
 
+/** Nothing that was typed or dropped is lost without a way back. */
+function offerBack(text, values) {
+  messages.say(text, { "Bring my changes back": () => draft.replace(values) });
+}
+
 function hasSomethingToMake() {
   const { kind, request, drive } = draft.values;
   if (kind === "clip")
@@ -90,9 +95,7 @@ async function make(restarts) {
     if (failure.kind !== "cancelled" || !screen.take) throw failure;
     const wanted = draft.values;
     revert();
-    messages.say(`Cancelled. The controls show take ${screen.take.number} again.`, {
-      "Bring my changes back": () => draft.replace(wanted),
-    });
+    offerBack(`Cancelled. The controls show take ${screen.take.number} again.`, wanted);
   } finally {
     if (session.pending === asked) session.pending = null;
     session.changed.send();
@@ -111,9 +114,11 @@ function move(name, values) {
   if (session.isDriving) return;
   lastSent = null;
   messages.clear();
+  const unmade = hasUnmadeChanges() && !values.alone && draft.values;
   return whileBusy(async () => {
     await accept(await call(name, values));
     if (screen.take) draft.replace(screen.values);
+    if (unmade) offerBack("The changes that were not made are put aside.", unmade);
   });
 }
 
@@ -125,9 +130,7 @@ export function undo() {
   if (hasUnmadeChanges() && !session.pending) {
     const wanted = draft.values;
     revert();
-    return messages.say("The changes that were not made are undone.", {
-      "Bring my changes back": () => draft.replace(wanted),
-    });
+    return offerBack("The changes that were not made are undone.", wanted);
   }
   return session.pending ? cancel() : move("step", { steps: -1 });
 }

@@ -11,6 +11,7 @@ import { draft } from "../draft.js";
 import { addPathPoint } from "../goals.js";
 import { player } from "../player.js";
 import { screen } from "../screen.js";
+import { session } from "../session.js";
 
 const COLOURS = {
   trail: [0.3, 0.33, 0.4, 1],
@@ -20,6 +21,8 @@ const COLOURS = {
   bone: [0.84, 0.31, 0.1, 1],
 };
 const ROOM_FOR_A_PATH = 2;
+const SLOW_FRAME_MILLISECONDS = 40;
+const GIVING_WAY_MILLISECONDS = 700;
 const ZOOM_A_PIXEL = 0.0012;
 
 class View {
@@ -34,6 +37,7 @@ class View {
   #canvas = byId("scene");
   #renderer = null;
   #isDue = false;
+  #askedAt = 0;
   #drafted = "";
 
   start() {
@@ -42,6 +46,7 @@ class View {
     screen.changed.listen(() => this.#renderer?.keepOnly(screen.placed.map(({ model }) => model)));
     for (const source of [screen, player, this]) source.changed.listen(() => this.redraw());
     draft.changed.listen(() => this.#redrawIfMoved());
+    session.changed.listen(() => player.isPlaying && !session.pending && !session.waits && this.redraw());
     new ResizeObserver(() => this.redraw()).observe(this.#canvas);
     const listen = (kind, listener) => this.#canvas.addEventListener(kind, listener, { passive: false });
     listen("pointerdown", (event) => this.#press(event));
@@ -54,6 +59,7 @@ class View {
   redraw() {
     if (this.#isDue) return;
     this.#isDue = true;
+    this.#askedAt = performance.now();
     requestAnimationFrame(() => this.#draw());
   }
 
@@ -143,7 +149,14 @@ class View {
     this.#renderer?.draw(this.camera, screen.placed, seconds, [...guides(), ...bareSkeletons(seconds)]);
     placeHandles(this, seconds);
     this.drawn.send(seconds);
-    if (player.isPlaying || player.liveClock) this.redraw();
+    if (player.isPlaying || player.liveClock) this.#drawNext();
+  }
+
+  /** Without a graphics card, drawing takes the cores from the model. So slow playback gives way while a take is made. */
+  #drawNext() {
+    const isSlow = performance.now() - this.#askedAt > SLOW_FRAME_MILLISECONDS;
+    if (isSlow && (session.pending || session.waits)) setTimeout(() => this.redraw(), GIVING_WAY_MILLISECONDS);
+    else this.redraw();
   }
 }
 
