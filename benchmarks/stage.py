@@ -7,6 +7,7 @@ Touches and overlaps are measured between the two skins, as a file's keys would 
 
 import argparse
 import json
+import re
 import statistics
 import time
 from itertools import combinations, pairwise
@@ -22,7 +23,8 @@ from omnimotion_characters.body import mesh
 from omnimotion_engine.staging import pairs
 from omnimotion_motion.skeleton import BODY_JOINT_COUNT, JOINT, PARTS, both, joints
 
-EXAMPLE = Path(__file__).parents[1] / "examples/stage/meeting.json"
+GALLERY = Path(__file__).parents[1] / "docs/gallery.md"
+CHAIR = {"name": "chair", "kind": "seat", "position": [1, 0, -2], "size": [0.45, 0.45, 0.45]}
 TRUNK = joints("pelvis", "spine1", "spine2", "spine3")
 HEAD = [JOINT["head"], *PARTS["face"]]
 UPPER_BODY = TRUNK + both("collar") + both("shoulder") + joints("neck") + HEAD
@@ -80,7 +82,9 @@ def measured(generator, name, rigs, seed, every):
         for role, rig in enumerate(rigs)
     ]
     together = {"action": name, "who": ["number0", "number1"], "time": MEETING_SECONDS}
-    staged = generator.stage({"cast": cast, "together": [together]}, seed=seed)
+    # A rig is planted in another way among things.
+    scene = {"things": [CHAIR]} if seed % 2 else None
+    staged = generator.stage({"cast": cast, "together": [together], "scene": scene}, seed=seed)
     skins = [Skin(motion, rig) for motion, rig in zip(staged.values(), rigs, strict=True)]
     first = 30 * MEETING_SECONDS
     touching = list(touches(action))
@@ -115,8 +119,8 @@ def of_pairs(generator, arguments):
         results = np.array(
             [
                 measured(generator, name, couple, seed, arguments.every)
-                for couple in couples
-                for seed in range(arguments.seeds)
+                for number, couple in enumerate(couples)
+                for seed in range(number, number + arguments.seeds)
             ]
         )
         gaps, overlaps, slides, warnings = results.T
@@ -154,7 +158,7 @@ def of_crowds(generator, arguments):
 
 
 def of_speed(generator, arguments):
-    request = json.loads(EXAMPLE.read_text())
+    request = json.loads(re.search(r"meeting.json <<'END'(.*?)END", GALLERY.read_text("utf-8"), re.DOTALL)[1])
     for member, line in zip(request["cast"], arguments.lines, strict=True):
         member["speech"][0]["audio"] = line
     times = []

@@ -1,4 +1,7 @@
-"""Draw the README's moving picture, and the gallery by its own commands: python scripts/draw_pictures.py SONG LINE"""
+"""Draw the README's moving picture, and the gallery by its own commands.
+
+python scripts/draw_pictures.py SONG LINE REPLY
+"""
 
 import re
 import shutil
@@ -7,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import draw_stage
 from PIL import Image, ImageDraw
 
 import omnimotion
@@ -36,14 +40,17 @@ def moving_picture() -> None:
     first.save(path, save_all=True, append_images=others, duration=[70, 60, 70] * (len(pictures) // 3), loop=0)
 
 
-def gallery(song: str, line: str) -> None:
+def gallery(song: str, line: str, reply: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         shutil.copy(song, Path(folder, "song.mp3"))
         shutil.copy(line, Path(folder, "line.wav"))
+        shutil.copy(reply, Path(folder, "reply.wav"))
         for commands in re.findall(r"```sh\n(.*?)```", (DOCS / "gallery.md").read_text("utf-8"), re.DOTALL):
             subprocess.run(["bash", "-ec", commands], cwd=folder, check=True)
         for path in Path(folder).glob("*.png"):
             Image.open(path).reduce(2).quantize(128).save(DOCS / "pictures" / path.name, optimize=True)
+        sheet = draw_stage.moments(omnimotion.Generator("starter").stage(Path(folder, "meeting.json")))
+        sheet.quantize(128).save(DOCS / "pictures" / "meeting.png", optimize=True)
 
 
 if __name__ == "__main__":

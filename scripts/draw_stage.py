@@ -96,10 +96,15 @@ def draw_pairs(generator: omnimotion.Generator, arguments: argparse.Namespace) -
             print(path, *staged.misses, sep="\n  ")
 
 
+def moments(staged: omnimotion.Staged, seconds: Sequence[float] | None = None) -> Image.Image:
+    """By default twelve that are evenly spaced, clear of both ends."""
+    seconds = seconds or np.linspace(0, staged.seconds, 3 * SCENE_COLUMNS + 2)[1:-1].tolist()
+    return sheet(panels(staged, seconds, SCENE_PANEL, [None]), SCENE_COLUMNS)
+
+
 def draw_scene(generator: omnimotion.Generator, arguments: argparse.Namespace) -> None:
     staged = generator.stage(arguments.request)
-    seconds = arguments.times or np.linspace(0, staged.seconds, 3 * SCENE_COLUMNS)
-    sheet(panels(staged, seconds, SCENE_PANEL, [None]), SCENE_COLUMNS).save(arguments.picture)
+    moments(staged, arguments.times).save(arguments.picture)
     print(arguments.picture, *staged.misses, sep="\n  ")
 
 

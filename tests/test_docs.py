@@ -84,6 +84,7 @@ def samples(tmp_path_factory, capture_folder):
     (folder / "odd.json").write_text(next(text for kind, text in examples("docs/formats.md") if kind == "json"))
     sounds.write(folder / "song.mp3", sounds.drums(110, 1), codec="mp3")
     sounds.write(folder / "line.wav", sounds.voice(2))
+    sounds.write(folder / "reply.wav", sounds.voice(2, seed=1))
     (folder / "night.jsonl").write_text('{"text": "wave", "seconds": 1}')
     shutil.copytree(capture_folder, folder / "captures")
     for kind, name in (("beat2", "BEAT2"), ("aistpp", "AIST++")):

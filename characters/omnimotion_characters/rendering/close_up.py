@@ -51,7 +51,8 @@ def mannequin_head(motion: Motion, colour: ndarray = MANNEQUIN_COLOUR) -> Figure
     above = body.mesh.triangles[(heights[body.mesh.triangles] > _MANNEQUIN_NECK_METRES).all(1)]
     vertices, triangles = np.unique(above, return_inverse=True)
     tints = (body.colours[vertices] / np.float32(255)) ** (1 / _GAMMA)
-    is_skin = (body.colours[vertices] == body.colours[0]).all(1)
+    red, green, _ = body.colours[vertices].T
+    is_skin = red / 2 > green  # With the lips and the brows, but not the eyes or the teeth.
     tints[is_skin] *= colour[0, 0, :3] / MANNEQUIN_COLOUR[0, 0, :3]
     white = np.full((1, 1, 4), 255, np.uint8)
     paint = Paint([white], np.zeros(len(above), int), np.zeros(len(above), bool), tints=tints)
