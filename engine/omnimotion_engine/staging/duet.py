@@ -22,7 +22,10 @@ _CHEST, _HEAD = JOINT["spine3"], JOINT["head"]
 _SPINE_SHARES = (0.4, 0.75)
 """Of the chest's lean, at the two joints below it."""
 _EASY_REACH = 0.95
+_REACH_AHEAD = 0.8
 """In lengths of the arm."""
+_LEANED_METRES = 0.1
+"""A body leans and brings its shoulder forward by so much, to make up for a short arm."""
 _USUAL_DROP = 0.012
 _STANCE_METRES = 0.12
 """From the pelvis to the side of an ankle."""
@@ -115,30 +118,50 @@ class Duet:
         turned = quat.multiply(quat.about(quat.Y, self._angles[role] + yaw), quat.about(quat.X, pitch))
         return quat.multiply(turned, quat.about(quat.Z, roll))
 
-    def _fitted(self, poses: list[Pose]) -> list[Pose]:
-        """They stand as much closer as a short arm needs and their bulk allows. Then one who is too tall sinks."""
-        for _ in range(_FITTING_ROUNDS):
-            if not (shortfall := max(float(self._shortfalls(role, poses)[0].max()) for role in range(2))):
-                break
-            poses = self._moved_apart(poses, np.full(self.frames, -shortfall))
-        poses = self.parted(poses)
+    def _fitted(self, keyed: list[Pose]) -> list[Pose]:
+        """An arm that cannot get round the partner holds its side instead. Then one who is too tall sinks."""
+        poses = self._within_reach(keyed)
+        too_short = [
+            (role, side)
+            for role, arms in enumerate(self._arms)
+            for side, arm in arms.items()
+            if arm.spots and self._shortfalls(role, arm, poses)[0].max() > _LEANED_METRES
+        ]
+        for role, side in too_short:
+            own = self.action.roles[role].holding_sides(side)
+            self._arms[role][side] = Arm(own, side, self.bodies[role], self.bodies[1 - role], self.frames)
+        poses = self._within_reach(keyed) if too_short else poses
         for role, (_, positions) in enumerate(poses):
-            sink = signals.envelope(self._shortfalls(role, poses)[1], 2 * _EASING_FRAMES)
+            too_low = [self._shortfalls(role, arm, poses)[1] for arm in self._arms[role].values()]
+            sink = signals.envelope(np.max([np.zeros(self.frames), *too_low], 0), 2 * _EASING_FRAMES)
             positions[..., 1] -= np.minimum(sink, _MOST_SINK * self.bodies[role].rest[0, 1])[:, None]
         return self.parted(poses)
 
-    def _shortfalls(self, role: int, poses: list[Pose]) -> ndarray:
-        """(2, frames): by how much the hands that touch are out of easy reach, and how far they are too low for it."""
-        shortfalls = np.zeros((2, self.frames))
+    def _within_reach(self, keyed: list[Pose]) -> list[Pose]:
+        """They stand as much closer as a short arm needs, and as their bulk allows."""
+        closer = 0.0
+        for _ in range(_FITTING_ROUNDS):
+            poses = self._moved_apart(keyed, np.full(self.frames, -closer))
+            arms = ((role, arm) for role, own in enumerate(self._arms) for arm in own.values())
+            shortfall = max((self._shortfalls(role, arm, poses)[0].max() for role, arm in arms), default=0)
+            if not shortfall:
+                break
+            closer += shortfall
+        if closer:
+            closer = max(closer - self._overlaps(self._moved_apart(keyed, np.full(self.frames, -closer))).max(), 0)
+        return self.parted(self._moved_apart(keyed, np.full(self.frames, -closer)))
+
+    def _shortfalls(self, role: int, arm: Arm, poses: list[Pose]) -> ndarray:
+        """(2, frames): by how much a hand's touches are out of easy reach, and by how much they are too low."""
         reach = _EASY_REACH * self.bodies[role].arm_length
         standing = self._standing(role, poses)
-        for arm in self._arms[role].values():
-            frames = [frame for _, touching in arm.touches() for frame in touching]
-            ways = (arm.wrist(standing)[1] - arm.shoulder(standing))[frames]
-            too_low = -ways[:, 1] - np.sqrt((reach**2 - quat.length(ways * GROUND) ** 2).clip(0))
-            too_far = quat.length(ways) - reach
-            shortfalls[:, frames] = np.maximum(shortfalls[:, frames], [too_far, np.where(ways[:, 1] < 0, too_low, 0)])
-        return shortfalls
+        frames = [frame for _, touching in arm.touches() for frame in touching]
+        ways = (arm.wrist(standing)[1] - arm.shoulder(standing))[frames]
+        # What is too far ahead is for leaning to make up, and not for the knees.
+        ahead = np.minimum(quat.length(ways * GROUND), _REACH_AHEAD * reach)
+        shortfalls = np.zeros((2, self.frames))
+        shortfalls[:, frames] = [quat.length(ways) - reach, -ways[:, 1] - np.sqrt(reach**2 - ahead**2)]
+        return shortfalls.clip(0)
 
     def _moved_apart(self, poses: list[Pose], metres: ndarray) -> list[Pose]:
         steps = [quat.rotate(self._facing(role), -quat.Z) * metres[:, None] / 2 for role in range(2)]
@@ -146,11 +169,15 @@ class Duet:
 
     def parted(self, poses: list[Pose]) -> list[Pose]:
         """Each moved back, wherever their trunks or their heads would overlap."""
+        return self._moved_apart(poses, signals.envelope(self._overlaps(poses), _EASING_FRAMES))
+
+    def _overlaps(self, poses: list[Pose]) -> ndarray:
+        """(frames,) metres."""
+        overlaps = np.zeros(self.frames)
         joints = [pose[1][:, [0, _CHEST, _HEAD]] for pose in poses]
         distances = quat.length(joints[0][:, :, None] - joints[1][:, None]).min((1, 2))
         if not len(near := np.flatnonzero(distances < sum(body.thickness for body in self.bodies))):
-            return poses
-        overlaps = np.zeros(self.frames)
+            return overlaps
         near = near[::_JUDGED_EVERY]
         for frames in np.array_split(near, len(near) // _FRAMES_AT_ONCE + 1):
             to_pair = quat.to_matrix(self._facing(0)[frames])
@@ -158,8 +185,8 @@ class Duet:
                 (body.bulk((rotations[frames], positions[frames])) - self._middle[frames, None]) @ to_pair
                 for body, (rotations, positions) in zip(self.bodies, poses, strict=True)
             )
-            overlaps[frames] = (_overlaps(first, second) + _CLEARANCE_METRES).clip(0)
-        return self._moved_apart(poses, signals.envelope(overlaps, _EASING_FRAMES))
+            overlaps[frames] = (_reach_past(first, second) + _CLEARANCE_METRES).clip(0)
+        return overlaps
 
     def first_goals(self, role: int, carrying: Collection[str]) -> Goals:
         """For the model, and so for our own body at a partner's size. ``carrying`` has the hands that are full."""
@@ -216,7 +243,7 @@ class Duet:
                     yield side, frames[gaps.argmax()], float(gaps.max())
 
 
-def _overlaps(behind: ndarray, ahead: ndarray) -> ndarray:
+def _reach_past(behind: ndarray, ahead: ndarray) -> ndarray:
     """(frames,): how far one set of (frames, points, 3) points reaches past another along z, where they are in line."""
     low = np.minimum(behind[..., :2].min((0, 1)), ahead[..., :2].min((0, 1)))
     cells = [((points[..., :2] - low) / _CELL_METRES).astype(int) for points in (behind, ahead)]

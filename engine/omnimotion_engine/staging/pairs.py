@@ -9,6 +9,7 @@ import numpy as np
 from numpy import ndarray
 from pydantic import BaseModel, ConfigDict
 
+from omnimotion_engine.staging.physique import BESIDE
 from omnimotion_motion import quaternions as quat
 
 _Triple = tuple[float, float, float]
@@ -97,6 +98,16 @@ class Role(_Entry):
             held |= key.model_dump(include={"fingers", "palm", "elbow", "shape"}, exclude_none=True)
             keys.append(key.model_copy(update=held))
         return keys
+
+    def holding_sides(self, side: str) -> Self:
+        """With one hand on the partner's side wherever it was to be on the back."""
+
+        def moved(key: HandKey) -> HandKey:
+            own_side, _, part = (key.on or "").partition("_")
+            changes = {"on": f"{own_side}_{BESIDE[part]}", "fingers": "forward"} if part in BESIDE else {}
+            return key.model_copy(update=changes)
+
+        return self.model_copy(update={side: [moved(key) for key in getattr(self, side)]})
 
 
 _AnyKey = TypeVar("_AnyKey", bound=_Key)

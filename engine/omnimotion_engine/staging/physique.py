@@ -51,12 +51,15 @@ PLACES = {
     "upper_back": (_BLADE, _RIBS, _SMALL_OF_BACK),
     "back": (_RIBS, _BLADE, _SMALL_OF_BACK),
     "ribs": (_Ray("spine2", 0.6, 0, (0.8, 0, -0.6)), _WAIST),
+    "upper_side": (_Ray("spine3", 0.7, 0, (1, 0, -0.3)), _FLANK, _WAIST),
     "waist": (_WAIST, _FLANK),
     "shoulder": (_Ray("collar", 0.95, 0.9, (0.2, 1, 0.15)), _FLANK, _WAIST),
     "chest": (_BREAST, _BELLY),
     "jaw": (_Ray("head", 0, 0, (0.35, -0.25, 1)), _BREAST, _BELLY),
 }
 """Each part's own place, and then those that stand in for it when it is too high or too low for the partner."""
+BESIDE = {"upper_back": "upper_side", "back": "waist", "ribs": "waist"}
+"""Where a hand goes that cannot get round to a part."""
 
 
 class Spot(NamedTuple):
