@@ -22,7 +22,7 @@ _TALLER_SAY = 0.75
 """In the height at which two hands meet. The shorter need only raise an arm, where the taller would have to stoop."""
 _STRETCH_METRES = 0.06
 """The shorter reaches at most so much higher than its shoulder, or than is keyed."""
-_EASY_HEIGHT = 0.65
+_EASY_RISE, _EASY_FALL = 0.65, 0.5
 _LOOSE_REACH = 0.92
 _STRAIGHTEST = 0.995
 """In lengths of the arm: how far above or below its shoulder a hand touches, and how far an elbow opens when the hand
@@ -80,7 +80,7 @@ class Arm:
     def _reachable(self, part: str) -> Spot:
         def strain(spot: Spot) -> float:
             rise = self._partner.height_of(spot) - self._body.shoulder_height
-            return max(abs(rise) - _EASY_HEIGHT * self._body.arm_length, 0)
+            return max(rise - _EASY_RISE * self._body.arm_length, -rise - _EASY_FALL * self._body.arm_length, 0)
 
         return min(self._partner.spots(part), key=strain)
 

@@ -24,6 +24,9 @@ _SPINE_SHARES = (0.4, 0.75)
 _EASY_REACH = 0.95
 _REACH_AHEAD = 0.8
 """In lengths of the arm."""
+_MOST_CLOSER_METRES = 0.25
+_BREATHING_METRES = 0.08
+"""Two who are keyed to stand apart are not brought so close that their trunks touch."""
 _LEANED_METRES = 0.1
 """A body leans and brings its shoulder forward by so much, to make up for a short arm."""
 _USUAL_DROP = 0.012
@@ -106,7 +109,11 @@ class Duet:
             rotations[:, JOINT["neck"]] = quat.slerp(chest, head, 0.5)
             rotations[:, _HEAD] = head
         stance = np.insert(curves.through(self._keys(role, "at"), self.frames), 1, 0, 1)
-        root = self._middle + quat.rotate(self._facing(role), stance) * body.arm_length / MANNEQUIN.arm_length
+        scale = body.arm_length / MANNEQUIN.arm_length
+        stance *= scale
+        if any(arm.spots for arms in self._arms for arm in arms.values()):  # A deep chest stands further back.
+            stance[:, 2] -= body.chest_depth - MANNEQUIN.chest_depth * scale
+        root = self._middle + quat.rotate(self._facing(role), stance)
         drops = curves.through(self._keys(role, "drop") or [(0, _USUAL_DROP)], self.frames)[:, 0]
         root[:, 1] = body.rest[0, 1] - drops * body.size
         return rotations, kinematics.positions(rotations, root, offsets(body.rest))
@@ -146,9 +153,9 @@ class Duet:
             shortfall = max((self._shortfalls(role, arm, poses)[0].max() for role, arm in arms), default=0)
             if not shortfall:
                 break
-            closer += shortfall
-        if closer:
-            closer = max(closer - self._overlaps(self._moved_apart(keyed, np.full(self.frames, -closer))).max(), 0)
+            closer = min(closer + shortfall, _MOST_CLOSER_METRES)
+        if closer and (overlap := self._overlaps(self._moved_apart(keyed, np.full(self.frames, -closer))).max()):
+            closer = max(closer - overlap - _BREATHING_METRES, 0)
         return self.parted(self._moved_apart(keyed, np.full(self.frames, -closer)))
 
     def _shortfalls(self, role: int, arm: Arm, poses: list[Pose]) -> ndarray:

@@ -10,9 +10,13 @@ from numpy import ndarray
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion import signals
 from omnimotion_motion.audio import Cue
+from omnimotion_motion.gazes import Gaze
 from omnimotion_motion.timing import FPS
+from omnimotion_motion.transforms import GROUND
 
 _EARSHOT_METRES = 12
+_NEAREST_METRES = 0.8
+"""A nearer face is looked at as if it were so far off, or a tall partner would hang its head."""
 _PAUSE_FRAMES = round(1.5 * FPS)
 """A gaze is held through a shorter silence."""
 _LINGERING_FRAMES = round(0.5 * FPS)
@@ -60,6 +64,15 @@ def regards(speech: Sequence[Sequence[Cue]], places: ndarray) -> list[Regard]:
             found.append(Regard(speaker, last_speaker if last_speaker in listeners else listeners[0], first, end))
         last_speaker = speaker
     return found
+
+
+def gaze(regard: Regard, eyes: Sequence[ndarray], size: float) -> Gaze:
+    """For a body of this size, from everyone's (frames, 3) eyes in metres."""
+    frames = slice(max(regard.first - FPS, 0), regard.end + FPS)
+    points = eyes[regard.at][frames]
+    way = (points - eyes[regard.who][frames]) * GROUND
+    points = points + quat.unit(way) * (_NEAREST_METRES - quat.length(way)).clip(0)[:, None]
+    return Gaze(regard.first / FPS, regard.end / FPS, points / size, frames.start / FPS)
 
 
 def turns(regarding: Sequence[Regard], places: ndarray, headings: ndarray, bound: ndarray) -> ndarray:

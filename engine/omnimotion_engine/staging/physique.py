@@ -50,10 +50,10 @@ _WAIST = _Ray("spine1", 0.32, 0, _ASIDE)
 PLACES = {
     "upper_back": (_BLADE, _RIBS, _SMALL_OF_BACK),
     "back": (_RIBS, _BLADE, _SMALL_OF_BACK),
-    "ribs": (_Ray("spine2", 0.6, 0, (0.8, 0, -0.6)), _WAIST),
+    "ribs": (_Ray("spine2", 0.6, 0, (0.8, 0, -0.6)), _Ray("spine3", 0.8, 0, (0.6, 0, -0.8)), _WAIST),
     "upper_side": (_Ray("spine3", 0.7, 0, (1, 0, -0.3)), _FLANK, _WAIST),
     "waist": (_WAIST, _FLANK),
-    "shoulder": (_Ray("collar", 0.95, 0.9, (0.2, 1, 0.15)), _FLANK, _WAIST),
+    "shoulder": (_Ray("collar", 0.95, 0.9, (0.2, 1, 0.15)), _BREAST, _BELLY),
     "chest": (_BREAST, _BELLY),
     "jaw": (_Ray("head", 0, 0, (0.35, -0.25, 1)), _BREAST, _BELLY),
 }
@@ -145,6 +145,12 @@ class Physique:
         if part not in self._spots:
             self._spots[part] = [self._spot(ray, side) for ray in PLACES[name]]
         return self._spots[part]
+
+    @property
+    def chest_depth(self) -> float:
+        """How far its chest is in front of its pelvis."""
+        spot = self.spots("left_chest")[0]
+        return float(self.rest[spot.joint, 2] + spot.offset[2] - self.rest[0, 2])
 
     def height_of(self, spot: Spot) -> float:
         """When it stands."""

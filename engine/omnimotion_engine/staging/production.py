@@ -22,7 +22,6 @@ from omnimotion_engine.staging.parts import Part
 from omnimotion_motion import aims, looking, props, transforms
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.errors import OmniMotionError
-from omnimotion_motion.gazes import Gaze
 from omnimotion_motion.hands import PALMS
 from omnimotion_motion.motion import Miss, Motion, joined
 from omnimotion_motion.overlays import Overlay
@@ -248,12 +247,7 @@ class Production:
             regards += [Regard(who, at, first, booking.end) for who, at in (booking.who, booking.who[::-1])]
         overlays = []
         for member, part in enumerate(self._parts):
-            gazes = [
-                Gaze(own.first / FPS, own.end / FPS, eyes[own.at][seen] / part.body.size, seen.start / FPS)
-                for own in regards
-                if own.who == member
-                for seen in [slice(max(own.first - FPS, 0), own.end + FPS)]
-            ]
+            gazes = [listening.gaze(own, eyes, part.body.size) for own in regards if own.who == member]
             seen_by_name = {other.name: own for other, own in zip(self._parts, eyes, strict=True) if other is not part}
             seen_by_name |= {name: centres for name, centres in moved.items() if name not in held[member]}
             overlays.append(Overlay(tuple(gazes)) + part.overlay(seen_by_name))

@@ -21,6 +21,8 @@ from omnimotion_characters import formats
 from omnimotion_characters.formats import stages
 from omnimotion_characters.formats.portraits import figure_of
 from omnimotion_characters.rendering.figure import mannequin
+from omnimotion_motion import grips
+from omnimotion_motion import quaternions as quat
 from omnimotion_motion.audio import Cue, Sound
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.things import Scene, Thing
@@ -75,6 +77,20 @@ def test_blender_shows_each_character_and_thing_in_its_place(cast, folder, blend
         assert found["armatures"] == len(players)
         assert {"chair", "stairs"} <= set(found["names"])
         assert found["images"] == (path.stem == "stage")
+
+
+def test_blender_moves_a_held_prop_with_the_hand(folder, blender):
+    mug = Thing("mug", "prop", [5, 0, 5], [0.1, 0.2, 0.3])
+    hold = grips.hold("mug", mug.size, ("right",), -np.inf, np.inf, facing=0.4, taken=None, left=None)
+    motion = replace(walker(0, np.pi / 2), holds=(hold,))
+    track = motion.props["mug"]
+    expected = quat.rotate(track.rotations[-1], mug.own_triangles.reshape(-1, 3)) + track.positions[-1]
+    paths = [folder / "held.glb", folder / "held.fbx"]
+    for path in paths:
+        stages.save([stages.Player("ann", motion)], Scene((mug,)), path)
+    blender(Path(__file__).with_name("stage_in_blender.py"), *paths)
+    for path in paths:
+        assert KDTree(json.loads(Path(f"{path}.json").read_text())["vertices"]).query(expected)[0].max() < 1e-3
 
 
 def first_sound(content):
