@@ -75,7 +75,7 @@ def depth(points, solid):
 
 
 def measured(generator, name, rigs, seed, every):
-    """In centimetres: the widest gap of any touch, the deepest overlap of trunks or heads, and the feet's slide."""
+    """In centimetres: the widest gap of any touch, the deepest overlap of the trunks and of a head, and the feet's slide."""
     action = pairs.load()[name]
     cast = [
         {"name": f"number{role}", "start": {"position": [2 * role, 0, 0]}, "output": {"rig": rig}}
@@ -89,7 +89,7 @@ def measured(generator, name, rigs, seed, every):
     first = 30 * MEETING_SECONDS
     touching = list(touches(action))
     ends = {frame for frame, *rest in touching if any((frame + step, *rest) not in touching for step in (-1, 1))}
-    gap = overlap = 0
+    gap = trunks = heads = 0
     for frame in sorted({*range(0, round(30 * action.seconds), every), *ends}):
         vertices = [skin.posed(first + frame) for skin in skins]
         for _, role, side, parts in (touch for touch in touching if touch[0] == frame):
@@ -97,11 +97,14 @@ def measured(generator, name, rigs, seed, every):
             other = skins[1 - role].points(vertices[1 - role], parts, hand.mean(0))
             gap = max(gap, KDTree(other).query(hand[::4], distance_upper_bound=0.3)[0].min())
         for role in range(2):
-            own = vertices[role][np.isin(skins[role].owners, TRUNK + HEAD)]
-            for parts in (TRUNK, HEAD):
-                overlap = max(overlap, depth(own, vertices[1 - role][np.isin(skins[1 - role].owners, parts)]))
+            (trunk, head), (other_trunk, other_head) = (
+                [vertices[own][np.isin(skins[own].owners, parts)] for parts in (TRUNK, HEAD)]
+                for own in (role, 1 - role)
+            )
+            trunks = max(trunks, depth(trunk, other_trunk))
+            heads = max(heads, depth(head, other_trunk), depth(trunk, other_head), depth(head, other_head))
     slides = [sliding(motion[first : first + round(30 * action.seconds)]) for motion in staged.values()]
-    return 100 * gap, 100 * overlap, 100 * max(slides), len(staged.misses)
+    return 100 * gap, 100 * trunks, 100 * heads, 100 * max(slides), len(staged.misses)
 
 
 def sliding(motion):
@@ -123,12 +126,13 @@ def of_pairs(generator, arguments):
                 for seed in range(number, number + arguments.seeds)
             ]
         )
-        gaps, overlaps, slides, warnings = results.T
-        met = f"{((gaps <= 3) & (overlaps <= 1)).sum()} of {len(results)}"
-        return name, met, f"{gaps.max():.1f}", f"{overlaps.max():.1f}", f"{slides.mean():.1f}", int(warnings.sum())
+        gaps, trunks, heads, slides, warnings = results.T
+        figures = (gaps.max(), trunks.max(), heads.max(), slides.mean())
+        return name, *(f"{figure:.1f}" for figure in figures), int(warnings.sum())
 
-    heads = ["Action", "Within 3 cm, and overlap under 1", "Widest gap, cm", "Deepest overlap, cm", "Feet slide, cm/s"]
-    table([*heads, "Warnings"], map(row, arguments.actions or pairs.load()))
+    print(len(couples) * arguments.seeds, "takes of each")
+    columns = ["Action", "Widest gap, cm", "Trunk in trunk, cm", "A head in the other, cm", "Feet slide, cm/s"]
+    table([*columns, "Warnings"], map(row, arguments.actions or pairs.load()))
 
 
 def of_crowds(generator, arguments):
