@@ -228,6 +228,14 @@ def test_prompts_after_a_meeting_are_put_off_and_one_that_stands_for_it_is_not_d
     assert "shakes hands" not in second
 
 
+def test_prompts_with_no_length_share_what_the_others_leave():
+    timeline = [{"text": "waves"}, {"text": "walks"}, {"text": "sits down", "on": "chair"}, {"text": "waves"}]
+    plan = planned(two({"timeline": timeline}, seconds=30, scene={"things": [CHAIR]})).plans[0]
+    first, *_, last = plan.timeline
+    assert plan.frames == 900
+    assert first.frames == pytest.approx(last.frames, abs=2)
+
+
 def test_a_sitter_gets_up_for_a_meeting_and_goes_back():
     ann = {"timeline": [{"text": "reads", "on": "chair", "seconds": 11}], "start": None}
     plan = planned(two(ann, together=paired("hug", 6), scene={"things": [CHAIR]})).plans[0]

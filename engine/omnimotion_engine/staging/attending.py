@@ -7,6 +7,7 @@ was to begin after the meeting does, is put off rather than lost.
 import re
 from dataclasses import replace
 from itertools import pairwise, takewhile
+from typing import Self
 
 import numpy as np
 from numpy import ndarray
@@ -71,7 +72,6 @@ class Attendant(Itinerary):
         """Go on with the timeline for as long as there is time, then go to the meeting and play a role in it."""
         booking = meeting.booking
         self._passing = booking.prop if role == 0 else ""
-        gait = "walk"
         while True:
             trial = self._fork()
             step, own, lasts = trial._next()
@@ -91,21 +91,26 @@ class Attendant(Itinerary):
         is_done = not is_walk and spare >= frames_of(own) / HURRY_WHEN_LATE + SHORTEST_FRAMES * (lasts or not own)
         if is_done:
             trial._play(step, own, lasts, spare)
+        if is_done or not own:
             self._become(trial)
         else:
-            self._queue = trial._queue
-            self._clock = trial._clock
-            self.start = trial.start
-            self.draft.entry = step.number
-            self.draft.levels = self.draft.levels or trial.draft.levels
-            if not self.draft.frame and not self._is_placed:
-                raise OmniMotionError(f"{booking.where}.time: it leaves no time to get there")
-            gait = step.text if is_walk else gait
-        self._go_to(meeting, role, gait)
+            self._pass_over(trial)
+        self._go_to(meeting, role, step.text if is_walk else "walk")
         self._act(meeting, role)
         self._resume(step, meeting, is_done=is_done or (is_walk and step.due[1] <= booking.end), lasts=lasts or is_walk)
         self._pass_over_stand_in(booking)
         self._passing = ""
+
+    def _pass_over(self, trial: Self) -> None:
+        """Take a step from the queue as a trial has, but make none of its moves."""
+        self._queue = trial._queue
+        self._clock = trial._clock
+        self.draft.entry = trial.draft.entry
+        self.draft.levels = trial.draft.levels
+        if trial.start is not self.start:
+            self.start = trial.start
+            self._place = trial.start.shift
+            self._heading = trial.start.radians
 
     def _resume(self, step: Step, meeting: Meeting, *, is_done: bool, lasts: bool) -> None:
         """Put back what is left of the step that a meeting broke off."""

@@ -48,7 +48,8 @@ class Itinerary(PropDirector):
 
     _queue: tuple[Step, ...] = ()
     _clock = 0
-    _usual = 0
+    _share = DEFAULT_SECONDS * FPS
+    """The frames of an action that has no length. A walk with none has the usual, or it would go out of the room."""
     _found: Mapping[int, Thing] = {}
     _last: tuple[Step, list[Move], bool] | None = None
 
@@ -61,14 +62,20 @@ class Itinerary(PropDirector):
         self._queue = tuple(steps)
         self._entries = [step.entry for step in steps]
         self._found = found
-        usual = DEFAULT_SECONDS * FPS
-        is_open = [not (step.frames or step.entry.HasField("to") or paces.sits_down(step.text)) for step in steps[:-1]]
+        is_open = [not (step.frames or paces.travels(step.text) or paces.sits_down(step.text)) for step in steps[:-1]]
         if frames is not None and any(is_open):
-            fork = self._fork()
-            tried = [fork._next() for _ in steps]
-            sharers = sum(lasts and not step.frames for step, _, lasts in tried)
-            usual = max((frames - fork._clock) // max(sharers, 1), SHORTEST_FRAMES)
-        self._usual = usual
+            self._share = self._even_share(frames)
+
+    def _even_share(self, frames: int) -> int:
+        fork = self._fork()
+        fork._share = SHORTEST_FRAMES
+        sharers = 0
+        while fork._queue:
+            step, own, lasts = fork._next()
+            assert step.due
+            sharers += lasts and not step.frames and not paces.travels(step.text)
+            fork._play(step, own, lasts, max(step.due[1] - step.due[0], frames_of(own) + SHORTEST_FRAMES * lasts))
+        return SHORTEST_FRAMES + max(frames - fork._clock, 0) // max(sharers, 1)
 
     @property
     def handlings(self) -> tuple[Handling, ...]:
@@ -104,7 +111,8 @@ class Itinerary(PropDirector):
         if not self.draft.levels:
             self.draft.levels.append((0, float(self.start.shift[1])))
         if step.due is None:
-            frames = step.frames or max(frames_of(own) + self._usual * lasts, SHORTEST_FRAMES)
+            action = DEFAULT_SECONDS * FPS if paces.travels(step.text) else self._share
+            frames = step.frames or max(frames_of(own) + action * lasts, SHORTEST_FRAMES)
             step = replace(step, due=(self._clock, self._clock + frames))
             self._clock += frames
         return step, own, lasts
