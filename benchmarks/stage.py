@@ -75,7 +75,7 @@ def depth(points, solid):
 
 
 def measured(generator, name, rigs, seed, every):
-    """In centimetres: the widest gap of any touch, the deepest overlap of the trunks and of a head, and the feet's slide."""
+    """In centimetres: the widest gap, the deepest overlap of the trunks and of a head, and the feet's slide."""
     action = pairs.load()[name]
     cast = [
         {"name": f"number{role}", "start": {"position": [2 * role, 0, 0]}, "output": {"rig": rig}}

@@ -62,13 +62,13 @@ def closed(meeting: Meeting, motions: Sequence[Motion]) -> tuple[list[Motion], l
         for role, body in enumerate(duet.bodies):
             goals = duet.goals(role, trunks, with_elbows=True)
             # At first a trunk may lean, to help a hand to get there.
-            for joint in duet.touched_joints(role) if round_number else ():
+            for joint in duet.held_joints(role) if round_number else ():
                 goals.rotations[:, joint], goals.positions[:, joint] = (own[:, joint] for own in trunks[role])
             parts[role] = _met(parts[role], body, aims_of(goals, replace(booking, first=onset), body.size))
 
     misses = [
-        Miss(booking.where, f"{side}_wrist", (first + frame) / FPS, metres, 0.0)
-        for side, frame, metres in duet.gaps(poses())
+        Miss(booking.where, joint, (first + frame) / FPS, metres, 0.0)
+        for joint, frame, metres in duet.gaps(poses())
         if metres > _NOTICED_METRES
     ]
     return [_put_back(motion, part, window) for motion, part in zip(motions, parts, strict=True)], misses

@@ -14,7 +14,7 @@ from omnimotion_motion import kinematics, signals
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.feet import ANKLES
 from omnimotion_motion.goals import Goals
-from omnimotion_motion.skeleton import JOINT, JOINT_COUNT, PARTS, REST, SIDES, offsets
+from omnimotion_motion.skeleton import JOINT, JOINT_COUNT, OFFSETS, PARTS, REST, SIDES, offsets
 from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import GROUND, Placement
 
@@ -111,7 +111,7 @@ class Duet:
         stance = np.insert(curves.through(self._keys(role, "at"), self.frames), 1, 0, 1)
         scale = body.arm_length / MANNEQUIN.arm_length
         stance *= scale
-        if any(arm.spots for arms in self._arms for arm in arms.values()):  # A deep chest stands further back.
+        if self._is_close:  # A deep chest stands further back.
             stance[:, 2] -= body.chest_depth - MANNEQUIN.chest_depth * scale
         root = self._middle + quat.rotate(self._facing(role), stance)
         drops = curves.through(self._keys(role, "drop") or [(0, _USUAL_DROP)], self.frames)[:, 0]
@@ -209,12 +209,18 @@ class Duet:
             stance = np.stack([[_STANCE_METRES, -_STANCE_METRES], REST[ANKLES, 1], REST[ANKLES, 2] + leads], 1)
             ground = pelvis[frame] * GROUND + self.level * quat.Y
             goals.positions[frame, ANKLES] = ground + quat.rotate(rotations[frame, 0], stance) * body.size
-        # A model that is given one hand's goal is apt to raise the other too.
+        ours = kinematics.positions(rotations, pelvis, OFFSETS * body.size)
         busy = {*self._arms[role], *carrying}
-        for side in set(SIDES) - busy if busy else ():
-            from_pelvis = quat.rotate(rotations[frames, _CHEST], REST[JOINT[f"{side}_shoulder"]] - REST[0])
-            hanging = quat.rotate(rotations[frames, 0], _HANGING_WRIST * [1 if side == "left" else -1, 1, 1])
-            goals.positions[frames, JOINT[f"{side}_wrist"]] = pelvis[frames] + (from_pelvis + hanging) * body.size
+        for side in SIDES:
+            shoulder, wrist = JOINT[f"{side}_shoulder"], JOINT[f"{side}_wrist"]
+            # Our arm takes the pose that the partner's own will have, however their lengths differ.
+            reaches = (goals.positions[:, wrist] - positions[:, shoulder]) * MANNEQUIN.arm_length / body.arm_length
+            # A model that is given one hand's goal is apt to raise the other too.
+            if busy and side not in busy:
+                reaches[frames] = quat.rotate(
+                    rotations[frames, 0], _HANGING_WRIST * [1 if side == "left" else -1, 1, 1]
+                )
+            goals.positions[:, wrist] = ours[:, shoulder] + reaches * body.size
         return goals
 
     def goals(self, role: int, poses: list[Pose], *, with_elbows: bool = False) -> Goals:
@@ -236,18 +242,25 @@ class Duet:
                 goals.positions[arm.span, JOINT[f"{side}_elbow"]] = arm.elbow(standing, wrists)[arm.span]
         return goals
 
-    def touched_joints(self, role: int) -> set[int]:
-        """Those of one partner that carry what the other touches."""
-        return {spot.joint for arm in self._arms[1 - role].values() for spot in arm.spots.values()}
+    def held_joints(self, role: int) -> set[int]:
+        """Those of one partner that must stay put: what carries the other's hands, and its chest if they are close."""
+        touched = {spot.joint for arm in self._arms[1 - role].values() for spot in arm.spots.values()}
+        return touched | ({_CHEST} if self._is_close else set())
+
+    @property
+    def _is_close(self) -> bool:
+        return any(arm.spots for arms in self._arms for arm in arms.values())
 
     def gaps(self, poses: list[Pose]) -> Iterator[tuple[str, int, float]]:
-        """For each touch: the side of the hand, its worst frame, and how many metres it is then from its place."""
+        """The worst of each touch, and of any overlap: a joint's name, the frame, and how many metres it is out."""
+        overlaps = self._overlaps(poses) - _CLEARANCE_METRES
+        yield "spine3", int(overlaps.argmax()), float(overlaps.max())
         for role, arms in enumerate(self._arms):
             for side, arm in arms.items():
                 for part, frames in arm.touches():
                     touched = arm.spots.get(part) or self._arms[1 - role][part.partition("_")[0]].hand
                     gaps = quat.length(arm.hand.on(poses[role])[0] - touched.on(poses[1 - role])[0])[list(frames)]
-                    yield side, frames[gaps.argmax()], float(gaps.max())
+                    yield f"{side}_wrist", frames[gaps.argmax()], float(gaps.max())
 
 
 def _reach_past(behind: ndarray, ahead: ndarray) -> ndarray:
