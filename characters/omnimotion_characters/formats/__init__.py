@@ -183,11 +183,10 @@ def save(
     mesh: bool = True,
     size: tuple[int, int] | None = None,
     on_progress: Callable[[float], None] | None = None,
-    scene: Scene | None = None,
 ) -> None:
-    """Write a motion as a clip with its file's name. A GLB, a VRM, an FBX or a picture holds its ``scene`` too."""
+    """Write a motion as a clip with its file's name. A GLB, a VRM, an FBX or a picture holds its things too."""
     clips = {PurePath(path).stem: motion}
-    save_clips(clips, path, fps=fps, rig=rig, mesh=mesh, size=size, on_progress=on_progress, scene=scene)
+    save_clips(clips, path, fps=fps, rig=rig, mesh=mesh, size=size, on_progress=on_progress)
 
 
 def save_clips(
@@ -200,12 +199,10 @@ def save_clips(
     size: tuple[int, int] | None = None,
     on_progress: Callable[[float], None] | None = None,
     matching: bool = False,
-    scene: Scene | None = None,
 ) -> None:
     """Write motions as named clips of one GLB, VRM or FBX file, whole or not at all.
 
-    With ``matching``, clips that share a pose or a speed share it on the rig too. A ``scene`` is at the size of
-    our own body, and goes with the first clip.
+    With ``matching``, clips that share a pose or a speed share it on the rig too. The things are the first clip's.
     """
     path = Path(path)
     rig = rig if rig is None or isinstance(rig, Rig) else load_rig(rig)
@@ -217,13 +214,12 @@ def save_clips(
     ready = {name: as_written(motion, fps, path) for name, motion in clips.items()}
     first_name, first = next(iter(ready.items()))
     ending = path.suffix.lower()
-    scene = first.scene if scene is None else scene
     with files.replacing(path) as scratch:
         if ending in PICTURES:
             from omnimotion_characters.formats.portraits import figure_of
             from omnimotion_characters.rendering.company import Company
 
-            pieces = _pieces(scene, props_of(first, rig), rig)
+            pieces = _pieces(first.scene, props_of(first, rig), rig)
             writer.write(
                 first, scratch, figure_of(rig, first) if rig else None, Company(pieces=pieces), size, on_progress
             )
@@ -239,5 +235,5 @@ def save_clips(
                 rig.clip(motion, name, planting, with_shapes=with_shapes) if rig else own_tracks(motion, name, body)
                 for name, motion in ready.items()
             ]
-            tracks[0] = tracks[0].among(_pieces(scene, tracks[0].props, rig), rig.humanoid.scale if rig else 1)
+            tracks[0] = tracks[0].among(_pieces(first.scene, tracks[0].props, rig), rig.humanoid.scale if rig else 1)
             writer.write([replace(clip, with_mesh=mesh) for clip in tracks], scratch)

@@ -63,7 +63,7 @@ def test_blender_shows_each_character_and_thing_in_its_place(cast, folder, blend
         stages.save(cast, ROOM, path)
     child = cast[2]
     for path in paths[2:]:
-        formats.save(child.motion, path, rig=child.rig, scene=ROOM.scaled(1 / child.size))
+        formats.save(replace(child.motion, scene=ROOM.scaled(1 / child.size)), path, rig=child.rig)
     blender(Path(__file__).with_name("stage_in_blender.py"), *paths)
     things = [thing.triangles.reshape(-1, 3) for thing in ROOM]
     for path in paths:
@@ -143,7 +143,7 @@ def test_a_video_has_everyones_sound(cast, folder):
 
 def test_a_picture_shows_things_and_a_wall_hides_nobody(folder):
     def pixels(*things):
-        formats.save(built.stand(1), "room.png", scene=Scene(things), size=(200, 200))
+        formats.save(replace(built.stand(1), scene=Scene(things)), "room.png", size=(200, 200))
         red, green, blue = np.asarray(Image.open("room.png"), int).transpose(2, 0, 1)
         return (red - blue > 10).sum(), ((green - red > 15) & (green - blue > 10)).sum()
 
