@@ -81,6 +81,11 @@ class Constraints:
         sudden = ~(np.isin(tracks - 1, tracks) | np.isin(tracks - 2, tracks))
         return np.union1d(self.aims["frame"][sudden], [span.frame for span in self.kept]).astype(int)
 
+    def are_over(self, frame: int) -> bool:
+        """From this frame on, nothing says where the body is to be, what pose it is to take, or where it is to look."""
+        ends = [*(self.aims["frame"][-1:] + 1), *(span.frame + span.frames for span in self.kept)]
+        return max([*ends, *(gaze.end * FPS for gaze in self.overlay.gazes)], default=0) <= frame
+
     def lead_in(self, frames: int) -> Motion | None:
         """The last frames of the motion that this one follows on from, if there is one, in world space."""
         span = next((span for span in self.kept if span.frame < 0), None)

@@ -13,6 +13,7 @@ from omnimotion_engine.clip_inputs import ClipInputs
 from omnimotion_engine.clips import ClipRequest
 from omnimotion_engine.constraints import within_reach
 from omnimotion_engine.finishing import Delivery, clean_up, reached_again
+from omnimotion_engine.homing import Home
 from omnimotion_engine.pacing import Pacing, walked
 from omnimotion_engine.plan import Piece, Plan
 from omnimotion_motion import clearing, features, feet, ground, kinematics, reaching, transforms
@@ -44,6 +45,7 @@ class Performance:
         self._constraints = plan.directed_constraints
         self._pacing = Pacing(plan, inputs, sample)
         self._lowering = 0.0
+        self._home = Home(inputs.checkpoint, inputs.text, plan.home)
 
     def frames(self) -> Iterator[Motion]:
         """The motion, in stretches, as they become final."""
@@ -95,14 +97,26 @@ class Performance:
         if goals and goals.kept.all():
             return place.apply(feet.with_contacts(Motion.of(goals.poses, goals.positions[:, 0])))
 
-        sampled = walked(request, piece.text, self._inputs, self._sample, piece.end - first)
-        with _cleaning:
-            clip = features.decode(sampled)[:shown_frames]
-            if plan.raw:
-                return place.apply(reaching.with_kept(clip, goals) if goals else clip)
-            clip = self._from_the_floor(clip, piece, goals, is_first=before is None)
-            clip = place.apply(clean_up(clip, goals, 0 if before is None else _SETTLED_FRAMES))
-            return self._among_things(clip[: piece.end - first], first, piece, before) if plan.scene else clip
+        def finished(sampled: ndarray) -> Motion:
+            with _cleaning:
+                clip = features.decode(sampled)[:shown_frames]
+                if plan.raw:
+                    return place.apply(reaching.with_kept(clip, goals) if goals else clip)
+                clip = self._from_the_floor(clip, piece, goals, is_first=before is None)
+                clip = place.apply(clean_up(clip, goals, 0 if before is None else _SETTLED_FRAMES))
+                return self._among_things(clip[:kept], first, piece, before) if plan.scene else clip
+
+        kept = piece.end - first
+        is_free = plan.music and self._constraints.are_over(piece.start)
+        self._home.note(
+            piece.text if is_free else None, lambda: transforms.placement_at(before, -1) if before else place
+        )
+        if self._home.place and "music" in request.conditions and self._home.holds(piece.text):
+            encoders = self._inputs.encoders
+            return self._home.danced(
+                request, goals, piece.text, place, kept, encoders, lambda led: finished(self._sample(led))
+            )
+        return finished(walked(request, piece.text, self._inputs, self._sample, kept))
 
     def _from_the_floor(self, clip: Motion, piece: Piece, goals: Goals | None, *, is_first: bool) -> Motion:
         """A first prompt that starts on something that is not there is lowered, for as long as it lasts."""

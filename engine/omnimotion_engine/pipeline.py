@@ -81,6 +81,9 @@ class Pipeline:
             inputs.append(ClipInputs(plan, self.checkpoint, self.encoders, encode_text, music))
         return inputs
 
+    def encode_text(self, prompt: str) -> ndarray:
+        return self._prompt_reader.encode([prompt])[0]
+
     def _clip_loops(self, plans: Sequence[Plan]) -> list[ClipLoop]:
         plans = [self._with_rest_pose(plan) for plan in plans]
         return [partial(_perform, plan, inputs) for plan, inputs in zip(plans, self.inputs(plans), strict=True)]
@@ -92,7 +95,7 @@ class Pipeline:
         return replace(plan, rest=replace(plan.rest, pose=self._idle_pose))
 
     def _text_lookup(self, prompts: list[str]) -> Callable[[str], ndarray]:
-        alone = lru_cache(_PLANS_AT_ONCE)(lambda prompt: self._prompt_reader.encode([prompt])[0])
+        alone = lru_cache(_PLANS_AT_ONCE)(self.encode_text)
         if sum(map(len, prompts)) > _MOST_CHARACTERS_AT_ONCE:
             self._prompt_reader.check(prompts)
             return alone

@@ -25,6 +25,8 @@ from omnimotion_motion.transforms import ORIGIN, Placement
 
 MAX_WHOLE_FRAMES = 108_000
 """An hour at 30 fps. Held whole and written to a file, a frame takes up to 10 KB."""
+WAITING = "a person stands still"
+"""The prompt for a body that has no music to dance to and nothing to say."""
 _NOTICE_FRAMES = 30
 """A body needs about this long to get ready for a goal."""
 _PART_JOINTS = {"hands": {*PARTS["left_hand"], *PARTS["right_hand"]}, "jaw": {*PARTS["face"]}}
@@ -85,6 +87,8 @@ class Plan:
     """The features of the frames beside that span, which stand in for a reference if the model takes one."""
     carries_on: bool = False
     """The frames that it starts from were made for its first prompt."""
+    home: Placement | None = field(default=None, compare=False)
+    """Where a dance began that was already going on in those frames."""
 
     @property
     def frames(self) -> int:

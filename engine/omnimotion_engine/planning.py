@@ -25,7 +25,7 @@ from omnimotion_engine.durations import (
 )
 from omnimotion_engine.editing import EditedSpan
 from omnimotion_engine.lengths import CLIP_FRAMES
-from omnimotion_engine.plan import Plan, Segment
+from omnimotion_engine.plan import WAITING, Plan, Segment
 from omnimotion_engine.requests import shown
 from omnimotion_engine.scenes.setting import Setting
 from omnimotion_motion import features, feet, signals, transforms
@@ -52,7 +52,6 @@ MAX_AUDIO_SECONDS = 7500
 _AUDIO_MARGIN = 60
 """So many seconds past a motion's end are decoded too, for the sound's level and its beat."""
 AUDIO_PROMPTS = {"speech": "a person stands and talks", "music": "a person dances"}
-_WAITING = "a person stands still"
 _DANCING = re.compile(r"\b\w*danc(e|es|er|ing)\b", re.IGNORECASE)
 _SHORTEST_WAIT_FRAMES = 45
 """In a shorter gap between sounds, the body goes on as it was."""
@@ -244,7 +243,7 @@ def waiting_for_music(timeline: list[Segment], music: Sequence[Cue]) -> list[Seg
             if min(cut - cuts[-1], segment.frames - cut) >= shortest:
                 cuts.append(cut)
         for first, last in pairwise([*cuts, segment.frames]):
-            segments.append(Segment(_WAITING if own[first:last].mean() > 0.5 else segment.text, last - first))
+            segments.append(Segment(WAITING if own[first:last].mean() > 0.5 else segment.text, last - first))
     return segments
 
 
@@ -261,7 +260,7 @@ def following(music: Sequence[Cue], speech: Sequence[Cue], frames: int) -> list[
     for change in np.flatnonzero(np.diff(doing)) + 1:
         if min(change - changes[-1], frames - change) >= MIN_SECONDS * FPS:
             changes.append(int(change))
-    texts = (_WAITING, *AUDIO_PROMPTS.values())
+    texts = (WAITING, *AUDIO_PROMPTS.values())
     return [Segment(texts[doing[first:end].max()], end - first) for first, end in pairwise([*changes, frames])]
 
 

@@ -18,6 +18,7 @@ from omnimotion_engine.constraints import Constraints
 from omnimotion_engine.driving import Driver
 from omnimotion_engine.finishing import Delivery
 from omnimotion_engine.handover import FADE_FRAMES, handed_over
+from omnimotion_engine.homing import Home
 from omnimotion_engine.instructions import Instructions
 from omnimotion_engine.pipeline import Pipeline
 from omnimotion_engine.plan import Plan, Segment
@@ -77,6 +78,8 @@ class Steering:
         self._plans = 0
         self._began = 0
         self._timeline: tuple[Segment, ...] = ()
+        self._goals = Constraints()
+        self._home = Home(pipeline.checkpoint, pipeline.encode_text, None)
         self._coming: Future[Motion | None] | None = None
         self._maker = ThreadPoolExecutor(1)
 
@@ -130,7 +133,7 @@ class Steering:
     def _plan(self) -> Plan:
         plan = self._instructions.plan(self._opening, self._frame, self._sent, self.assets)
         carries_on = plan.timeline[0].text == self._playing()
-        return replace(plan, seed=(self._seed + self._plans) % 2**64, carries_on=carries_on)
+        return replace(plan, seed=(self._seed + self._plans) % 2**64, carries_on=carries_on, home=self._home.place)
 
     def _playing(self) -> str | None:
         """The prompt of the last frame that was given."""
@@ -145,6 +148,7 @@ class Steering:
         self._driver = None
         self._began = self._frame
         self._timeline = plan.timeline
+        self._goals = plan.constraints
         self._plans += 1
 
     def _begin_next(self) -> "Future[Motion | None]":
@@ -213,7 +217,13 @@ class Steering:
         self._frame += count
         history_frames = self._pipeline.checkpoint.lengths.history_frames
         self._sent = joined([self._sent, part] if self._sent else [part])[-history_frames:]
+        self._note_home(part)
         return part
+
+    def _note_home(self, given: Motion) -> None:
+        """A dancer's home outlasts the plan in which the dance began."""
+        is_free = self._instructions.music and self._goals.are_over(self._frame - self._began)
+        self._home.note(self._playing() if is_free else None, lambda: transforms.placement_at(given, 0))
 
     def advance(self, playhead: float) -> Motion | None:
         """The frames that are due and were not yet given, if any."""

@@ -187,3 +187,27 @@ def test_a_kept_face_comes_back_too(generator, take):
     smiling = replace(take, expressions=np.ones_like(take.expressions))
     keep = [{"motion": smiling, "end": 1, "parts": ["face"]}]
     assert generator.generate("wave", request={"keep": keep}, seed=0).expressions[:, 0].sum() == 30
+
+
+def _strayed(motion):
+    return np.linalg.norm(motion.root_position[:, ::2] - motion.root_position[0, ::2], axis=1).max()
+
+
+def test_a_dancer_keeps_to_her_place_and_mostly_faces_as_she_began(generator, folder):
+    song = sounds.write(folder / "song.wav", sounds.drums(110, 40))
+    start = {"start": {"position": [5, 0, -3], "heading": 90}}
+    dances = [
+        generator.generate(text, music=song, seed=1, request=start) for text in ("dances salsa", "dances hip hop")
+    ]
+    assert max(map(_strayed, dances)) < 2
+    assert np.mean([np.cos(transforms.headings(dance) - np.pi / 2) > 0.5 for dance in dances]) > 0.7
+
+
+def test_a_steered_dancer_keeps_her_place_through_changes(generator, folder):
+    song = sounds.write(folder / "song.wav", sounds.drums(110, 40))
+    pieces = []
+    with generator.steer("dances salsa", music=song, seed=1) as live:
+        for second in range(4, 40, 4):
+            pieces.append(live.advance(second))
+            live.change("dances hip hop" if second % 8 else "dances salsa")
+    assert _strayed(joined(pieces)) < 2
