@@ -13,6 +13,7 @@ from omnimotion_motion import quaternions as quat
 from omnimotion_motion.cleanup import Pins, plant_feet
 from omnimotion_motion.goals import Goals
 from omnimotion_motion.motion import Motion, joined
+from omnimotion_motion.own_body import with_arms_outside
 from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import GROUND
 
@@ -30,14 +31,17 @@ _MOST_METRES = 0.3
 
 
 def clean_up(motion: Motion, goals: Goals | None = None, settled: int = 0) -> Motion:
-    """Smooth a clip, plant its feet, and close the last gap to its goals. Its first ``settled`` frames stay put."""
+    """Smooth a clip, plant its feet, close the last gap to its goals, and take its arms out of its own body.
+
+    Its first ``settled`` frames stay put.
+    """
     motion, start = transforms.smooth(motion, _SMOOTHING_SECONDS), np.arange(motion.frames) < settled
     if goals is None or not goals.binding:
-        return plant_feet(motion, Pins(start, np.stack([start, start], 1)) if settled else None)
+        return with_arms_outside(plant_feet(motion, Pins(start, np.stack([start, start], 1)) if settled else None))
     motion = reaching.with_kept(reaching.with_course_corrected(motion, goals, max(settled, 1), _MOST_METRES), goals)
     motion = plant_feet(_roughly_reached(motion, goals), Pins.of(goals, settled))
     motion = reaching.reached(reaching.with_kept(motion, goals), goals, _FINE_ITERATIONS, _MOST_METRES / 3)
-    return feet.with_contacts(motion)
+    return feet.with_contacts(with_arms_outside(motion, goals))
 
 
 def _roughly_reached(motion: Motion, goals: Goals) -> Motion:

@@ -17,6 +17,7 @@ from omnimotion_motion.aims import along
 from omnimotion_motion.cleanup import plant_feet
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.motion import Motion
+from omnimotion_motion.own_body import with_arms_outside
 from omnimotion_motion.skeleton import BODY_JOINT_COUNT
 from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import ORIGIN
@@ -56,7 +57,7 @@ def _sketch(plan: Plan, frames: int, velocity: ndarray | None = None) -> Plan:
 
 def _gait_in(sketch: Motion) -> Motion:
     """Its planted feet, and not its goals, then say how far each stride goes."""
-    return plant_feet(transforms.smooth(sketch, _SMOOTHING_SECONDS))[_SETTING_OFF_FRAMES:]
+    return with_arms_outside(plant_feet(transforms.smooth(sketch, _SMOOTHING_SECONDS)))[_SETTING_OFF_FRAMES:]
 
 
 def _own_steps(motion: Motion) -> ndarray:

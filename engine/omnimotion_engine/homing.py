@@ -58,7 +58,7 @@ class Home:
         self._dance_in = lru_cache(_REMEMBERED_PROMPTS)(self._words_of_dance)
 
     def _words_of_dance(self, prompt: str) -> str:
-        """The prompt and the plainest wording of its dance, or nothing if it is none. Music with no prompt is danced to."""
+        """The prompt and the plainest wording of its dance, or nothing if it is none. No prompt means a dance."""
         if not prompt:
             return _DANCE_FAMILY
         if self._model.vocabulary:

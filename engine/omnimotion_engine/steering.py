@@ -27,6 +27,7 @@ from omnimotion_engine.stick import Stick
 from omnimotion_motion import transforms
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.motion import Miss, Motion, joined
+from omnimotion_motion.own_body import with_arms_outside
 from omnimotion_motion.timing import FPS
 from omnimotion_proto.v1.request_pb2 import GenerateRequest
 
@@ -178,7 +179,7 @@ class Steering:
         piece = self._driver.clip(stick, text, self._sent, self._frame, inputs, self._frame - first, targets)
         self._began = self._frame
         self._timeline = ()
-        return piece
+        return piece if self._opening.output.raw else with_arms_outside(piece, targets.goals(0, piece.frames))
 
     def _chasing_piece(self) -> Motion | None:
         if self._frame >= self._hurried_until or self._sent is None:

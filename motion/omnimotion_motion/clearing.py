@@ -43,7 +43,7 @@ def clear_hands(rotations: ndarray, root: ndarray, rest: ndarray, things: Iterab
         ways = np.sum([_ways_out(thing, positions[:, _HANDS], root, _HAND_MARGIN, upwards=True) for thing in solids], 0)
         if not (ways * freedom[..., None]).any():
             return
-        targets = positions[:, _WRISTS] + _eased(ways) * freedom[..., None]
+        targets = positions[:, _WRISTS] + eased(ways) * freedom[..., None]
         cleanup.place_wrists(rotations, positions[:, :BODY_JOINT_COUNT], targets)
 
 
@@ -63,7 +63,7 @@ def clear_feet(rotations: ndarray, root: ndarray, body: Sitter, things: Iterable
         on_it = _back_from_risers(thing, points) * down[..., None] if thing.kind == "steps" else 0
         ways += np.where(is_beside[:, None, None], beside, on_it)
     if ways.any() and len(root) > 2:
-        shifts = np.stack([_steady(_eased(ways[:, side]), down[:, side]) for side in range(2)], 1)
+        shifts = np.stack([_steady(eased(ways[:, side]), down[:, side]) for side in range(2)], 1)
         cleanup.place_ankles(rotations, positions, positions[:, ANKLES] + shifts)
 
 
@@ -77,7 +77,7 @@ def _back_from_risers(steps: Thing, points: ndarray) -> ndarray:
     return depths[..., None] * quat.rotate(quat.about(quat.Y, steps.heading), -quat.Z)
 
 
-def _eased(ways: ndarray) -> ndarray:
+def eased(ways: ndarray) -> ndarray:
     """Shifts that come and go smoothly, and are nowhere shorter than they were."""
     return signals.envelope(ways.clip(0), _EASING_FRAMES) - signals.envelope((-ways).clip(0), _EASING_FRAMES)
 

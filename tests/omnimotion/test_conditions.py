@@ -15,7 +15,7 @@ from omnimotion_motion import transforms
 from omnimotion_motion.audio import Sound, loudness
 from omnimotion_motion.motion import joined
 from omnimotion_motion.skeleton import JOINT, PARTS
-from omnimotion_training.evaluation import physics, rhythm
+from omnimotion_training.evaluation import flesh, physics, rhythm
 from omnimotion_training.evaluation.figure import Figure
 
 SHELF = {
@@ -211,3 +211,8 @@ def test_a_steered_dancer_keeps_her_place_through_changes(generator, folder):
             pieces.append(live.advance(second))
             live.change("dances hip hop" if second % 8 else "dances salsa")
     assert _strayed(joined(pieces)) < 2
+
+
+def test_arms_stay_out_of_the_body_that_they_touch(generator):
+    texts = ["put the hands on the hips", "fold the arms", "run backward", "duck", "clap", "facepalm"]
+    assert np.mean([flesh.arm_inside(generator.generate(text, seed=1)).mean() for text in texts]) < 0.01
