@@ -18,6 +18,7 @@ from omnimotion_proto.v1 import request_pb2 as wire
 MOST_THINGS = 5000
 _MOST_STEPS = 200
 _LONGEST_NAME = 200
+_MOST_SCALE = 10_000
 _KIND_WORDS = {
     "seat": {"seat", "chair", "armchair", "stool", "barstool", "bench", "sofa", "couch", "throne"},
     "steps": {"steps", "stairs", "staircase", "stairway"},
@@ -42,7 +43,7 @@ def scene_of(scene: wire.Scene, assets: Assets, users: Sequence[wire.GenerateReq
         return Scene(tuple(_box(*entry) for entry in entries.values()))
     boxes = {name: _box(entry, where) for name, (entry, where) in entries.items() if entry.size or entry.position}
     notes = {name: entry for name, entry in entries.items() if name not in boxes}
-    from_file = Scene(tuple(_from_file(scene.file, assets, notes, boxes.keys(), users)))
+    from_file = Scene(tuple(_from_file(scene, assets, notes, boxes.keys(), users)))
     for name, (_, where) in notes.items():
         from_file.named(name, f"{where}.name")
     return Scene((*boxes.values(), *from_file))
@@ -76,7 +77,7 @@ def _kind_by_name(name: str) -> str | None:
 
 
 def _from_file(
-    name: str,
+    scene: wire.Scene,
     assets: Assets,
     notes: dict[str, tuple[wire.Thing, str]],
     replaced: Collection[str],
@@ -88,7 +89,10 @@ def _from_file(
     mounted = {entry.on for entry in timeline}
     used = {*notes, *replaced, *held, *mounted, *(name for entry in timeline for name in (entry.to, entry.onto))}
     used = (used | {look.at for user in users for look in user.look}) - {""}
-    file = assets.scene_file(name)
+    scale = scene.file_scale if scene.HasField("file_scale") else 1
+    if not 1 / _MOST_SCALE <= scale <= _MOST_SCALE:
+        raise OmniMotionError(f"scene.file_scale: must be from {1 / _MOST_SCALE:g} to {_MOST_SCALE:,}, not {scale:g}")
+    file = assets.scene_file(scene.file)
     nodes = gltf_things.read(file, lambda name, inside: name in used or (not inside and bool(_kind_by_name(name))))
     if len(nodes) > MOST_THINGS:
         raise OmniMotionError(f"{file.name}: {len(nodes):,} things is over the limit of {MOST_THINGS:,}")
@@ -99,12 +103,13 @@ def _from_file(
     things = []
     for node in (node for node in nodes if node.name not in replaced):
         note, where = notes.get(node.name, (wire.Thing(), ""))
+        triangles = node.triangles * scale
         kind = _kind(note, where)
         if kind is None and node.kind in KINDS:
             kind = node.kind
         kind = kind or ("prop" if node.name in held else _kind_by_name(node.name))
         if kind is None and node.name in mounted:
-            kind = "steps" if surveying.has_treads(node.triangles, node.forward) else "seat"
+            kind = "steps" if surveying.has_treads(triangles, node.forward) else "seat"
         heading = _heading(note, where)
-        things.append(surveying.thing_of(node.name, kind or "obstacle", node.triangles, node.forward, heading))
+        things.append(surveying.thing_of(node.name, kind or "obstacle", triangles, node.forward, heading))
     return things

@@ -23,7 +23,7 @@ Request = dict[str, Any]
 _SEEDS = 2**64
 _LONGEST_STEM = 40
 """How many characters of the prompts go into a saved file's name."""
-_LENGTHS = ("x", "z", "position", "place", "size", "speed")
+_LENGTHS = ("x", "z", "position", "place", "size", "speed", "file_scale")
 _OF_A_STAGE = ("name", "seed", "seconds", "scene", "cast", "together")
 _IN_EVERY_KIND = ("seed", "reference", "output")
 
@@ -134,6 +134,8 @@ def at_our_size(request: Request, rig: Rig) -> Request:
         # Single precision is what the engine divides in.
         return float(np.float32(value) / rig.size) if name in _LENGTHS else value
 
+    if "file" in request.get("scene", {}):
+        request = request | {"scene": {"file_scale": 1} | request["scene"]}
     return dict(scaled("", request))
 
 

@@ -110,8 +110,6 @@ def perform(brief: Brief, maker: MotionMaker, uploads: Uploads, progress: Progre
 def _sized_for(rig: Rig, request: Request, maker: MotionMaker) -> Request:
     if isinstance(maker, omnimotion.Generator):
         return request | {"output": request["output"] | {"rig": rig}}
-    if "file" in request.get("scene", {}):
-        raise OmniMotionError("scene.file: with --server, one character of your own can be put only among boxes")
     return at_our_size(request, rig)
 
 

@@ -59,12 +59,14 @@ class GenerateRequest(_message.Message):
     def __init__(self, name: _Optional[str] = ..., seed: _Optional[int] = ..., text: _Optional[str] = ..., seconds: _Optional[float] = ..., timeline: _Optional[_Iterable[_Union[TimelineEntry, _Mapping]]] = ..., output: _Optional[_Union[Output, _Mapping]] = ..., music: _Optional[_Iterable[_Union[AudioCue, _Mapping]]] = ..., speech: _Optional[_Iterable[_Union[AudioCue, _Mapping]]] = ..., reference: _Optional[str] = ..., start: _Optional[_Union[Start, _Mapping]] = ..., path: _Optional[_Iterable[_Union[PathPoint, _Mapping]]] = ..., targets: _Optional[_Iterable[_Union[Target, _Mapping]]] = ..., keep: _Optional[_Iterable[_Union[Keep, _Mapping]]] = ..., edit: _Optional[_Union[Edit, _Mapping]] = ..., loop: _Optional[bool] = ..., speed: _Optional[float] = ..., direction: _Optional[float] = ..., cycle: _Optional[bool] = ..., rest: _Optional[str] = ..., turn: _Optional[float] = ..., moods: _Optional[_Iterable[_Union[Mood, _Mapping]]] = ..., scene: _Optional[_Union[Scene, _Mapping]] = ..., look: _Optional[_Iterable[_Union[Look, _Mapping]]] = ..., hands: _Optional[_Iterable[_Union[HandShape, _Mapping]]] = ...) -> None: ...
 
 class Scene(_message.Message):
-    __slots__ = ("things", "file")
+    __slots__ = ("things", "file", "file_scale")
     THINGS_FIELD_NUMBER: _ClassVar[int]
     FILE_FIELD_NUMBER: _ClassVar[int]
+    FILE_SCALE_FIELD_NUMBER: _ClassVar[int]
     things: _containers.RepeatedCompositeFieldContainer[Thing]
     file: str
-    def __init__(self, things: _Optional[_Iterable[_Union[Thing, _Mapping]]] = ..., file: _Optional[str] = ...) -> None: ...
+    file_scale: float
+    def __init__(self, things: _Optional[_Iterable[_Union[Thing, _Mapping]]] = ..., file: _Optional[str] = ..., file_scale: _Optional[float] = ...) -> None: ...
 
 class Thing(_message.Message):
     __slots__ = ("name", "kind", "position", "size", "heading", "steps")

@@ -11,9 +11,9 @@ def room(tmp_path_factory):
     return furnished.save_room(tmp_path_factory.mktemp("room") / "room.glb")
 
 
-def plan(file, *timeline, things=()):
+def plan(file, *timeline, **scene):
     timeline = timeline or [{"text": "waves"}]
-    return planning.plan(requests.parse({"scene": {"file": file, "things": things}, "timeline": timeline}))
+    return planning.plan(requests.parse({"scene": {"file": file, **scene}, "timeline": timeline}))
 
 
 def test_a_chair_of_many_parts_is_one_seat_that_faces_away_from_its_back(room):
@@ -48,6 +48,16 @@ def test_the_request_can_say_what_a_node_is_or_put_a_box_in_its_place(room):
     assert [thing.size.tolist() for thing in scene if thing.name == "Room"] == [[1, 1, 1]]
     with pytest.raises(OmniMotionError, match=r'things\[0\].name: .* did you mean "Cube.007"'):
         plan(room, things=[{"name": "Cube.07", "kind": "seat"}])
+
+
+def test_a_files_lengths_are_scaled_and_a_boxs_are_not(room):
+    scene = plan(room, file_scale=1.5, things=[furnished.thing("crate", [9, 0, 9], [1, 1, 1])]).scene
+    chair = scene.named("Chair.001", "")
+    assert (*chair.position, chair.tops[0].height) == pytest.approx((-1.5, 0, 7.5, 0.705), abs=1e-3)
+    assert scene.named("crate", "").position.tolist() == [9, 0, 9]
+    for scale in (0, -1, 1e9):
+        with pytest.raises(OmniMotionError, match=r"scene\.file_scale: must be from 0\.0001 to 10,000"):
+            plan(room, file_scale=scale)
 
 
 @pytest.mark.parametrize(

@@ -13,11 +13,14 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 import built
+import numpy as np
 import pytest
+import rigged
 import trimesh
 
 from omnimotion import Generator, OmniMotionError, load
-from omnimotion.studio.app import Studio
+from omnimotion.client import Client
+from omnimotion.studio.app import Source, Studio
 from omnimotion.studio.brief import Brief
 from omnimotion.studio.server import Server
 from omnimotion.studio.suggestions import suggestions
@@ -136,6 +139,31 @@ def test_a_dropped_room_is_a_scene_whose_nodes_prompts_can_name(hosted):
     assert opened["role"] == "scene"
     hosted.studio.make(Brief(request=WAVE.request | {"scene": {"file": opened["address"]}}))
     assert [(thing["name"], thing["kind"]) for thing in hosted.studio.take(1)["things"]] == [("stool", "seat")]
+
+
+def test_on_a_server_a_small_character_sits_on_the_seat_of_a_scenes_file(generator, home, folder):
+    hero = rigged.mannequin()
+    hero.move_branch("pelvis", 0.7 * np.eye(3))
+    hero.save("hero.glb")
+    room = trimesh.Scene()
+    room.add_geometry(trimesh.creation.box(bounds=[[0.8, 0, 1.8], [1.2, 0.3, 2.2]]), "stool")
+    client = Client(MotionServicer(lambda: generator._pipeline, Catalogue()))
+    request = {
+        "timeline": [{"text": "sits", "on": "stool", "seconds": 1}],
+        "scene": {"file": f"{BATCH}/room.glb"},
+        "output": {"rig": f"{BATCH}/hero.glb"},
+        "seed": "1",
+    }
+    seated = []
+    for name, maker in {"served": client, "embedded": generator}.items():
+        with closing(Studio(Source(maker), home / name)) as studio:
+            studio.uploads.add(BATCH, "hero.glb", [Path("hero.glb").read_bytes()])
+            studio.uploads.add(BATCH, "room.glb", [room.export(file_type="glb")])
+            studio.make(Brief(request=request))
+            assert studio.take(1)["things"][0]["x"] == pytest.approx([0.8, 1.2], abs=1e-3)
+            Path("seated.npz").write_bytes(studio.save(1, "npz")[1])
+            seated.append(load("seated.npz").root_position[-1])
+    assert seated[0] == pytest.approx(seated[1], abs=0.02)
 
 
 def test_a_gateway_lists_its_models_actions(generator):
