@@ -67,11 +67,14 @@ export function makeRoomFor(seconds) {
   }
 }
 
-const lastPoint = () =>
-  goals().findLast(({ kind }) => kind === "point") ?? {
-    time: 0,
-    position: draft.get(draft.own("start.position")) ?? [0, 0, 0],
-  };
+/** Where the body sets off. One of a cast who has no start is wherever the stage put them. */
+export function startPosition() {
+  const isStaged = draft.hasCast && screen.picked;
+  const [x, , z] = isStaged ? screen.picked.model.position(screen.figure.joints.pelvis, 0) : [0, 0, 0];
+  return draft.get(draft.own("start.position")) ?? [x, 0, z];
+}
+
+const lastPoint = () => goals().findLast(({ kind }) => kind === "point") ?? { time: 0, position: startPosition() };
 
 /** It is reached after the last one, at a walking pace. With no place, it is a few steps on. */
 export function addPathPoint(place) {

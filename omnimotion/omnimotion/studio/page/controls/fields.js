@@ -123,6 +123,7 @@ export function choice(path, name, options) {
 export const named = (values) => Object.fromEntries(values.map((value) => [value, value.replaceAll("_", " ")]));
 export const labelled = (label, control) =>
   element("label", { class: "labelled" }, element("span", {}, label), control);
+export const hint = (words) => element("p", { class: "hint" }, words);
 export const row = (...controls) => element("div", { class: "row" }, controls.flat());
 
 export const remover = (path, name) => iconButton("close", `Remove ${name.toLowerCase()}`, () => draft.remove(path));
@@ -132,7 +133,7 @@ export const card = (...rows) => element("div", { class: "card" }, rows.flat());
 export function rows(list, build) {
   const count = draft.list(list).length;
   const built = Array.from({ length: Math.min(count, MOST_ROWS) }, (_, index) => build(`${list}.${index}`, index + 1));
-  return count > MOST_ROWS ? [...built, element("p", { class: "hint" }, `and ${count - MOST_ROWS} more`)] : built;
+  return count > MOST_ROWS ? [...built, hint(`and ${count - MOST_ROWS} more`)] : built;
 }
 
 export function adder(label, click, values = {}) {

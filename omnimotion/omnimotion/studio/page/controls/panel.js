@@ -2,7 +2,20 @@
 
 import { acting } from "./acting.js";
 import * as clip from "./clip.js";
-import { choice, choices, fileSlot, labelled, named, number, row, seed, text, tieToDraft, toggle } from "./fields.js";
+import {
+  choice,
+  choices,
+  fileSlot,
+  hint,
+  labelled,
+  named,
+  number,
+  row,
+  seed,
+  text,
+  tieToDraft,
+  toggle,
+} from "./fields.js";
 import { promptBox } from "./prompts.js";
 import { cast, scene, together } from "./staging.js";
 import { button, byId, element, rebuild } from "../dom.js";
@@ -11,8 +24,6 @@ import { driving } from "../driving.js";
 import { player } from "../player.js";
 import { screen } from "../screen.js";
 import { generate } from "../session.js";
-
-const hint = (words) => element("p", { class: "hint" }, words);
 
 const character = {
   title: "Character and style",

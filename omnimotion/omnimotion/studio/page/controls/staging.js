@@ -6,6 +6,7 @@ import {
   choice,
   choices,
   fileSlot,
+  hint,
   labelled,
   named,
   number,
@@ -26,6 +27,7 @@ const OF_THE_STAGE = ["seed", "seconds", "scene", "name"];
 const OF_ONE_ALONE = ["loop", "rest", "turn", "direction", "edit"];
 const NAMES = ["ann", "bo", "cy", "di", "ed", "flo"];
 const WAITING = [{ text: "a person stands still" }];
+const PLAIN_PROMPTS = { to: "walks", on: "sits down", with: "picks it up", onto: "puts it down" };
 const MEETING_SECONDS = 4; // Partners get so long to come to each other, and as long again for the action.
 const NEW_THINGS = {
   Obstacle: { name: "box", kind: "obstacle", position: [0, 0, 2], size: [0.9, 0.75, 0.7] },
@@ -87,6 +89,7 @@ export const scene = {
     );
     return [
       rows(THINGS, thingCard),
+      hint("Choose a thing under a prompt, and the body finds its way there. Other prompts do not avoid things."),
       element("div", { class: "wrap" }, adders),
       fileSlot("request.scene.file", "scene", "Scene file"),
     ];
@@ -95,11 +98,19 @@ export const scene = {
 
 /** Under a prompt: where it goes, what it is on, and what it holds. */
 export function thingChoices(path, name) {
-  const field = (preposition, ...kinds) =>
-    labelled(
-      preposition,
-      choice(`${path}.${preposition}`, `${name} ${preposition}`, () => ({ "": "–", ...named(thingNames(...kinds)) })),
-    );
+  const field = (preposition, ...kinds) => {
+    const options = () => ({ "": "–", ...named(thingNames(...kinds)) });
+    const select = choice(`${path}.${preposition}`, `${name} ${preposition}`, options);
+    // A prompt with no words is left out of the request, and the choice would go with it.
+    const fillIn = () => {
+      if (!select.value || draft.get(`${path}.text`)?.trim()) return;
+      const isOnSteps = preposition === "on" && thingNames("steps").includes(select.value);
+      const text = isOnSteps ? "climbs" : PLAIN_PROMPTS[preposition];
+      draft.set(path, { ...draft.get(path), [preposition]: select.value, text });
+    };
+    select.addEventListener("input", fillIn);
+    return labelled(preposition, select);
+  };
   // A file's node may be taken for a seat or a prop just because a prompt uses it as one.
   const orAny = draft.get("request.scene.file") ? ["obstacle"] : [];
   const holding = thingNames("prop", ...orAny).length > 0;

@@ -4,7 +4,8 @@ import { add, scaled, subtract } from "./algebra.js";
 import { removeThing } from "../names.js";
 import { button, byId, drag, rebuild } from "../dom.js";
 import { draft } from "../draft.js";
-import { goals, rounded } from "../goals.js";
+import { goals, rounded, startPosition } from "../goals.js";
+import { carrier } from "../resting.js";
 import { screen } from "../screen.js";
 import { pick, session } from "../session.js";
 
@@ -19,12 +20,9 @@ const NUDGES = {
 const LABEL_METRES = 0.4; // Above the head's joint, at the mannequin's size.
 const NUDGE_METRES = 0.05;
 
-/** One who has not been given a start is wherever the stage put them. */
 function starts() {
   if (!draft.hasCast || !screen.picked) return [];
-  const [x, , z] = screen.picked.model.position(screen.figure.joints.pelvis, 0);
-  const position = draft.get(draft.own("start.position")) ?? [x, 0, z];
-  return [{ path: draft.own("start"), kind: "start", name: "Start", label: "start", position }];
+  return [{ path: draft.own("start"), kind: "start", name: "Start", label: "start", position: startPosition() }];
 }
 
 /** Everything that can be dragged, each with the `place` where it is drawn. */
@@ -46,10 +44,14 @@ export function movables() {
   return placed.map((movable) => ({ ...movable, place: add(movable.position, screen.shiftAt(movable.time ?? 0)) }));
 }
 
-function moveTo({ path, kind }, position) {
-  const [x, y, z] = position.map((value) => rounded(value));
-  if (kind === "point") draft.set(path, { ...draft.get(path), x, z });
-  else draft.set(`${path}.position`, [x, y, z]);
+/** A function that moves it to a position. */
+function moverOf({ path, kind }) {
+  if (kind === "thing") return carrier(path);
+  return (position) => {
+    const [x, y, z] = position.map((value) => rounded(value));
+    if (kind === "point") draft.set(path, { ...draft.get(path), x, z });
+    else draft.set(`${path}.position`, [x, y, z]);
+  };
 }
 
 const current = (path) => movables().find((movable) => movable.path === path);
@@ -60,8 +62,8 @@ function grab(start, path, view) {
   const normal = ["target", "gaze"].includes(movable.kind) ? view.camera.back : [0, 1, 0];
   const under = (event) => view.camera.pick(view.pixelOf(event), movable.place, normal);
   const grabbed = under(start);
-  const move = (event) =>
-    grabbed && under(event) && moveTo(movable, add(movable.position, subtract(under(event), grabbed)));
+  const moveTo = moverOf(movable);
+  const move = (event) => grabbed && under(event) && moveTo(add(movable.position, subtract(under(event), grabbed)));
   view.isHeld = true;
   drag(start, move, (hasMoved) => {
     view.isHeld = false;
@@ -73,7 +75,7 @@ function handle({ path, kind, name, label }, view) {
   const keydown = (event) => {
     const nudge = NUDGES[event.key];
     const isDelete = ["Delete", "Backspace"].includes(event.key);
-    if (nudge) moveTo(current(path), add(current(path).position, scaled(nudge, NUDGE_METRES)));
+    if (nudge) moverOf(current(path))(add(current(path).position, scaled(nudge, NUDGE_METRES)));
     else if (isDelete && kind === "thing") removeThing(path);
     else if (isDelete && kind !== "start") draft.remove(path);
     else return;

@@ -8,7 +8,7 @@ import { outline, ribbon, skeleton } from "./shapes.js";
 import * as subjects from "./subjects.js";
 import { byId, drag, signal } from "../dom.js";
 import { draft } from "../draft.js";
-import { addPathPoint } from "../goals.js";
+import { addPathPoint, startPosition } from "../goals.js";
 import { player } from "../player.js";
 import { screen } from "../screen.js";
 import { session } from "../session.js";
@@ -164,6 +164,8 @@ function guides() {
   const { trails, offset } = screen.picked;
   const size = screen.figure.size;
   const of = (kind) => movables().filter((movable) => movable.kind === kind);
+  const points = of("point");
+  const setOff = points[0]?.time > 0 ? [add(startPosition(), screen.shiftAt(0))] : [];
   const box = ({ path, place }) =>
     outline(place, draft.get(`${path}.size`) ?? [0, 0, 0], draft.get(`${path}.heading`) ?? 0);
   return [
@@ -179,11 +181,7 @@ function guides() {
     },
     {
       colour: COLOURS.point,
-      corners: ribbon(
-        of("point").map(({ place }) => place),
-        0.035 * size,
-        0.004,
-      ),
+      corners: ribbon([...setOff, ...points.map(({ place }) => place)], 0.035 * size, 0.004),
     },
     {
       colour: COLOURS.target,
