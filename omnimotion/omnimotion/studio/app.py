@@ -121,6 +121,11 @@ class Studio:
         takes = [*map(self._takes.numbered, shown if number in shown and not alone else [number])]
         return self._after(partial(self._takes.show, takes, self._takes.numbered(number)))
 
+    def clear(self) -> dict[str, Any]:
+        """Take what is shown off the screen. It is still kept."""
+        self._desk.replace(_MAKING)
+        return self._after(self._takes.show_none)
+
     def step(self, steps: Literal[-1, 1]) -> dict[str, Any]:
         self._desk.replace(_MAKING)
         return self._after(partial(self._takes.step, steps))
@@ -232,6 +237,7 @@ def _summary(take: Take) -> dict[str, Any]:
     return {
         "number": take.number,
         "title": take.brief.title,
+        "ingredients": take.brief.ingredients,
         "seed": str(take.brief.seed),
         "seconds": take.view["seconds"],
         "thumbnail": take.view.get("thumbnail", ""),

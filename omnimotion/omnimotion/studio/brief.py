@@ -26,6 +26,15 @@ _LONGEST_STEM = 40
 _LENGTHS = ("x", "z", "position", "place", "size", "speed", "file_scale")
 _OF_A_STAGE = ("name", "seed", "seconds", "scene", "cast", "together")
 _IN_EVERY_KIND = ("seed", "reference", "output")
+_COUNTED = {
+    "path": "path point",
+    "targets": "target",
+    "things": "thing",
+    "moods": "mood",
+    "look": "gaze",
+    "hands": "hand shape",
+}
+_TICKED = {"loop": "loop", "rest": "at rest", "in_place": "in place"}
 
 
 class Brief(BaseModel):
@@ -95,6 +104,23 @@ class Brief(BaseModel):
         cues = (*self.request.get("music", []), *self.request.get("speech", []))
         sounds = [PurePosixPath(cue["audio"]).stem for cue in cues]
         return (" → ".join(self.prompts or sounds) or "motion") + " cycle" * (self.kind == "cycle")
+
+    @property
+    def ingredients(self) -> list[str]:
+        """What it has beside its prompts, which tells apart the takes of one title."""
+        asked = self.asked()
+        members = asked.get("cast", [asked])
+        found = []
+        for name, noun in _COUNTED.items():
+            if count := sum(len(holder.get(name, [])) for holder in (*members, asked.get("scene", {}))):
+                found.append(f"{count} {noun}{'s' * (count > 1)}")
+        for member in members:
+            output = member.get("output", {})
+            found += [words for name, words in _TICKED.items() if member.get(name) or output.get(name)]
+            sounds = [cue["audio"] for kind in ("music", "speech") for cue in member.get(kind, [])]
+            addresses = [*sounds, member.get("reference"), output.get("rig"), asked.get("scene", {}).get("file")]
+            found += [PurePosixPath(address).name for address in addresses if address]
+        return [*dict.fromkeys(found)]
 
     def stem(self, number: int) -> str:
         """A name for the files of a take, which no other take has."""

@@ -28,7 +28,7 @@ _PAGE = Path(__file__).with_name("page")
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _CALLS = (
     *("state", "take", "model", "sound", "standing", "standing_model", "choices", "suggest"),
-    *("make", "pick", "step", "delete", "cancel", "open", "save"),
+    *("make", "pick", "clear", "step", "delete", "cancel", "open", "save"),
     *("start_drive", "drive", "stop_drive"),
 )
 """The methods of ``Studio`` that the page calls, each with a POST of its arguments as JSON."""

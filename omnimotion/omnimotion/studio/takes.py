@@ -107,6 +107,10 @@ class Takes:
             shown = tuple(take.number for take in takes)
             self._go_to(Screen(shown=shown, picked=picked.number, deleted=self.screen.deleted - {*shown}))
 
+    def show_none(self) -> None:
+        with self._lock:
+            self._go_to(Screen(deleted=self.screen.deleted))
+
     def delete(self, take: Take) -> None:
         """Its files go at the next start, so until then it can be undone."""
         with self._lock:

@@ -8,7 +8,18 @@ import { choose, save } from "./files.js";
 import { player } from "./player.js";
 import { view } from "./scene/view.js";
 import { screen } from "./screen.js";
-import { anotherTake, cancel, generate, hasUnmadeChanges, redo, remove, revert, session, undo } from "./session.js";
+import {
+  anotherTake,
+  cancel,
+  generate,
+  hasUnmadeChanges,
+  redo,
+  remove,
+  revert,
+  session,
+  startAfresh,
+  undo,
+} from "./session.js";
 
 const isDriveKind = () => draft.get("kind") === "drive";
 const stepBy = (seconds) => player.seek(player.seconds + seconds);
@@ -16,6 +27,12 @@ const stepBy = (seconds) => player.seek(player.seconds + seconds);
 function make() {
   if (session.isDriving) return driving.stop();
   return isDriveKind() ? driving.start() : generate();
+}
+
+async function afresh() {
+  await startAfresh();
+  view.follow("body");
+  document.querySelector("[role=combobox]")?.focus();
 }
 
 function escape() {
@@ -44,6 +61,7 @@ const COMMANDS = {
     isAllowed: () => !session.isDriving && session.state?.can_redo,
   },
   save: { label: "Save", keys: ["Ctrl+S"], anywhere: true, run: save, isAllowed: () => screen.take },
+  afresh: { label: "Empty the controls", keys: ["Shift+N"], run: afresh, isAllowed: () => !session.isDriving },
   open: { label: "Open a request or any file", keys: ["Ctrl+O"], anywhere: true, run: () => choose() },
   earlier: { label: "Earlier take", keys: ["["], run: () => pickNeighbour(-1) },
   later: { label: "Later take", keys: ["]"], run: () => pickNeighbour(1) },

@@ -126,6 +126,18 @@ export const pick = (number, alone = false) => move("pick", { number, alone });
 export const redo = () => move("step", { steps: 1 });
 export const cancel = async () => accept(await call("cancel"));
 
+/** Empty controls for the next shot, with the same character. */
+export function startAfresh() {
+  const output = { rig: draft.get(draft.own("output.rig")), fps: draft.get("request.output.fps") };
+  const fresh = { kind: draft.get("kind"), request: { seed: newSeed(), output } };
+  return whileBusy(async () => {
+    await move("clear", {});
+    draft.replace(fresh);
+    player.seek(0);
+    await show();
+  });
+}
+
 export function undo() {
   if (hasUnmadeChanges() && !session.pending) {
     const wanted = draft.values;

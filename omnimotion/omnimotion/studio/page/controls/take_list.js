@@ -6,18 +6,19 @@ import { pick, remove, session } from "../session.js";
 
 const entries = new Map();
 
-function entry({ number, title, seed, seconds, thumbnail }) {
+function entry({ number, title, ingredients, seed, seconds, thumbnail }) {
   const parts = [
     element("span", { class: "number" }, `Take ${number}`),
     thumbnail && element("svg", { viewBox: "0 0 170 44", "aria-hidden": "true" }, element("path", { d: thumbnail })),
-    element("span", { class: "title" }, ` ${title} `),
+    element("span", { class: "title" }, ` ${title.replace(/\ba person /gi, "")} `),
+    ingredients.length > 0 && element("span", { class: "hint ingredients" }, `${ingredients.join(", ")} `),
     element("span", { class: "hint" }, `${seconds.toFixed(1)} s, seed ${seed}`),
   ];
   const deleter = iconButton("close", `Delete take ${number}`, () => remove(number));
   return element(
     "li",
     {},
-    button(parts, () => pick(number), { class: "take", title }),
+    button(parts, () => pick(number), { class: "take", title: [title, ...ingredients].join("\n") }),
     deleter,
   );
 }

@@ -15,6 +15,7 @@ const TICK_SECONDS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60, 120];
 const LEAST_TICK_PIXELS = 56;
 const SHORTEST_PROMPT = 0.5;
 const MOST_MARKERS = 200;
+const MOST_ROWS = 3;
 const NUDGE_SECONDS = { ArrowLeft: -0.1, ArrowRight: 0.1 };
 const WAVE_SAMPLES_A_PIXEL = 60;
 const SPANS = {
@@ -171,7 +172,7 @@ function actingLane() {
 
 function drawWave() {
   const canvas = byId("wave");
-  const key = [player.sound, length, canvas.clientWidth];
+  const key = [player.sound, length, canvas.clientWidth, canvas.clientHeight];
   if (canvas.key?.every((value, at) => value === key[at])) return;
   Object.assign(canvas, { key, width: canvas.clientWidth, height: canvas.clientHeight });
   if (!player.sound) return;
@@ -187,6 +188,20 @@ function drawWave() {
     const height = Math.sqrt(peak) * canvas.height;
     pen.fillRect(x, (canvas.height - height) / 2, 1, height);
   }
+}
+
+/** Entries that would hide each other go in rows of their own, and the lane grows to hold them. */
+function stack(id) {
+  const boxes = [...byId(id).children].map((control) => [control, control.getBoundingClientRect()]);
+  const rowEnds = [];
+  for (const [control, { left, right }] of boxes.sort(([, a], [, b]) => a.left - b.left)) {
+    const free = rowEnds.findIndex((end) => end <= left + 1);
+    const soonestFree = rowEnds.length < MOST_ROWS ? rowEnds.length : rowEnds.indexOf(Math.min(...rowEnds));
+    const row = free < 0 ? soonestFree : free;
+    rowEnds[row] = right;
+    control.style.setProperty("--row", row);
+  }
+  byId("timeline").style.setProperty(`--${id}-rows`, Math.max(rowEnds.length, 1));
 }
 
 function update() {
@@ -216,6 +231,7 @@ function update() {
     );
     items.forEach(({ from, to }, at) => place(byId(id).children[at], from, to));
   }
+  if (!isDragging) ["sounds", "goals", "acting"].forEach(stack);
   byId("ruler").ariaValueMax = screen.seconds.toFixed(2);
   byId("duration").textContent = screen.take ? `of ${screen.seconds.toFixed(2)} s` : "";
   drawWave();
