@@ -103,7 +103,7 @@ class Brief(BaseModel):
             return ", ".join([names, *(entry["action"] for entry in self.request.get("together", []))])
         cues = (*self.request.get("music", []), *self.request.get("speech", []))
         sounds = [PurePosixPath(cue["audio"]).stem for cue in cues]
-        return (" → ".join(self.prompts or sounds) or "motion") + " cycle" * (self.kind == "cycle")
+        return (" → ".join(self.prompts) or " and ".join(sounds) or "motion") + " cycle" * (self.kind == "cycle")
 
     @property
     def ingredients(self) -> list[str]:

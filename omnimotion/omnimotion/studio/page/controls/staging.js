@@ -26,7 +26,6 @@ import { view } from "../scene/view.js";
 const OF_THE_STAGE = ["seed", "seconds", "scene", "name"];
 const OF_ONE_ALONE = ["loop", "rest", "turn", "direction", "edit"];
 const NAMES = ["ann", "bo", "cy", "di", "ed", "flo"];
-const WAITING = [{ text: "a person stands still" }];
 const PLAIN_PROMPTS = { to: "walks", on: "sits down", with: "picks it up", onto: "puts it down" };
 const MEETING_SECONDS = 4; // Partners get so long to come to each other, and as long again for the action.
 const NEW_THINGS = {
@@ -133,7 +132,7 @@ function addCharacter() {
       cast: [first],
     });
   }
-  draft.append(CAST, { name: unused(NAMES), timeline: structuredClone(WAITING) });
+  draft.append(CAST, { name: unused(NAMES) });
   draft.member = draft.list(CAST).length - 1;
   draft.commit();
 }

@@ -170,9 +170,12 @@ function actingLane() {
   return draft.get("kind") === "clip" ? Object.entries(SPANS).flatMap(spans) : [];
 }
 
+/** The take's sound, inside the block of each of its files. */
 function drawWave() {
   const canvas = byId("wave");
-  const key = [player.sound, length, canvas.clientWidth, canvas.clientHeight];
+  const boxOf = (block) => [block.offsetLeft, block.offsetTop, block.offsetWidth, block.offsetHeight];
+  const boxes = [...byId("sounds").children].map(boxOf);
+  const key = [player.sound, length, canvas.clientWidth, String(boxes)];
   if (canvas.key?.every((value, at) => value === key[at])) return;
   Object.assign(canvas, { key, width: canvas.clientWidth, height: canvas.clientHeight });
   if (!player.sound) return;
@@ -180,13 +183,15 @@ function drawWave() {
   const samplesAPixel = (length * player.sound.sampleRate) / canvas.width;
   const pen = canvas.getContext("2d");
   pen.fillStyle = getComputedStyle(canvas).color;
-  for (let x = 0; x < canvas.width; x++) {
-    let peak = 0;
-    for (let step = 0; step < WAVE_SAMPLES_A_PIXEL; step++) {
-      peak = Math.max(peak, Math.abs(samples[Math.floor((x + step / WAVE_SAMPLES_A_PIXEL) * samplesAPixel)] ?? 0));
+  for (const [left, top, width, height] of boxes) {
+    for (let x = left; x < left + width; x++) {
+      let peak = 0;
+      for (let step = 0; step < WAVE_SAMPLES_A_PIXEL; step++) {
+        peak = Math.max(peak, Math.abs(samples[Math.floor((x + step / WAVE_SAMPLES_A_PIXEL) * samplesAPixel)] ?? 0));
+      }
+      const bar = Math.sqrt(peak) * height;
+      pen.fillRect(x, top + (height - bar) / 2, 1, bar);
     }
-    const height = Math.sqrt(peak) * canvas.height;
-    pen.fillRect(x, (canvas.height - height) / 2, 1, height);
   }
 }
 
