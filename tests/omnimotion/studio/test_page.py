@@ -83,7 +83,7 @@ def test_takes_are_kept_under_their_own_names_and_undo_goes_back_through_them(pa
     assert page.download("glb").read_bytes() == content
 
 
-def test_a_long_run_stays_in_view_and_a_reload_shows_it(page):
+def test_a_long_run_stays_in_view_also_after_a_reload_and_among_variations_that_part(page):
     page.generate("a person runs", seconds=15)
     assert np.linalg.norm(page.joint("pelvis", 15) - page.joint("pelvis", 0)) > 10
     for seconds in (0, 7.5, 15):
@@ -92,6 +92,17 @@ def test_a_long_run_stays_in_view_and_a_reload_shows_it(page):
     page.reload()
     assert is_in_view(page.figure())
     assert page.field("Prompt 1").input_value() == "a person runs"
+
+    page.tick("Four variations")
+    page.type("Time", 15)
+    picture = page.picture()
+    for pane, hue in zip(np.array_split(picture, 4, axis=1), (ORANGE, BLUE, GREEN, PURPLE), strict=True):
+        assert coloured(pane, hue).any(1).mean() > 0.25
+    first_end = page.joint("pelvis", 15)
+    page.tab.locator("#scene").click(position={"x": 0.9 * picture.shape[1], "y": 20})
+    page.settle()
+    assert page.take == 4
+    assert np.linalg.norm(page.joint("pelvis", 15) - first_end) > 2
 
 
 def test_numbers_are_taken_as_they_are_typed(page):

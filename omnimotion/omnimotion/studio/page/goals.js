@@ -100,9 +100,9 @@ export function addTarget(joint) {
   );
   const time = moments.find((moment) => moment > 0 && !taken.includes(moment)) ?? moments[0];
   player.seek(time);
-  const { model, offset } = screen.picked;
+  const { model } = screen.picked;
   const { joints } = screen.figure;
-  const position = subtract(add(model.position(joints[joint] ?? joints.pelvis, time), offset), screen.shiftAt(time));
+  const position = subtract(model.position(joints[joint] ?? joints.pelvis, time), screen.shiftAt(time));
   draft.append(draft.own("targets"), { time, joint, position: position.map((value) => rounded(value)) });
   draft.commit();
 }

@@ -5,7 +5,6 @@ import { signal } from "./dom.js";
 import { draft } from "./draft.js";
 import { Model } from "./scene/model.js";
 
-const SPACING = 1.5; // Metres between variations, at the mannequin's size.
 const MANNEQUIN_HEIGHT = 1.7;
 const MOST_TRAIL_POINTS = 400;
 const TRAIL_POINTS_A_SECOND = 6;
@@ -31,13 +30,6 @@ function loaded(facts, buffer, sound) {
   return { facts, model, sound, height, trails };
 }
 
-/** Variations that have things or a cast must not stand in each other's rooms. */
-function spacingOf({ facts: { things = [], figures }, trails, height }) {
-  const room =
-    things.length || figures.length > 1 ? [...things.flatMap(({ x }) => x), ...trails.flat().map(([x]) => x)] : [0];
-  return Math.max(...room) - Math.min(...room) + (SPACING * height) / MANNEQUIN_HEIGHT;
-}
-
 async function loadTake(number) {
   const [facts, buffer] = await Promise.all([call("take", { number }), call("model", { number })]);
   return loaded(facts, buffer, facts.has_sound ? await call("sound", { number }) : null);
@@ -47,9 +39,12 @@ export async function loadStanding(brief) {
   return loaded(...(await Promise.all([call("standing", { brief }), call("standing_model", { brief })])));
 }
 
+/** Of a take's figures, the one that the controls are for. */
+export const chosenFigure = ({ facts }) => facts.figures[draft.member] ?? facts.figures[0];
+
 class Screen {
   changed = signal();
-  /** Each take's `facts`, `model`, `sound`, `height`, `trails`, `offset` and `channels`. */
+  /** Each take's `facts`, `model`, `sound`, `height`, `trails` and `channels`. */
   placed = [];
   picked = null;
   /** Of a move set. */
@@ -64,7 +59,7 @@ class Screen {
   }
 
   get figure() {
-    return this.picked?.facts.figures[draft.member] ?? this.picked?.facts.figures[0];
+    return this.picked && chosenFigure(this.picked);
   }
 
   get seconds() {
@@ -95,8 +90,7 @@ class Screen {
     const entries = await Promise.all(loading);
     if (asked === this.#latest) await this.prepare(entries.map(({ model }) => model));
     if (asked !== this.#latest) return false;
-    const spacing = spacingOf(entries[0]);
-    this.placed = entries.map((entry, at) => ({ ...entry, offset: [at * spacing, 0, 0], channels: CHANNELS[at] }));
+    this.placed = entries.map((entry, at) => ({ ...entry, channels: CHANNELS[at] }));
     this.picked = this.placed[pickedIndex];
     if (this.take?.clips) this.playClip(Math.min(this.clipIndex, this.take.clips.length - 1));
     else this.changed.send();
@@ -115,7 +109,7 @@ class Screen {
   shiftAt(seconds) {
     const travel = this.figure?.travel ?? [[0, 0]];
     const [x, z] = travel[Math.min(Math.max(Math.round(seconds * this.fps), 0), travel.length - 1)];
-    return [(this.picked?.offset[0] ?? 0) - x, 0, -z];
+    return [-x, 0, -z];
   }
 }
 

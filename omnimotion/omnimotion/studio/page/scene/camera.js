@@ -40,8 +40,14 @@ export class Camera {
     this.zoom = clamp(this.zoom * factor, ...ZOOMS);
   }
 
-  /** Work out the view, for a picture of this size. */
-  aim(width, height) {
+  /** Another that looks from the same side. */
+  copy() {
+    return Object.assign(new Camera(), this);
+  }
+
+  /** Work out the view, for a picture that fills this part of the canvas. */
+  aim({ left, top, width, height }) {
+    Object.assign(this, { left, top, width, height });
     const aspect = width / height;
     const { centre, points, across, upright } = this.subject;
     const back = [
@@ -66,19 +72,24 @@ export class Camera {
     ];
     const [near, focal] = [distance / 30, 1 / HALF_VIEW_TANGENT];
     const lens = [focal / aspect, 0, 0, 0, 0, focal, 0, 0, 0, 0, -1, -1, 0, 0, -2 * near, 0];
-    Object.assign(this, { width, height, distance, back, right, up, target, eye, toScreen: multiply(lens, view) });
+    Object.assign(this, { distance, back, right, up, target, eye, toScreen: multiply(lens, view) });
   }
 
-  /** A point's place in the picture, in pixels, or null if it is behind the camera. */
+  /** A point's place on the canvas, in pixels, or null if it is behind the camera. */
   project(point) {
     const [x, y, , w] = transformed(this.toScreen, point);
-    return w > 0 ? [((1 + x / w) * this.width) / 2, ((1 - y / w) * this.height) / 2] : null;
+    return w > 0 ? [this.left + ((1 + x / w) * this.width) / 2, this.top + ((1 - y / w) * this.height) / 2] : null;
+  }
+
+  covers([x, y]) {
+    return x > this.left && x < this.left + this.width && y > this.top && y < this.top + this.height;
   }
 
   /** Where a pixel's ray meets a plane, or null if it never does. */
   pick([x, y], onPlane, normal) {
     const tangentAPixel = (2 * HALF_VIEW_TANGENT) / this.height;
-    const across = add(scaled(this.right, x - this.width / 2), scaled(this.up, this.height / 2 - y));
+    const [middleX, middleY] = [this.left + this.width / 2, this.top + this.height / 2];
+    const across = add(scaled(this.right, x - middleX), scaled(this.up, middleY - y));
     const ray = subtract(scaled(across, tangentAPixel), this.back);
     const reach = dot(subtract(onPlane, this.eye), normal) / dot(ray, normal);
     return reach > 0 && reach < 20 * this.distance ? add(this.eye, scaled(ray, reach)) : null;

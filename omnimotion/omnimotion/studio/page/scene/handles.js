@@ -94,17 +94,18 @@ function handle({ path, kind, name, label }, view) {
 }
 
 /** The labels over the heads of variations, or else of a cast. A click chooses among them. */
-function labels(seconds) {
-  const over = ({ model, offset }, { joints, size }) =>
-    add(add(offset, [0, LABEL_METRES * size, 0]), model.position(joints.head ?? joints.pelvis, seconds));
-  if (screen.placed.length > 1) {
-    return screen.placed.map((entry) => {
+function labels(panes, seconds) {
+  const over = ({ model }, { joints, size }) =>
+    add([0, LABEL_METRES * size, 0], model.position(joints.head ?? joints.pelvis, seconds));
+  if (panes.length > 1) {
+    return panes.map(({ entry, camera }) => {
       const { number, figures } = entry.facts;
       return {
         text: `Take ${number}`,
         isChosen: entry === screen.picked,
         choose: () => pick(number),
         place: over(entry, figures[0]),
+        camera,
       };
     });
   }
@@ -121,7 +122,7 @@ function labels(seconds) {
 
 export function placeHandles(view, seconds) {
   const moving = movables();
-  const overHeads = labels(seconds);
+  const overHeads = labels(view.panes, seconds);
   const shape = [
     moving.map(({ path, label }) => [path, label]),
     overHeads.map(({ text, isChosen }) => [text, isChosen]),
@@ -129,10 +130,10 @@ export function placeHandles(view, seconds) {
   const label = ({ text, isChosen, choose }) =>
     button(text, choose, { class: "handle label", "aria-pressed": String(isChosen) });
   rebuild(byId("handles"), shape, () => [moving.map((movable) => handle(movable, view)), overHeads.map(label)]);
-  [...moving, ...overHeads].forEach(({ place }, at) => {
-    const [x, y] = view.camera.project(place) ?? [-1, -1];
+  [...moving, ...overHeads].forEach(({ place, camera = view.camera }, at) => {
+    const [x, y] = camera.project(place) ?? [-1, -1];
     const control = byId("handles").children[at];
-    control.hidden = !(x > 0 && x < view.camera.width && y > 0 && y < view.camera.height);
+    control.hidden = !camera.covers([x, y]);
     control.style.translate = `calc(${x}px - 50%) calc(${y}px - 50%)`;
   });
 }

@@ -1,6 +1,6 @@
 // Draw posed models on a floor with WebGL 2.
 
-import { IDENTITY, add, compose, dot, multiply, scaled, unit } from "./algebra.js";
+import { IDENTITY, add, dot, scaled, unit } from "./algebra.js";
 import { PLAIN, Textures } from "./materials.js";
 import { ATTRIBUTES, programs } from "./shaders.js";
 
@@ -51,11 +51,19 @@ export class Renderer {
     this.#textures.keepOnly(imagesOf(models));
   }
 
-  /** `placed` holds models, each with an offset and an order of colour channels. `shapes` holds loose triangles and lines. */
-  draw(camera, placed, seconds, shapes) {
+  clear() {
+    const gl = this.#gl;
+    const [width, height] = [gl.canvas.clientWidth, gl.canvas.clientHeight].map(inDevicePixels);
+    if (gl.canvas.width !== width || gl.canvas.height !== height) Object.assign(gl.canvas, { width, height });
+    gl.clearColor(...BACKDROP, 1);
+    gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT | gl.STENCIL_BUFFER_BIT);
+  }
+
+  /** Draw one of the screen's takes in the camera's part of the canvas. `shapes` holds loose triangles and lines. */
+  draw(camera, entry, seconds, shapes) {
     const gl = this.#gl;
     const { surface, shadow, floor } = this.#programs;
-    const posed = placed.flatMap((entry) => this.#posed(entry, seconds));
+    const posed = this.#posed(entry, seconds);
     const keyLight = unit(add(add(scaled(camera.right, -0.55), scaled(camera.back, 0.6)), [0, 0.7, 0]));
     const common = {
       ...UNITS,
@@ -65,7 +73,10 @@ export class Renderer {
       cutaway: cutaway(camera),
       keyLight,
     };
-    this.#clear();
+    const bottom = gl.canvas.clientHeight - camera.top - camera.height;
+    gl.viewport(...[camera.left, bottom, camera.width, camera.height].map(inDevicePixels));
+    gl.disable(gl.DEPTH_TEST);
+    gl.disable(gl.BLEND);
     gl.bindVertexArray(null);
     floor.use({
       ...common,
@@ -78,8 +89,7 @@ export class Renderer {
     gl.enable(gl.BLEND);
     gl.enable(gl.STENCIL_TEST); // So that a shadow darkens each pixel once.
     shadow.use(common);
-    for (const mesh of posed)
-      this.#drawMesh(shadow, { ...mesh, placement: multiply(ONTO_FLOOR, mesh.placement) }, false);
+    for (const mesh of posed) this.#drawMesh(shadow, { ...mesh, placement: ONTO_FLOOR }, false);
     gl.disable(gl.STENCIL_TEST);
 
     gl.enable(gl.DEPTH_TEST);
@@ -88,19 +98,7 @@ export class Renderer {
     for (const isBlended of [false, true]) posed.forEach((mesh) => this.#drawMesh(surface, mesh, isBlended));
   }
 
-  #clear() {
-    const gl = this.#gl;
-    const ratio = Math.min(devicePixelRatio, MOST_PIXEL_RATIO);
-    const [width, height] = [gl.canvas.clientWidth, gl.canvas.clientHeight].map((size) => Math.round(ratio * size));
-    if (gl.canvas.width !== width || gl.canvas.height !== height) Object.assign(gl.canvas, { width, height });
-    gl.viewport(0, 0, width, height);
-    gl.clearColor(...BACKDROP, 1);
-    gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT | gl.STENCIL_BUFFER_BIT);
-    gl.disable(gl.DEPTH_TEST);
-    gl.disable(gl.BLEND);
-  }
-
-  #posed({ model, facts, offset, channels }, seconds) {
+  #posed({ model, facts, channels }, seconds) {
     const gl = this.#gl;
     const world = model.pose(seconds);
     const recolour = swapping(facts.figures.every((figure) => figure.is_mannequin) ? channels : undefined);
@@ -119,7 +117,7 @@ export class Renderer {
       return {
         ...uploaded,
         bones: bonesOfSkins.get(carrier),
-        placement: compose({ translation: offset }),
+        placement: IDENTITY,
         isScenery: mesh.isScenery,
         recolour,
       };
@@ -205,6 +203,8 @@ export class Renderer {
     return { hasColourMap, hasNormalMap, hasEmissionMap };
   }
 }
+
+const inDevicePixels = (pixels) => Math.round(pixels * Math.min(devicePixelRatio, MOST_PIXEL_RATIO));
 
 /** The plane that faces the camera, a little before the nearest figure. */
 function cutaway({ back, subject }) {

@@ -11,7 +11,7 @@ import { draft } from "../draft.js";
 import { addPathPoint, startPosition } from "../goals.js";
 import { player } from "../player.js";
 import { screen } from "../screen.js";
-import { session } from "../session.js";
+import { pick, session } from "../session.js";
 
 const COLOURS = {
   trail: [0.3, 0.33, 0.4, 1],
@@ -21,12 +21,16 @@ const COLOURS = {
   bone: [0.84, 0.31, 0.1, 1],
 };
 const ROOM_FOR_A_PATH = 2;
+const PANE_GAP_PIXELS = 3;
 const SLOW_FRAME_MILLISECONDS = 40;
 const GIVING_WAY_MILLISECONDS = 700;
 const ZOOM_A_PIXEL = 0.0012;
 
 class View {
+  /** That of the take that is picked. */
   camera = new Camera();
+  /** Each `entry` of the screen with its `camera`. Variations go their own ways, so each has a part of the canvas. */
+  panes = [];
   changed = signal();
   drawn = signal();
   /** What the camera goes with: "body", "face", or null if it stays. */
@@ -123,10 +127,16 @@ class View {
       this.redraw();
     };
     drag(start, move, (hasMoved, event) => {
-      const place =
-        this.isPlacingPath && !hasMoved && !pans && this.camera.pick(this.pixelOf(event), [0, 0, 0], [0, 1, 0]);
-      if (place) addPathPoint(place);
+      if (!hasMoved && !pans) this.#click(this.pixelOf(event));
     });
+  }
+
+  #click(pixel) {
+    const pane = this.panes.find(({ camera }) => camera.covers(pixel));
+    if (!pane) return;
+    if (!this.isPlacingPath) return pane.entry === screen.picked || pick(pane.entry.facts.number);
+    const place = pane.camera.pick(pixel, [0, 0, 0], [0, 1, 0]);
+    if (place) addPathPoint(place);
   }
 
   #zoom(event) {
@@ -140,16 +150,40 @@ class View {
     if (!screen.picked) return;
     player.tick();
     const seconds = player.seconds;
-    const targets = movables()
-      .filter(({ kind }) => kind === "target")
-      .map(({ place }) => place);
-    if (this.follows && !this.isHeld)
-      this.camera.subject = (this.follows === "face" ? subjects.face : subjects.bodies)(seconds, targets);
-    this.camera.aim(this.#canvas.clientWidth, this.#canvas.clientHeight);
-    this.#renderer?.draw(this.camera, screen.placed, seconds, [...guides(), ...bareSkeletons(seconds)]);
+    this.panes = screen.placed.map((entry, at) => ({ entry, camera: this.#aimedAt(entry, at, seconds) }));
+    this.#renderer?.clear();
+    for (const { entry, camera } of this.panes) {
+      const shapes = [...guides(entry), ...bareSkeletons(entry, seconds)];
+      this.#renderer?.draw(camera, entry, seconds, shapes);
+    }
     placeHandles(this, seconds);
     this.drawn.send(seconds);
     if (player.isPlaying || player.liveClock) this.#drawNext();
+  }
+
+  #aimedAt(entry, at, seconds) {
+    const camera = entry === screen.picked ? this.camera : this.camera.copy();
+    const targets = movables()
+      .filter(({ kind }) => kind === "target")
+      .map(({ place }) => place);
+    if (this.follows && !(this.isHeld && camera === this.camera))
+      camera.subject = (this.follows === "face" ? subjects.face : subjects.bodies)(entry, seconds, targets);
+    camera.aim(this.#boxOfPane(at));
+    return camera;
+  }
+
+  /** Lone figures stand in a row. A cast needs more width, so those are two by two. */
+  #boxOfPane(at) {
+    const count = screen.placed.length;
+    const columns = screen.picked.facts.figures.length > 1 ? Math.min(count, 2) : count;
+    const across = (this.#canvas.clientWidth + PANE_GAP_PIXELS) / columns;
+    const down = (this.#canvas.clientHeight + PANE_GAP_PIXELS) / Math.ceil(count / columns);
+    return {
+      left: (at % columns) * across,
+      top: Math.floor(at / columns) * down,
+      width: across - PANE_GAP_PIXELS,
+      height: down - PANE_GAP_PIXELS,
+    };
   }
 
   /** Without a graphics card, drawing takes the cores from the model. So slow playback gives way while a take is made. */
@@ -160,8 +194,7 @@ class View {
   }
 }
 
-function guides() {
-  const { trails, offset } = screen.picked;
+function guides({ trails }) {
   const size = screen.figure.size;
   const of = (kind) => movables().filter((movable) => movable.kind === kind);
   const points = of("point");
@@ -169,16 +202,7 @@ function guides() {
   const box = ({ path, place }) =>
     outline(place, draft.get(`${path}.size`) ?? [0, 0, 0], draft.get(`${path}.heading`) ?? 0);
   return [
-    {
-      colour: COLOURS.trail,
-      corners: trails.flatMap((trail) =>
-        ribbon(
-          trail.map((point) => add(point, offset)),
-          0.025 * size,
-          0,
-        ),
-      ),
-    },
+    { colour: COLOURS.trail, corners: trails.flatMap((trail) => ribbon(trail, 0.025 * size, 0)) },
     {
       colour: COLOURS.point,
       corners: ribbon([...setOff, ...points.map(({ place }) => place)], 0.035 * size, 0.004),
@@ -193,16 +217,14 @@ function guides() {
 }
 
 /** A character with no mesh that can be read shows its bones. */
-function bareSkeletons(seconds) {
-  return screen.placed.flatMap(({ model, facts, offset, channels }) => {
-    const world = model.pose(seconds);
-    return facts.figures
-      .filter(({ joints }) => !model.hasMeshOn(joints.pelvis))
-      .map(({ joints, size }) => {
-        const places = Object.entries(joints).map(([joint, node]) => [joint, add(offset, originOf(world(node)))]);
-        return { colour: COLOURS.bone, channels, corners: skeleton(Object.fromEntries(places), size), isUnlit: false };
-      });
-  });
+function bareSkeletons({ model, facts, channels }, seconds) {
+  const world = model.pose(seconds);
+  return facts.figures
+    .filter(({ joints }) => !model.hasMeshOn(joints.pelvis))
+    .map(({ joints, size }) => {
+      const places = Object.entries(joints).map(([joint, node]) => [joint, originOf(world(node))]);
+      return { colour: COLOURS.bone, channels, corners: skeleton(Object.fromEntries(places), size), isUnlit: false };
+    });
 }
 
 export const view = new View();
