@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,7 +11,7 @@ import numpy as np
 import safetensors.numpy
 from numpy import ndarray
 from pydantic import BaseModel, FiniteFloat, StringConstraints, ValidationError, model_validator
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 
 from omnimotion_engine.conditions import CONDITIONS, ConditionConfig
 from omnimotion_engine.lengths import ClipLengths
@@ -208,25 +209,44 @@ def load_record(folder: Path, kind: Kind) -> Checkpoint:
     return checkpoint
 
 
-def load(folder: Path, kind: Kind) -> tuple[Checkpoint, dict[str, ndarray]]:
+class _Arrays(Mapping[str, ndarray]):
+    """A safetensors file. Each array is read when it is asked for, so that they need never all be in memory."""
+
+    def __init__(self, folder: Path, file: str, sha256: str, has_old_names: bool = False) -> None:
+        self._folder = folder
+        self._file = file
+        if not (folder / file).is_file():
+            raise damaged(folder, f"{file} is missing")
+        if files.sha256_of(folder / file, _MAX_WEIGHT_BYTES) != sha256:
+            raise damaged(folder, f"{file} does not match its checksum")
+        try:
+            self._opened = safe_open(folder / file, "numpy", backend="pread")
+        except (SafetensorError, OSError) as error:
+            raise damaged(folder, f"{file}: {error}") from error
+        stored_names = self._opened.keys()
+        self._names = {migrated_name(name) if has_old_names else name: name for name in stored_names}
+
+    def __getitem__(self, name: str) -> ndarray:
+        try:
+            return self._opened.get_tensor(self._names[name])
+        except (SafetensorError, OSError, TypeError) as error:  # NumPy lacks some of the format's types.
+            raise damaged(self._folder, f"{self._file}: {error}") from error
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+def load(folder: Path, kind: Kind) -> tuple[Checkpoint, Mapping[str, ndarray]]:
     checkpoint = load_record(folder, kind)
-    weights = _arrays(folder, checkpoint.weights_file, checkpoint.weights_sha256)
-    if checkpoint.format_version < 3:
-        weights = {migrated_name(name): array for name, array in weights.items()}
-    return checkpoint, weights
+    has_old_names = checkpoint.format_version < 3
+    return checkpoint, _Arrays(folder, checkpoint.weights_file, checkpoint.weights_sha256, has_old_names)
 
 
-def load_changes(folder: Path, fast_form: FastForm) -> dict[str, ndarray]:
-    return _arrays(folder, fast_form.file, fast_form.sha256)
-
-
-def _arrays(folder: Path, name: str, sha256: str) -> dict[str, ndarray]:
-    if not (folder / name).is_file():
-        raise damaged(folder, f"{name} is missing")
-    content = files.read_bytes(folder / name, _MAX_WEIGHT_BYTES)
-    if hashlib.sha256(content).hexdigest() != sha256:
-        raise damaged(folder, f"{name} does not match its checksum")
-    try:
-        return safetensors.numpy.load(content)
-    except SafetensorError as error:
-        raise damaged(folder, f"{name}: {error}") from error
+def load_changes(folder: Path, fast_form: FastForm) -> Mapping[str, ndarray]:
+    return _Arrays(folder, fast_form.file, fast_form.sha256)

@@ -1,5 +1,6 @@
 """Write files whole or not at all, and never over what the same command reads."""
 
+import hashlib
 import os
 import uuid
 from collections.abc import Iterator
@@ -103,14 +104,25 @@ def write_bytes(path: Path, content: bytes) -> None:
         scratch.write_bytes(content)
 
 
-def read_bytes(path: Path, limit: int) -> bytes:
-    """Read a user's file of at most ``limit`` bytes."""
+@contextmanager
+def _reading(path: Path, limit: int) -> Iterator[None]:
     protect(path)
     try:
         check_size(str(path), path.stat().st_size, limit)
-        return path.read_bytes()
+        yield
     except OSError as error:
         raise OmniMotionError(f"cannot read {path}: {error.strerror}") from error
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """Read a user's file of at most ``limit`` bytes."""
+    with _reading(path, limit):
+        return path.read_bytes()
+
+
+def sha256_of(path: Path, limit: int) -> str:
+    with _reading(path, limit), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_text(path: Path, limit: int, name: str | None = None) -> str:

@@ -1,5 +1,6 @@
 """Move a module's weights to and from a checkpoint."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import torch
@@ -14,13 +15,13 @@ def stored(module: nn.Module) -> dict[str, ndarray]:
     return {name: tensor.detach().cpu().half().contiguous().numpy() for name, tensor in module.state_dict().items()}
 
 
-def restore(module: nn.Module, weights: dict[str, ndarray], folder: Path) -> None:
+def restore(module: nn.Module, weights: Mapping[str, ndarray], folder: Path) -> None:
     """Give a module, which may be on the meta device, the weights from a checkpoint's folder."""
     shapes = {name: tuple(tensor.shape) for name, tensor in module.state_dict().items()}
-    for name in sorted({*shapes, *weights}):
-        if name not in weights or shapes.get(name) != weights[name].shape:
-            raise checkpoints.damaged(folder, f"its config and its weights disagree about {name}")
     tensors = {name: torch.tensor(array).float() for name, array in weights.items()}
+    for name in sorted({*shapes, *tensors}):
+        if name not in tensors or shapes.get(name) != tensors[name].shape:
+            raise checkpoints.damaged(folder, f"its config and its weights disagree about {name}")
     if not all(tensor.sum().isfinite() for tensor in tensors.values()):
         raise checkpoints.damaged(folder, "its weights hold values that are not numbers")
     module.load_state_dict(tensors, assign=True)

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import sys
 from typing import Annotated
 
@@ -29,6 +30,8 @@ from omnimotion_motion.errors import OmniMotionError
 
 _UNGUARDED = ("serve", "worker", "up", "studio", "train")
 """Servers write no file of the user's, and a training run rewrites the checkpoint that it resumes from."""
+_SHORTEST_BLAS_SPIN = "4"
+"""As a power of two, in cycles."""
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(motions.generate)
 app.command()(actions.actions)
@@ -92,6 +95,8 @@ def run(arguments: list[str]) -> int:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A file's name may not fit the console's encoding.
+    # OpenBLAS's threads would spin for a tenth of a second after each product, on the cores that the model needs.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", _SHORTEST_BLAS_SPIN)
     # Imports make many objects that never die, and looking through them is a large part of a short command.
     if sys.argv[1:2] in (["generate"], ["stage"]):
         gc.set_threshold(100_000)

@@ -23,7 +23,7 @@ class AdaptedWeights(Mapping[str, ndarray]):
 
     def __getitem__(self, name: str) -> ndarray:
         if name + UP not in self._changes:
-            return self._changes.get(name, self._weights[name])
+            return self._changes[name] if name in self._changes else self._weights[name]
         try:
             change = self._changes[name + UP].astype(np.float32) @ self._changes[name + DOWN].astype(np.float32)
             return np.add(change, self._weights[name], out=change)

@@ -19,7 +19,7 @@ class GraphEncoders:
         self, checkpoint: Checkpoint, graphs: Mapping[str, Graph], stored: Mapping[str, ndarray], folder: Path
     ) -> None:
         self._encoders = encoders_for(checkpoint.condition_configs, checkpoint.space, checkpoint.lengths.clip_frames)
-        own = {name: array for name, array in stored.items() if name.startswith(ENCODER_PREFIX)}
+        own = {name: stored[name] for name in stored if name.startswith(ENCODER_PREFIX)}
         # Each is opened when it is first used, since most requests have only text.
         self._layers = {
             name: cache(partial(Session, graphs[ENCODER_PREFIX + name], own, folder))

@@ -13,6 +13,7 @@ from omnimotion_backend.graphs import sessions
 from omnimotion_engine.clips import TextEncoding
 from omnimotion_motion import extras
 from omnimotion_motion.errors import OmniMotionError
+from omnimotion_motion.hardware import release_freed_memory
 from omnimotion_motion.settings import Settings
 
 _MAX_TOKENS = 512
@@ -46,6 +47,7 @@ class TextEncoder:
             raise OmniMotionError(
                 f"the text encoder in {tokenizer.parent} is damaged; delete it or replace it"
             ) from error
+        release_freed_memory()
         self._tokenizer.encode_special_tokens = True
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()

@@ -33,7 +33,7 @@ class Distiller:
         self._config = config
         self._folder = folder
         self._datasets = datasets
-        self._weights = checkpoints.load(model, "denoiser")[1]
+        self._weights = dict(checkpoints.load(model, "denoiser")[1])
         self._checkpoint, full = Model.load(model)
         texts = TextCache(config.text_encoder)
         network = full.config
