@@ -16,7 +16,7 @@ from omnimotion_engine.checkpoints import Checkpoint
 from omnimotion_motion import files
 from omnimotion_motion.errors import OmniMotionError
 
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = 2
 """Raise it when the graphs' inputs or outputs change. Older graphs are then exported again."""
 _MANIFEST = "manifest.json"
 _MAX_BYTES = 2**26

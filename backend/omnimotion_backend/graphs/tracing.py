@@ -84,7 +84,8 @@ def _multiply_in_int8(model: onnx.ModelProto, prefixes: tuple[str, ...]) -> None
         # The empty name leaves out a zero point.
         inputs = [node.input[0], *Weight(name=weight, shape=(), form="int8").initialisers, "", *bias]
         node.CopyFrom(helper.make_node("DynamicQuantizeMatMul", inputs, list(node.output), domain=_RUNTIME_DOMAIN))
-    model.opset_import.append(helper.make_opsetid(_RUNTIME_DOMAIN, 1))
+    if all(entry.domain != _RUNTIME_DOMAIN for entry in model.opset_import):
+        model.opset_import.append(helper.make_opsetid(_RUNTIME_DOMAIN, 1))
 
 
 def _declare_weights(graph: onnx.GraphProto, shapes: dict[str, tuple[int, ...]]) -> list[Weight]:

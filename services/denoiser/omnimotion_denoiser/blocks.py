@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from omnimotion_denoiser import fusing
+
 FRAME_WAVELENGTHS = (20, 1200)
 """The shortest and longest wavelengths that encode a time, in frames: from a few tokens to several clips."""
 MODULATIONS = 6
@@ -39,6 +41,7 @@ def normalised(hidden: Tensor) -> Tensor:
     return functional.layer_norm(hidden, [int(hidden.shape[-1])])
 
 
+@fusing.traced_as(fusing.modulated_norm)
 def _modulated(hidden: Tensor, shift: Tensor, scale: Tensor) -> Tensor:
     return torch.addcmul(shift, normalised(hidden).to(scale.dtype), scale)
 
@@ -51,11 +54,25 @@ def _attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tenso
     return functional.scaled_dot_product_attention(query, key, value, mask)
 
 
+@fusing.traced_as(fusing.rotary_attention)
+def _rotary_attention(projected: Tensor, rotations: Tensor, prefix: Tensor | None, mask: Tensor, heads: int) -> Tensor:
+    """From each token's query, key and value, side by side, to what it has attended to."""
+    by_head = projected.unflatten(-1, (3, heads, -1))
+    query_key = by_head[:, :, :2]
+    value = by_head[:, :, 2]
+    swapped_halves = query_key.roll(int(by_head.shape[-1]) // 2, -1)
+    query, key = torch.addcmul(query_key * rotations[0], swapped_halves, rotations[1]).unbind(2)
+    if prefix is not None:
+        key = torch.cat([prefix[:, :, 0], key], 1)
+        value = torch.cat([prefix[:, :, 1], value], 1)
+    attended = _attention(query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2), mask)
+    return attended.transpose(1, 2).flatten(2)
+
+
 class Block(nn.Module):
     def __init__(self, width: int, heads: int, feed_forward: int) -> None:
         super().__init__()
         self.heads = heads
-        self.head_width = width // heads
         self.query_key_value = nn.Linear(width, 3 * width, bias=False)
         self.attention_output = zero_initialised(width, width)
         self.feed_forward_input = nn.Linear(width, feed_forward)
@@ -68,25 +85,14 @@ class Block(nn.Module):
 
         Args:
             hidden: (clips, tokens, width), float32 whatever the weights are.
-            modulation: (clips, ``MODULATIONS``, 1, width).
+            modulation: (clips, ``MODULATIONS``, width).
             rotations: (2, tokens, 1, 1, head width): the cosines and signed sines of each token's time.
             prefix: (clips, prefix tokens, 2, heads, head width): further keys and values.
             mask: (clips, 1, 1, keys), to be added to the attention scores.
         """
-        shift, scale, gate, feed_shift, feed_scale, feed_gate = modulation.unbind(1)
-        attended = self._attend(_modulated(hidden, shift, scale), rotations, prefix, mask)
+        shift, scale, gate, feed_shift, feed_scale, feed_gate = modulation.split([1] * MODULATIONS, 1)
+        projected = self.query_key_value(_modulated(hidden, shift, scale))
+        attended = self.attention_output(_rotary_attention(projected, rotations, prefix, mask, self.heads))
         hidden = torch.addcmul(hidden, attended, gate)
         widened = self.feed_forward_input(_modulated(hidden, feed_shift, feed_scale))
         return torch.addcmul(hidden, self.feed_forward_output(functional.silu(widened)), feed_gate)
-
-    def _attend(self, hidden: Tensor, rotations: Tensor, prefix: Tensor | None, mask: Tensor) -> Tensor:
-        projected = self.query_key_value(hidden).unflatten(-1, (3, self.heads, self.head_width))
-        query_key = projected[:, :, :2]
-        value = projected[:, :, 2]
-        swapped_halves = query_key.roll(self.head_width // 2, -1)
-        query, key = torch.addcmul(query_key * rotations[0], swapped_halves, rotations[1]).unbind(2)
-        if prefix is not None:
-            key = torch.cat([prefix[:, :, 0], key], 1)
-            value = torch.cat([prefix[:, :, 1], value], 1)
-        attended = _attention(query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2), mask)
-        return self.attention_output(attended.transpose(1, 2).flatten(2))

@@ -26,7 +26,7 @@ _FURTHEST_METRES = 0.4
 """A limb is corrected by no more in one step. Beyond this, the pose would be none that the network knows."""
 
 
-def read_checkpoint(folder: Path) -> tuple[Checkpoint, DenoiserConfig, dict[str, ndarray]]:
+def read_checkpoint(folder: Path) -> tuple[Checkpoint, DenoiserConfig, Mapping[str, ndarray]]:
     checkpoint, stored = checkpoints.load(folder, "denoiser")
     try:
         config = DenoiserConfig.model_validate(checkpoint.config)
@@ -93,6 +93,9 @@ class Denoiser:
         for name, condition in network.conditions.items():
             length = network.history_frames if name == "history" else frames if condition.aligned else None
             rows, given = padded([clip.get(name) for clip in by_clip], condition.width, length)
+            if condition.aligned and not (condition.drives_jaw or given.any()):
+                # With no rows, its projection's weights need not even be read.
+                rows, given = rows[:, :0], given[:, :0]
             guidable = name == "reference" or not self.config.sampling.distilled
             guided = np.array([guidable and name in request.guided for request in requests])
             conditions[name] = BatchCondition(rows, given, guided)

@@ -211,10 +211,10 @@ class Network(nn.Module):
         if not config.cached_prefix:
             hidden = torch.cat([prefix, hidden], 1)
         layer_prefixes = prefix.unbind(2) if config.cached_prefix else [None] * config.layers
-        *layer_modulations, output_scale = modulations[:, :, None].split([MODULATIONS] * config.layers + [1], 1)
+        *layer_modulations, output_scale = modulations.split([MODULATIONS] * config.layers + [1], 1)
         for block, modulation, layer_prefix in zip(self.blocks, layer_modulations, layer_prefixes, strict=True):
             hidden = block(hidden, modulation, rotations, layer_prefix, mask)
-        return hidden[:, -noisy.shape[1] :] * (1 + output_scale[:, 0].float())
+        return hidden[:, -noisy.shape[1] :] * (1 + output_scale.float())
 
     def _with_noise_level(self, hidden: Tensor, conditioning: Tensor) -> tuple[Tensor, Tensor]:
         """The tokens that enter the first layer, and the layers' modulations."""
@@ -225,6 +225,13 @@ class Network(nn.Module):
         parts = {part: codec.decode(hidden) for part, codec in self._codecs()}
         if self.jaw:
             parts["jaw"] = parts["jaw"] + jaw_offset
+        return torch.cat(list(parts.values()), -1)
+
+    def components(self, hidden: Tensor, jaw_offset: Tensor) -> Tensor:
+        """``encode(decode(...))``, for the steps that need no frames."""
+        parts = {part: codec.components(hidden) for part, codec in self._codecs()}
+        if self.jaw:
+            parts["jaw"] = parts["jaw"] + dict(self._codecs())["jaw"].encode(jaw_offset)
         return torch.cat(list(parts.values()), -1)
 
 

@@ -72,6 +72,47 @@ class PartCodec(nn.Module):
             return self.output_projection(hidden).float()
         size = self.per_token
         first_half, second_half = self.output_projection(hidden).float().unflatten(-1, (2, size, -1)).unbind(2)
-        fade = torch.sin((torch.arange(size, device=hidden.device) + 0.5) * (torch.pi / 2 / size))[:, None] ** 2
-        between = torch.lerp(second_half[:, :-1], first_half[:, 1:], fade).flatten(1, 2)
+        between = torch.lerp(second_half[:, :-1], first_half[:, 1:], self._fade()[:, None]).flatten(1, 2)
         return torch.cat([first_half[:, 0, size // 2 :], between, second_half[:, -1, : size // 2]], 1)
+
+    def _fade(self) -> Tensor:
+        """The later token's share of each frame from one token's middle to the next's."""
+        size = self.per_token
+        return torch.sin((torch.arange(size, device=self.basis.device) + 0.5) * (torch.pi / 2 / size)) ** 2
+
+    def components(self, hidden: Tensor) -> Tensor:
+        """``encode(decode(hidden))``, with the two folded into small matrices. A graph does that once, as it opens."""
+        if not self.cross_fades:
+            return self.encode(self.decode(hidden))
+        own, of_previous, of_next, at_start, at_end = self._folded_matrices()
+        with_one = functional.pad(hidden, (0, 1), value=1)
+        opening = torch.cat([with_one[:, :1] @ at_start, (with_one @ of_previous)[:, :-1]], 1)
+        closing = torch.cat([(with_one @ of_next)[:, 1:], with_one[:, -1:] @ at_end], 1)
+        return with_one @ own + opening + closing
+
+    def _folded_matrices(self) -> tuple[Tensor, ...]:
+        """Each is (width + 1, components), with the bias last.
+
+        They give a token's components from itself, from the token before and from the one after, and then what the
+        first token and the last give in place of the neighbour that they lack.
+        """
+        size = self.per_token
+        layer = self.output_projection
+        halves = torch.cat([layer.weight, layer.bias[:, None]], 1).reshape(2, size, -1, layer.in_features + 1)
+        # A half runs from one token's middle to the next's, so its later frames are a token's first.
+        basis = self.basis.reshape(self.basis.shape[0], size, -1).roll(size // 2, 1)
+        by_frame = (basis.transpose(0, 1) @ halves).flatten(0, 1)
+        opens = (torch.arange(size, device=basis.device) >= size // 2).float()
+        closes = 1 - opens
+        fade = self._fade()
+        none = torch.zeros_like(fade)
+        shares_of_halves = [
+            (opens * fade, closes * (1 - fade)),
+            (none, opens * (1 - fade)),
+            (closes * fade, none),
+            (opens * (1 - fade), none),
+            (none, closes * fade),
+        ]
+        shares = torch.stack([torch.cat(pair) for pair in shares_of_halves])
+        matrices = (shares @ by_frame.flatten(1)).reshape(len(shares_of_halves), -1, layer.in_features + 1)
+        return matrices.transpose(1, 2).unbind(0)

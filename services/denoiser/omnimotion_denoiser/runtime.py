@@ -46,6 +46,8 @@ class Runtime(Protocol):
 
     def encode(self, frames: ndarray) -> ndarray: ...
 
+    def components(self, hidden: ndarray, jaw_offset: ndarray) -> ndarray: ...
+
 
 class GraphRuntime:
     """On the CPU, without torch.
@@ -61,6 +63,8 @@ class GraphRuntime:
         self.workers = min(cores, _MOST_WORKERS)
         self._helpers = ThreadPoolExecutor(self.workers - 1, "denoiser-pass") if cores > 1 else None
         threads = max(cores // _USUAL_PASSES, 1)
+        # It goes first, since the others can use the memory in which it has folded its matrices.
+        self._components = Session(graphs["components"], stored, folder)
         self._prepare = Session(graphs["prepare"], stored, folder, threads)
         self._transform = Session(graphs["transform"], stored, folder, threads)
         self._decode = Session(graphs["decode"], stored, folder, threads)
@@ -88,3 +92,6 @@ class GraphRuntime:
 
     def encode(self, frames: ndarray) -> ndarray:
         return self._encode(frames)[0]
+
+    def components(self, hidden: ndarray, jaw_offset: ndarray) -> ndarray:
+        return self._components(hidden, jaw_offset)[0]

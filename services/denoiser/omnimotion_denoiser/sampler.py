@@ -94,18 +94,26 @@ class _Predictor:
         return bool(self._levels[step] <= self._sampling.guided_until)
 
     def clean(self, noisy: ndarray, step: int) -> ndarray:
+        return self._runtime.decode(*self._outputs(noisy, step))
+
+    def components(self, noisy: ndarray, step: int) -> ndarray:
+        """Those of the clean clips, without the cost of their frames."""
+        return self._runtime.components(*self._outputs(noisy, step))
+
+    def _outputs(self, noisy: ndarray, step: int) -> tuple[ndarray, ndarray]:
+        """Each clip's last hidden state and its jaw's offset, after guidance."""
         clips = self._clips
         jaw_offset = self._prepared.jaw_offset
         usual_passes = self._passes_per_clip * clips
         if not self.is_guided(step):
-            return self._runtime.decode(self._hidden(noisy, step, clips), jaw_offset[:clips])
+            return self._hidden(noisy, step, clips), jaw_offset[:clips]
         if self._levels[step] < self._sampling.history_from:
             # While the action is being settled, a history would carry the old one on, so only the seam sees it.
             hidden = self._hidden(noisy, step, len(self._clip_of_pass))
             hidden[self._repeated] += self._turned * (hidden[usual_passes:] - hidden[self._repeated])
         else:
             hidden = self._hidden(noisy, step, usual_passes)
-        return self._runtime.decode(self._guided(hidden), self._guided(jaw_offset))
+        return self._guided(hidden), self._guided(jaw_offset)
 
     def _hidden(self, noisy: ndarray, step: int, passes: int) -> ndarray:
         prepared = self._prepared
@@ -134,7 +142,7 @@ def sample(
     conditions: Mapping[str, BatchCondition],
     new_prompt: ndarray,
     corrections: Callable[[ndarray], ndarray] | None = None,
-    on_step: Callable[[Step], None] = lambda step: None,
+    on_step: Callable[[Step], None] | None = None,
 ) -> ndarray:
     """Turn (clips, tokens, components) noise into (clips, frames, columns), by DPM-Solver++ of second order.
 
@@ -152,15 +160,20 @@ def sample(
     noisy = noise
     previous = None
     for step in range(last_step):
-        clean = predictor.clean(noisy, step)
-        on_step(Step(noisy, clean))
-        components = runtime.encode(clean)
+        is_steered = corrections is not None and levels[step] > sampling.steered_from
+        if on_step or is_steered:
+            clean = predictor.clean(noisy, step)
+            components = runtime.encode(clean)
+        else:
+            components = predictor.components(noisy, step)
+        if on_step:
+            on_step(Step(noisy, clean))
         # Where guidance ends the prediction jumps, and the jump is no trend to carry on.
         if previous is not None and predictor.is_guided(step) == predictor.is_guided(step - 1):
             estimate = components + (components - previous) / 2
         else:
             estimate = components
-        if corrections and levels[step] > sampling.steered_from:
+        if corrections and is_steered:
             estimate = estimate + runtime.encode(corrections(clean))
         of_noisy, of_estimate = mixture(levels[step], levels[step + 1])
         noisy = of_noisy * noisy + of_estimate * estimate
@@ -168,7 +181,8 @@ def sample(
         previous = None if sampling.distilled else components
 
     clean = predictor.clean(noisy, last_step)
-    on_step(Step(noisy, clean))
+    if on_step:
+        on_step(Step(noisy, clean))
     if corrections:
         signal = 1 / (1 + math.exp(-levels[-1]))
         for _ in range(sampling.steering_steps):

@@ -1,4 +1,4 @@
-"""The network as the four functions that a sampler calls. Torch runs them, and graphs are traced from them."""
+"""The network as the five functions that a sampler calls. Torch runs them, and graphs are traced from them."""
 
 from functools import partial
 
@@ -73,6 +73,11 @@ def graphs_of(network: Network, int8: bool) -> dict[str, Graph]:
         "decode": traced(
             network,
             lambda *inputs: [network.decode(*inputs)],
+            [(token_bias, by_pass_and_row), (jaw_offset, by_pass_and_row)],
+        ),
+        "components": traced(
+            network,
+            lambda *inputs: [network.components(*inputs)],
             [(token_bias, by_pass_and_row), (jaw_offset, by_pass_and_row)],
         ),
         "encode": traced(

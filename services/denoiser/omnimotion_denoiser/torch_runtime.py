@@ -70,6 +70,11 @@ class TorchRuntime:
     def encode(self, frames: ndarray) -> ndarray:
         return self._network.encode(*self._tensors(frames)).cpu().numpy()
 
+    @torch.inference_mode()
+    def components(self, hidden: ndarray, jaw_offset: ndarray) -> ndarray:
+        # Torch would fold the matrices again in every call, which is more work than they save.
+        return self._network.encode(self._network.decode(*self._tensors(hidden, jaw_offset))).cpu().numpy()
+
 
 class Replayed:
     """A function of CUDA tensors, recorded as a graph for each set of shapes, so that a call is one launch."""

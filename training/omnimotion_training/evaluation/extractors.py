@@ -45,7 +45,7 @@ class _Tower(nn.Module):
 
     def forward(self, rows: Condition) -> Tensor:
         hidden = self.input_projection(rows.features)
-        unmodulated = hidden.new_tensor([0, 1, 1, 0, 1, 1]).view(1, 6, 1, 1)
+        unmodulated = hidden.new_tensor([0, 1, 1, 0, 1, 1]).view(1, 6, 1)
         times = torch.arange(hidden.shape[1], device=hidden.device) * float(_FRAMES_PER_TOKEN)
         rotations = rotary(times, hidden.shape[-1] // 4).to(hidden.dtype)
         mask = torch.where(rows.given, 0, -torch.inf)[:, None, None].to(hidden.dtype)
