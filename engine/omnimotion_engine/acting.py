@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -56,7 +56,7 @@ class Actor:
     def __init__(self, loops: bool = False) -> None:
         """A motion that ``loops`` must come in one piece."""
         self._loops = loops
-        self._lips: Lips | None = None
+        self._lips = cache(lambda: Lips.load(_lips_file(os.environ.get("OMNIMOTION_LIPS"))))
         self._frames_done = 0
         self._last_head: ndarray | None = None
         self._last_steps = np.zeros((0, 2))
@@ -64,6 +64,11 @@ class Actor:
     def times_of(self, piece: Motion) -> ndarray:
         """The second of each frame, if this is the next piece."""
         return (self._frames_done + np.arange(piece.frames)) / piece.fps
+
+    def skip(self, piece: Motion) -> None:
+        """Move on past the next piece, whose face a copy has made."""
+        self._frames_done += piece.frames
+        self._head_velocity(piece)
 
     def act(
         self, piece: Motion, script: Script, free_head: ndarray, free_face: ndarray, fixation: ndarray | float = 0
@@ -104,8 +109,7 @@ class Actor:
 
     def _speaking(self, script: Script, seconds: ndarray) -> Speaking:
         if script.speech:
-            self._lips = self._lips or Lips.load(_lips_file(os.environ.get("OMNIMOTION_LIPS")))
-            return speaking(self._lips, script.speech, script.seed, seconds)
+            return speaking(self._lips(), script.speech, script.seed, seconds)
         return Speaking(np.zeros((len(seconds), SHAPE_COUNT)), *np.zeros((3, len(seconds))))
 
     def _feeling(self, script: Script, seconds: ndarray, speech: Speaking, period: float | None) -> ndarray:

@@ -97,6 +97,8 @@ def act(actor: Actor, piece: Motion, script: Script, constraints: Constraints) -
 
 def _aimed(constraints: Constraints, seconds: ndarray, joints: list[int]) -> ndarray:
     """The times, from a second before these to a second after, at which one of the joints has a goal."""
+    if not len(constraints.aims):
+        return np.zeros(0)
     aims = between(constraints.aims, int(seconds[0] * FPS) - FPS, int(seconds[-1] * FPS) + FPS)
     return aims["frame"][np.isin(aims["joint"], joints)] / FPS
 

@@ -84,19 +84,20 @@ class Delivery:
 
     def add(self, piece: Motion, constraints: Constraints) -> Motion | None:
         """The frames that are now final, if any."""
-        plan = self._plan
         window = joined([*self._held, piece])
         if self._home is None:
             self._home = window.root_position[0] * GROUND
-        known = self._first + window.frames
-        final = plan.delivered_frames if known == plan.frames else (known - self._margin) / self._step
-        times = np.arange(self._sent, int(final)) * self._step
+        times = np.arange(self._sent, self.final_frames(self._first + window.frames)) * self._step
         ready = self._resampled(window, times, constraints) if len(times) else None
         self._sent += len(times)
         unneeded = min(max(int(self._sent * self._step) - self._margin - self._first, 0), window.frames)
         self._held = [window[unneeded:]]
         self._first += unneeded
         return ready
+
+    def final_frames(self, known: int) -> int:
+        """How many frames are final, once so many of the model's are known."""
+        return self._plan.delivered_frames if known == self._plan.frames else int((known - self._margin) / self._step)
 
     def _resampled(self, window: Motion, times: np.ndarray, constraints: Constraints) -> Motion:
         """``times`` are in the model's frames, from the motion's start."""

@@ -10,16 +10,16 @@ from itertools import accumulate
 import numpy as np
 
 from omnimotion_characters.formats.limits import check_fps
-from omnimotion_engine import faces, planning, requests
-from omnimotion_engine.acting import Actor, Script
+from omnimotion_engine import planning, requests
+from omnimotion_engine.acting import Script
 from omnimotion_engine.assets import Assets
 from omnimotion_engine.clip_inputs import ClipInputs
 from omnimotion_engine.constraints import Constraints
 from omnimotion_engine.driving import Driver
-from omnimotion_engine.finishing import Delivery
 from omnimotion_engine.handover import FADE_FRAMES, handed_over
 from omnimotion_engine.homing import Home
 from omnimotion_engine.instructions import Instructions
+from omnimotion_engine.live_delivery import LiveDelivery
 from omnimotion_engine.pipeline import Pipeline
 from omnimotion_engine.plan import Plan, Segment
 from omnimotion_engine.playback import check_stick
@@ -63,11 +63,9 @@ class Steering:
             raise OmniMotionError(f"output.fps: a steered motion has at most {_MOST_FPS}, not {fps:g}")
         self._fps = fps
         self._seed = planning.seed_of(request)
-        self._delivery = Delivery(Plan((Segment("", 2**62),), self._seed, fps=fps))
-        self._actor = Actor()
+        self._delivery = LiveDelivery(self._seed, fps)
         self._opening = request
         self._frame = 0
-        self._delivered = 0
         self._sent: Motion | None = None
         self._ahead: Motion | None = None
         self._misses: list[Miss] = []
@@ -238,22 +236,18 @@ class Steering:
             given.append(self._frames_until(due))
         if not (self._driver or self._is_outdated) and (self._ahead is None or self._ahead.frames < _RESERVE_FRAMES):
             self._begin_next()
-        if not given or (ready := self._delivery.add(joined(given), Constraints())) is None:
+        now = self._instructions
+        script = Script(self._seed, now.speech, now.moods, now.prompted_moods)
+        if not given or (ready := self._delivery.add(joined(given), self._ahead, script)) is None:
             return None
-        self._delivered += ready.frames
         misses, self._misses = tuple(self._misses), []
-        return replace(self._with_face(ready), misses=misses)
+        return replace(ready, misses=misses) if misses else ready
 
     def foreseen(self) -> Motion | None:
         """The frames that would be given next if nothing changed, for a filter that looks ahead."""
         if not (self._sent and self._ahead):
             return None
         known = joined([self._sent, self._ahead[:FADE_FRAMES]])
-        first = self._delivered * FPS / self._fps - (self._frame - self._sent.frames)
+        first = self._delivery.delivered_frames * FPS / self._fps - (self._frame - self._sent.frames)
         times = np.arange(first, known.frames - 1, FPS / self._fps)
         return replace(transforms.at_frames(known, times), fps=self._fps) if len(times) else None
-
-    def _with_face(self, frames: Motion) -> Motion:
-        now = self._instructions
-        script = Script(self._seed, now.speech, now.moods, now.prompted_moods)
-        return faces.act(self._actor, frames, script, Constraints())

@@ -126,17 +126,31 @@ def unused_name(name: str, taken: Collection[object]) -> str:
     return next(candidate for candidate in itertools.chain([name], numbered) if candidate not in taken)
 
 
-def own_tracks(motion: Motion, name: str, body: "ShapedBody | None" = None) -> Tracks:
-    joints = body.joints if body else REST
-    motion = body.fitted(motion) if body else motion
+def _at_rest(joints: ndarray) -> ndarray:
     rest = np.concatenate([offsets(joints), quat.identity(JOINT_COUNT), np.ones((JOINT_COUNT, 3), np.float32)], 1)
     rest[0, TRANSLATION] = joints[0]
-    keys = np.tile(rest, (motion.frames, 1, 1))
+    return rest
+
+
+_OWN_REST = _at_rest(REST)
+
+
+def own_tracks(motion: Motion, name: str, body: "ShapedBody | None" = None) -> Tracks:
+    motion = body.fitted(motion) if body else motion
+    rest = _at_rest(body.joints) if body else _OWN_REST.copy()
+    keys = rest[None].repeat(motion.frames, 0)
     keys[:, 0, TRANSLATION] = motion.root_position
     keys[..., ROTATION] = motion.local_rotations
-    tracks = Tracks(name, motion.fps, list(NAMES), list(PARENTS), rest, keys, [0], quat.Y, 1)
-    return replace(
-        tracks,
+    return Tracks(
+        name,
+        motion.fps,
+        list(NAMES),
+        list(PARENTS),
+        rest,
+        keys,
+        moved=[0],
+        up=quat.Y,
+        metres=1,
         contacts=motion.contacts,
         body=body,
         expressions=motion.expressions,

@@ -58,7 +58,7 @@ def woken(face: ndarray, local_rotations: ndarray) -> ndarray:
 def completed(face: ndarray, local_rotations: ndarray) -> ndarray:
     """Weights that also show a jaw and eyes that were captured as joints."""
     from_joints = np.zeros_like(face)
-    if not face[:, SHAPE["jawOpen"]].any():
+    if not face[:, SHAPE["jawOpen"]].any() and local_rotations[:, JAW, 0].any():
         from_joints[:, SHAPE["jawOpen"]] = jaw_opening(local_rotations)
     if not face[:, GAZE].any():
         set_gaze(from_joints, gaze(local_rotations))
