@@ -99,6 +99,19 @@ def test_every_action_is_planned_at_any_tempo_and_has_a_touch(action):
         assert planned(two(together=paired(action, 2, seconds=seconds))).frames >= 30 * (2 + seconds)
 
 
+@pytest.mark.parametrize("taller_first", [False, True])
+def test_the_taller_has_the_upper_hands_in_a_slow_dance_whoever_leads(generator, unequal, taller_first):
+    rigs = unequal[::-1] if taller_first else unequal
+    ann, bo = ({"output": {"rig": rig}} for rig in rigs)
+    staged = generator.stage(two(ann, bo, 1, together=paired("slow-dance", 0.5)), seconds=5)
+    names = ("bo", "ann") if taller_first else ("ann", "bo")
+    short, tall = (staged[name].joint_positions()[80, :, 1] * staged.rigs[name].size for name in names)
+    assert staged.misses == ()
+    assert tall[JOINT["right_wrist"]] > short[JOINT["left_shoulder"]]
+    assert short[JOINT["right_wrist"]] < tall[JOINT["spine2"]]
+    assert tall[0] > 0.92 * unequal[1].size, "the taller does not squat"
+
+
 def test_a_prop_goes_from_hand_to_hand_with_no_jump(generator, unequal):
     together = paired("hand-over", 4.5, **{"with": "mug"})
     request = two({"start": {"heading": 0}}, {"output": {"rig": unequal[1]}}, together=together)

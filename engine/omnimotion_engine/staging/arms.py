@@ -29,7 +29,7 @@ _STRAIGHTEST = 0.995
 does not touch and at most."""
 _FOLLOWING_SHARE = 0.8
 """If a touch is higher or lower than between equals, the hand's way to it and from it moves by so much of that."""
-_STRAIGHTENINGS = 2
+_STRAIGHTENINGS = 3
 
 
 class Standing(NamedTuple):

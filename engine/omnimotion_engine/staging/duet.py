@@ -9,12 +9,12 @@ from numpy import ndarray
 from omnimotion_engine.staging import curves
 from omnimotion_engine.staging.arms import Arm, Standing, between
 from omnimotion_engine.staging.pairs import PairedAction
-from omnimotion_engine.staging.physique import MANNEQUIN, Physique, Pose
+from omnimotion_engine.staging.physique import HANGING, MANNEQUIN, Physique, Pose
 from omnimotion_motion import kinematics, signals
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.feet import ANKLES
 from omnimotion_motion.goals import Goals
-from omnimotion_motion.skeleton import JOINT, JOINT_COUNT, OFFSETS, PARTS, REST, SIDES, offsets
+from omnimotion_motion.skeleton import JOINT, OFFSETS, PARTS, REST, SIDES, offsets
 from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import GROUND, Placement
 
@@ -27,9 +27,9 @@ _REACH_AHEAD = 0.8
 _MOST_CLOSER_METRES = 0.25
 _BREATHING_METRES = 0.08
 """Two who are keyed to stand apart are not brought so close that their trunks touch."""
-_LEANED_METRES = 0.1
+_LEANED_METRES = 0.05
 """A body leans and brings its shoulder forward by so much, to make up for a short arm."""
-_USUAL_DROP = 0.012
+_USUAL_DROP = 0.006
 _STANCE_METRES = 0.12
 """From the pelvis to the side of an ankle."""
 _HANGING_WRIST = np.array([0.1, -0.5, 0.05])
@@ -56,7 +56,9 @@ class Duet:
 
     def __init__(self, action: PairedAction, bodies: tuple[Physique, Physique]) -> None:
         """The middle of the pair is at the origin, and the first partner faces +Z."""
-        self.action = action
+        shorter = min(bodies, key=lambda body: body.shoulder_height)
+        gap = (bodies[1].shoulder_height - bodies[0].shoulder_height) / shorter.arm_length
+        self.action = action = action.for_gap(gap)
         self.bodies = bodies
         self.frames = round(action.seconds * FPS)
         self.level = 0.0
@@ -101,7 +103,7 @@ class Duet:
         pelvis = quat.about(quat.Y, self.headings(role))
         chest, head = (self._leaning(role, name) for name in ("chest", "head"))
         chest = pelvis if chest is None else chest
-        rotations = np.tile(chest[:, None], (1, JOINT_COUNT, 1))
+        rotations = quat.multiply(chest[:, None], HANGING)
         rotations[:, PARTS["legs"]] = pelvis[:, None]
         for share, joint in zip(_SPINE_SHARES, PARTS["torso"], strict=False):
             rotations[:, joint] = quat.slerp(pelvis, chest, share)

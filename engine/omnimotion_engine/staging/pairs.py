@@ -81,11 +81,16 @@ class Passing(_Key):
     at: _Triple
 
 
-class Role(_Entry):
-    prompts: list[Prompt]
-    body: list[BodyKey]
+class Tracks(_Entry):
+    prompts: list[Prompt] = []
+    body: list[BodyKey] = []
     left: list[HandKey] = []
     right: list[HandKey] = []
+
+
+class Role(Tracks):
+    prompts: list[Prompt]
+    body: list[BodyKey]
     touches_with: Literal["palm", "knuckles"] = "palm"
     mood: tuple[float, str] | None = None
     """From a second on, to the end."""
@@ -110,7 +115,18 @@ class Role(_Entry):
         return self.model_copy(update={side: [moved(key) for key in getattr(self, side)]})
 
 
+class Uneven(_Entry):
+    """The tracks that replace the roles' own when one partner is much the taller. They touch at the same times."""
+
+    gap: float
+    """The least difference in the shoulders' heights, in lengths of the shorter's arm."""
+    shorter_is: Literal["first", "second", "either"] = "either"
+    shorter: Tracks = Tracks()
+    taller: Tracks = Tracks()
+
+
 _AnyKey = TypeVar("_AnyKey", bound=_Key)
+_AnyTracks = TypeVar("_AnyTracks", bound=Tracks)
 
 
 class PairedAction(_Entry):
@@ -120,6 +136,7 @@ class PairedAction(_Entry):
     first: Role
     second: Role | None = None
     """With none, both do the same."""
+    uneven: Uneven | None = None
     travel: list[TravelKey] = []
     repeat: tuple[float, float] | None = None
     """The keys after the first time, up to the second, are played again to make it last longer."""
@@ -130,6 +147,19 @@ class PairedAction(_Entry):
     @property
     def roles(self) -> tuple[Role, Role]:
         return self.first, self.second or self.first
+
+    def for_gap(self, gap: float) -> Self:
+        """For a second partner whose shoulders are so much the higher, in lengths of the shorter's arm."""
+        uneven = self.uneven
+        shorter, taller = ("first", "second") if gap > 0 else ("second", "first")
+        if uneven is None or abs(gap) < uneven.gap or uneven.shorter_is == taller:
+            return self
+        replacing = {shorter: uneven.shorter, taller: uneven.taller}
+        roles = {
+            name: role.model_copy(update={track: keys for track, keys in replacing[name] if keys})
+            for name, role in zip(("first", "second"), self.roles, strict=True)
+        }
+        return self.model_copy(update=roles)
 
     def without_hands(self) -> Self:
         """For a hand-over, in which the prop says where the hands go."""
@@ -152,14 +182,19 @@ class PairedAction(_Entry):
             times += [((key.t + lap * period) * stretch, key) for lap in range(1, repeats + 1) for key in repeated]
             return [key.model_copy(update={"t": time}) for time, key in sorted(times, key=lambda pair: pair[0])]
 
+        def retimed(tracks: _AnyTracks) -> _AnyTracks:
+            return tracks.model_copy(update={name: laps(getattr(tracks, name)) for name in Tracks.model_fields})
+
         def played(role: Role) -> Role:
-            keys = {name: laps(getattr(role, name)) for name in ("prompts", "body", "left", "right")}
             mood = role.mood and (timed(role.mood[0]), role.mood[1])
-            return role.model_copy(update=keys | {"mood": mood})
+            return retimed(role).model_copy(update={"mood": mood})
 
         first, second = map(played, self.roles)
+        uneven = self.uneven and self.uneven.model_copy(
+            update={"shorter": retimed(self.uneven.shorter), "taller": retimed(self.uneven.taller)}
+        )
         passing = self.passing and laps([self.passing])[0]
-        changes = {"seconds": seconds, "first": first, "second": second, "passing": passing}
+        changes = {"seconds": seconds, "first": first, "second": second, "uneven": uneven, "passing": passing}
         return self.model_copy(update=changes | {"travel": laps(self.travel)})
 
 

@@ -24,6 +24,11 @@ _PALM_SHARE = 0.75
 _KNUCKLE_SHARE = 0.55
 """Of the way from the wrist to the fingertips, for a hand that has no joints there."""
 _ARM_METRES = 0.1
+_FLESH_METRES = 0.08
+"""From the start of a ray to the skin, on a usual body."""
+HANGING = quat.identity(JOINT_COUNT)
+HANGING[both("shoulder")] = quat.about(quat.Z, np.radians([-80, 80]))
+"""World rotations from our rest pose to one whose upper arms hang."""
 
 
 class _Ray(NamedTuple):
@@ -43,22 +48,28 @@ _BEHIND, _AHEAD, _ASIDE = (0, 0, -1), (0, 0, 1), (1, 0, 0)
 _BLADE = _Ray("spine3", 0.85, 0.3, _BEHIND)
 _RIBS = _Ray("spine2", 0.55, 0.3, (0.45, 0, -1))
 _SMALL_OF_BACK = _Ray("spine1", 0.3, 0.3, _BEHIND)
-_BREAST = _Ray("spine3", 0.85, 0.6, _AHEAD)
-_BELLY = _Ray("spine1", 0.4, 0.5, _AHEAD)
+_COLLARBONE = _Ray("collar", 0.94, 0.7, _AHEAD)
+_BELLY = _Ray("spine1", 0.35, 0.5, _AHEAD)
 _FLANK = _Ray("spine2", 0.55, 0, _ASIDE)
 _WAIST = _Ray("spine1", 0.32, 0, _ASIDE)
+_UPPER_ARM = _Ray("shoulder", 1, 1, (0, 1, 0))
+"""Our rest pose has the arms out, so their outer sides are on top."""
 PLACES = {
+    "nape": (_Ray("spine3", 0.93, 0.55, (0, 0.6, -1)),),
     "upper_back": (_BLADE, _RIBS, _SMALL_OF_BACK),
     "back": (_RIBS, _BLADE, _SMALL_OF_BACK),
+    "small_of_back": (_SMALL_OF_BACK, _RIBS),
     "ribs": (_Ray("spine2", 0.6, 0, (0.8, 0, -0.6)), _Ray("spine3", 0.8, 0, (0.6, 0, -0.8)), _WAIST),
     "upper_side": (_Ray("spine3", 0.7, 0, (1, 0, -0.3)), _FLANK, _WAIST),
+    "hip": (_Ray("spine1", 0.25, 0, (1, 0, 0.5)),),
     "waist": (_WAIST, _FLANK),
-    "shoulder": (_Ray("collar", 0.95, 0.9, (0.2, 1, 0.15)), _BREAST, _BELLY),
-    "chest": (_BREAST, _BELLY),
-    "jaw": (_Ray("head", 0, 0, (0.35, -0.25, 1)), _BREAST, _BELLY),
+    "shoulder": (_Ray("collar", 0.95, 0.9, (0.2, 1, 0.15)), _UPPER_ARM, _WAIST),
+    "chest": (_COLLARBONE, _BELLY),
+    "belly": (_Ray("spine1", 0.35, 0.1, _AHEAD),),
+    "jaw": (_Ray("head", 0, 0, (0.35, -0.25, 1)),),
 }
 """Each part's own place, and then those that stand in for it when it is too high or too low for the partner."""
-BESIDE = {"upper_back": "upper_side", "back": "waist", "ribs": "waist"}
+BESIDE = {"nape": "shoulder", "upper_back": "upper_side", "back": "waist", "small_of_back": "hip", "ribs": "waist"}
 """Where a hand goes that cannot get round to a part."""
 
 
@@ -137,7 +148,7 @@ class Physique:
         normals = face_normals(crossed)
         slopes = normals @ direction
         depths = quat.dot(normals, crossed[:, 0])[slopes != 0] / slopes[slopes != 0]
-        return float(depths.max()) if len(depths) else None
+        return float(depths.max()) if (depths > 0).any() else None
 
     def spots(self, part: str) -> list[Spot]:
         """Those of a part such as ``left_shoulder``, in the order of ``PLACES``."""
@@ -154,7 +165,7 @@ class Physique:
 
     def height_of(self, spot: Spot) -> float:
         """When it stands."""
-        return float(self.rest[spot.joint, 1] + spot.offset[1])
+        return float(self.rest[spot.joint, 1] + quat.rotate(HANGING[spot.joint], spot.offset)[1])
 
     def _spot(self, ray: _Ray, side: str) -> Spot:
         joint = JOINT.get(ray.joint) or JOINT[f"{side}_{ray.joint}"]
@@ -163,12 +174,18 @@ class Physique:
             hips + ray.height * (shoulders - hips) + ray.outwards * (self.rest[JOINT[f"{side}_shoulder"]] - shoulders)
         )
         start = self.rest[joint] if joint in _HEAD else start
+        if ray is _UPPER_ARM:
+            start = (self.rest[joint] + self.rest[JOINT[f"{side}_elbow"]]) / 2
         direction = quat.unit(np.array(ray.direction) * [1 if side == "left" else -1, 1, 1])
-        owners = _HEAD if joint in _HEAD else _TRUNK + both("shoulder") * (ray.joint == "collar")
-        depth = self._depth(start, direction, owners)
-        if depth is None:  # A body of loose parts may have a gap just there.
-            depth = float(quat.length(MANNEQUIN._spot(ray, side).offset)) * self.size
-        return Spot(joint, start + depth * direction - self.rest[joint], direction)
+        owners = _HEAD if joint in _HEAD else _TRUNK + both("shoulder") * (ray.joint in ("collar", "shoulder"))
+        if (depth := self._depth(start, direction, owners)) is not None:
+            return Spot(joint, start + depth * direction - self.rest[joint], direction)
+        # A body of loose parts may have a gap just there.
+        skin = self._skin[0][np.isin(self._skin[1], owners)].reshape(-1, 3)
+        if not len(skin):
+            return Spot(joint, MANNEQUIN._spot(ray, side).offset * self.size, direction)
+        expected = start + _FLESH_METRES * self.size * direction
+        return Spot(joint, skin[quat.length(skin - expected).argmin()] - self.rest[joint], direction)
 
     def hand_spot(self, side: str, part: str) -> ndarray:
         """From the wrist to the middle of the ``palm``, or to the ``knuckles`` of a fist."""
