@@ -15,6 +15,7 @@ from omnimotion_engine.performance import Performance, Sample
 from omnimotion_engine.plan import Plan
 from omnimotion_engine.prompts import PromptReader
 from omnimotion_engine.side_by_side import ClipLoop
+from omnimotion_motion import aims
 from omnimotion_motion.audio import Cue, Sound
 from omnimotion_motion.motion import Motion, joined
 from omnimotion_motion.overlays import Overlay
@@ -137,5 +138,6 @@ def _whole(plan: Plan, stretches: list[Motion]) -> Motion:
     if plan.frames > _LONG_FRAMES:
         for cue in plan.music + plan.speech:
             cue.sound.forget_samples()
-    aims = None if plan.in_place else plan.constraints.aims
-    return replace(joined(stretches), audio=plan.music + plan.speech, aims=aims)
+    motion = joined(stretches)
+    own_aims = aims.in_place(plan.constraints.aims, motion) if plan.in_place else plan.constraints.aims
+    return replace(motion, audio=plan.music + plan.speech, aims=own_aims)

@@ -4,7 +4,7 @@ import math
 import re
 import secrets
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
 
@@ -33,7 +33,6 @@ from omnimotion_motion.audio import Cue, Sound
 from omnimotion_motion.cleanup import plant_feet
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.motion import Motion
-from omnimotion_motion.things import Thing
 from omnimotion_motion.timing import FPS
 from omnimotion_proto.v1.request_pb2 import GenerateRequest, StageRequest
 
@@ -59,10 +58,7 @@ _LIVELY_METRES = 0.02
 """Joints that move more than this in a frame count as no livelier, so that a glitch does not choose the clip."""
 
 
-def plan(
-    request: GenerateRequest, assets: Assets | None = None, in_the_way: Mapping[int, Sequence[Thing]] | None = None
-) -> Plan:
-    """``in_the_way`` has further obstacles at our size, by the number of the entry whose walk must avoid them."""
+def plan(request: GenerateRequest, assets: Assets | None = None) -> Plan:
     assets = assets or Assets()
     output = request.output
     check_form(request)
@@ -77,7 +73,7 @@ def plan(
         natural_seconds: float | None = math.ceil(edited.seconds * FPS - 1e-6) / FPS
     else:
         natural_seconds = max((end / FPS for _, end in audio_spans(music, speech)), default=None)
-    setting = Setting(request, assets, in_the_way or {})
+    setting = Setting(request, assets)
     paced = setting.natural_seconds(texts, given_seconds(request), DEFAULT_SECONDS, MAX_SECONDS)
     lengths = lengths_of(request, natural_seconds, spatial.last_second(request), paced)
     # Ends are rounded rather than lengths, so that rounding does not add up along a timeline.

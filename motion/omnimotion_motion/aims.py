@@ -6,9 +6,10 @@ from numpy import ndarray
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.goals import Goals
 from omnimotion_motion.hands import PALMS, WRISTS
-from omnimotion_motion.motion import Miss
+from omnimotion_motion.motion import Miss, Motion
 from omnimotion_motion.skeleton import NAMES
 from omnimotion_motion.timing import FPS
+from omnimotion_motion.transforms import resample
 
 AIM = np.dtype(
     [
@@ -21,12 +22,14 @@ AIM = np.dtype(
         ("number", int),
         ("field", "S12"),
         ("of_palm", bool),
+        ("in_place", bool),
     ]
 )
 """A point of the path or a target, with its number in the request. What it leaves free is not a number.
 
 One that planning makes has the ``field`` of the request that it comes from, such as ``timeline``. With ``of_palm``, the
-position is that of a wrist's palm, whatever the size of the hand that meets it.
+position is that of a wrist's palm, whatever the size of the hand that meets it. One that is ``in_place`` is for a
+motion whose travel was taken out.
 """
 _NOTICED_METRES = 0.03
 _NOTICED_DEGREES = 15
@@ -80,6 +83,18 @@ def merged(*lists: ndarray) -> ndarray:
     """In order of time. Where two are for one joint and frame, the one from the later list counts."""
     aims = np.concatenate(lists)
     return aims[np.argsort(aims["frame"], kind="stable")]
+
+
+def in_place(aims: ndarray, motion: Motion) -> ndarray:
+    """The targets of a motion whose travel was taken out, over the ground to which that has moved their joints."""
+    targets = aims[~aims["of_path"]].copy()
+    targets["in_place"] = True
+    if len(targets):
+        motion = resample(motion, FPS)
+        frames, rows = np.unique(targets["frame"].clip(0, motion.frames - 1), return_inverse=True)
+        places = motion[frames].joint_positions()[rows, targets["joint"], ::2]
+        targets["position"][:, ::2] = np.where(np.isnan(targets["position"][:, ::2]), np.nan, places)
+    return targets
 
 
 def _joint_places(aims: ndarray, palms: ndarray) -> ndarray:

@@ -172,11 +172,11 @@ def joined(motions: Sequence[Motion]) -> Motion:
     """One after another, with the first's other properties."""
     names = ("local_rotations", "root_position", "expressions", "contacts", "face")
     arrays: dict[str, Any] = {name: np.concatenate([getattr(motion, name) for motion in motions]) for name in names}
-    misses = _worst_of_each([miss for motion in motions for miss in motion.misses])
+    misses = worst_of_each([miss for motion in motions for miss in motion.misses])
     return replace(motions[0], **arrays, misses=misses, lap=motions[0].lap if len(motions) == 1 else None)
 
 
-def _worst_of_each(misses: list[Miss]) -> tuple[Miss, ...]:
+def worst_of_each(misses: list[Miss]) -> tuple[Miss, ...]:
     """A goal that holds over a span may be missed in several pieces."""
     worst: dict[tuple[str, str], Miss] = {}
     for miss in misses:

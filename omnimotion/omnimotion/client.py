@@ -22,7 +22,7 @@ from omnimotion_engine.assets import Assets
 from omnimotion_engine.plan import Plan
 from omnimotion_engine.playback import check_stick
 from omnimotion_engine.requests import AnyRequest
-from omnimotion_motion import files
+from omnimotion_motion import aims, files
 from omnimotion_motion.audio import Cue
 from omnimotion_motion.errors import OmniMotionError, UnavailableError
 from omnimotion_motion.motion import Motion, joined
@@ -114,12 +114,13 @@ class Client(MotionMaker):
             pieces.append(piece)
             made += piece.seconds
             on_progress(made, header.frames / header.fps)
-        aimed = (request.path or request.targets) and not request.output.in_place
-        aims = spatial.aims(request, round(made * FPS), None) if aimed else None
+        asked = spatial.aims(request, round(made * FPS), None) if request.path or request.targets else None
         lap = (header.lap[0], header.lap[1], header.lap[2]) if header.lap else None
-        motion = replace(joined(pieces), audio=_cues(request, assets), aims=aims, lap=lap)
+        motion = replace(joined(pieces), audio=_cues(request, assets), aims=asked, lap=lap)
         if plan := _plan_for_rigs(request, assets):
-            motion = replace(_as_planned(motion, plan, 0), aims=None if plan.in_place else plan.constraints.aims)
+            motion = replace(_as_planned(motion, plan, 0), aims=plan.constraints.aims)
+        if request.output.in_place and motion.aims is not None:
+            motion = replace(motion, aims=aims.in_place(motion.aims, motion))
         return motion
 
     def _pieces(self, request: GenerateRequest, assets: Assets) -> Iterator[Motion]:

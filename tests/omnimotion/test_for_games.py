@@ -7,6 +7,7 @@ import built
 import foreign
 import numpy as np
 import pytest
+import rigged
 
 import omnimotion
 from omnimotion_characters.formats import gltf_reader
@@ -107,3 +108,28 @@ def test_goals_are_met_at_a_rigs_own_size_and_by_its_own_names(command, folder):
     places = graph.world(list(played.takes(order, graph.defaults))[-1][2], {}).positions
     assert quat.length(places[120, list(graph.names).index("RightHand")] - [0.4, 0.85, 1.55]) < 0.01
     assert quat.length(places[90, list(graph.names).index("pelvis"), ::2] - [0.5, 1.2]) < 0.01
+
+
+@pytest.mark.parametrize("loop", [False, True])
+def test_a_rig_meets_its_target_in_place_too(generator, folder, loop):
+    character = rigged.tubes()
+    character.move_branch("spine1", 0.8 * np.eye(3))
+    rig = omnimotion.load_rig(character.save(folder / "short.glb"))
+    target = {"time": 2, "joint": "right_wrist", "position": [-0.2, 1.2, 2.3]}
+    request = {"text": "walks", "seed": 0, "targets": [target], "output": {"rig": rig}}
+    motion = generator.generate(request=request, seconds=4, in_place=True, loop=loop)
+    motion.save("made.glb", rig=rig)
+    bones = rigged.Played("made.glb").bones
+    wrist = bones["right_wrist"][:, :3, 3]
+    assert wrist[60] == pytest.approx(rig.size * motion.joint_positions()[60, JOINT["right_wrist"]], abs=0.01)
+    assert wrist[60, 1] == pytest.approx(1.2, abs=0.01)
+    assert np.ptp(bones["pelvis"][:, 2, 3]) < 0.3
+    assert not rig.misses(motion)
+    assert not loop or np.allclose(wrist[-1], wrist[0], atol=1e-3)
+
+
+def test_a_target_that_is_out_of_reach_in_place_is_reported_on_a_rig(generator, folder):
+    rig = omnimotion.load_rig(rigged.tubes().save(folder / "tubes.glb"))
+    far = {"time": 0.5, "joint": "right_wrist", "position": [0, 1.2, 30]}
+    motion = generator.generate("stands", seconds=1, seed=0, in_place=True, request={"targets": [far]})
+    assert [miss.metres > 20 for miss in rig.misses(motion)] == [True]

@@ -29,7 +29,7 @@ from omnimotion_motion import (
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.goals import Goals
-from omnimotion_motion.motion import Miss, Motion
+from omnimotion_motion.motion import Miss, Motion, worst_of_each
 from omnimotion_motion.props import PropTrack
 from omnimotion_motion.skeleton import (
     BODY_JOINT_COUNT,
@@ -138,6 +138,8 @@ class Humanoid:
             times = np.minimum(np.arange(motion.frames) * FPS / motion.fps, at_usual.frames)
             planted = transforms.at_frames(at_usual.posed(kinematics.to_local(rotations), root), times)
             rotations, root = kinematics.to_world(planted.local_rotations), planted.root_position
+        if planting == "whole" and has_aims and (lap := laps.closing_lap(motion)):
+            rotations, root = _ending_as_it_began(motion, rotations, root, lap)
         if motion.gazes or motion.holds:
             rotations = overlays.refitted(motion, rotations, root, self._rest, self.palms)[:, self._drivers]
         positions = quat.rotate(self.to_scene, kinematics.positions(rotations, root, offsets(self._rest))) * self.scale
@@ -178,16 +180,21 @@ class Humanoid:
     def misses(self, motion: Motion, size: float) -> tuple[Miss, ...]:
         if motion.aims is None or not len(motion.aims):
             return motion.misses
-        measured_again = aims.names(motion.aims)
+        # In place, a target is where our own joint got to, so what that missed by still counts.
+        measured_again = aims.names(motion.aims[~motion.aims["in_place"]])
         others = [miss for miss in motion.misses if (miss.goal, miss.joint) not in measured_again]
         motion = transforms.resample(motion, FPS)
         rotations, root = self._planted(motion, "whole")
         pose = rotations, kinematics.positions(rotations, root, offsets(self._rest))
         missed = aims.misses(motion.aims, 0, pose, transforms.headings(motion), size, self.palms)  # type: ignore[arg-type]
-        return (*missed, *others)
+        return worst_of_each([*missed, *others])
 
     def _met(self, motion: Motion, goals: Goals, rotations: ndarray, root: ndarray) -> tuple[ndarray, ndarray]:
         """The feet are planted between two rounds of reaching, as in the clean-up of our own body."""
+        if motion.aims is not None and motion.aims["in_place"].any():
+            # Its feet are meant to slide under it, and planting them would make it travel.
+            rotations, root = footprints.in_footprints(motion, rotations, root, self._rest)
+            return among_things.reached(motion, goals, rotations, root, self._rest)
         for planting in (True, False):
             rotations, root = among_things.reached(motion, goals, rotations, root, self._rest)
             if planting:
@@ -223,6 +230,19 @@ class Humanoid:
             drift = signals.smooth((root - start) * GROUND, _DRIFT_SMOOTHING_SECONDS * FPS)
             root = root - drift * (quat.length(signals.steps(drift)).mean() * FPS > _IN_PLACE_METRES_A_SECOND)
         return self._bulk.cleared(rotations, root, freedom) if self._bulk else (rotations, root)
+
+
+def _ending_as_it_began(
+    motion: Motion, rotations: ndarray, root: ndarray, lap: transforms.Placement
+) -> tuple[ndarray, ndarray]:
+    """Only a loop's last frames are bent, so that its goals stay met."""
+    own = motion.posed(kinematics.to_local(rotations), root)
+    following = lap.apply(own[:1])
+    goals = Goals.free(motion.frames)
+    goals.poses[-1] = following.local_rotations[0]
+    goals.positions[-1, 0] = following.root_position[0]
+    closed = reaching.with_kept(own, goals, BODY_JOINT_COUNT)
+    return kinematics.to_world(closed.local_rotations), closed.root_position
 
 
 def _is_held(motion: Motion, frame: int, beside: int) -> bool:

@@ -1,6 +1,6 @@
 """A request's scene, as planning asks about it: how long its moves take, and then its blocking."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +16,6 @@ from omnimotion_engine.scenes.handling import PropDirector
 from omnimotion_motion import aims, feet
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.ground import SAME_LEVEL, ground_under
-from omnimotion_motion.things import Thing
 from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import Placement
 from omnimotion_proto.v1.request_pb2 import GenerateRequest
@@ -26,12 +25,9 @@ _FIXED_COURSES = ("loop", "cycle", "direction", "rest", "turn", "edit")
 
 
 class Setting:
-    """``in_the_way`` has further obstacles at our size, by the number of the entry whose walk must avoid them."""
-
-    def __init__(self, request: GenerateRequest, assets: Assets, in_the_way: Mapping[int, Sequence[Thing]]) -> None:
+    def __init__(self, request: GenerateRequest, assets: Assets) -> None:
         self._request = request
         self._assets = assets
-        self._in_the_way = in_the_way
         is_placed = request.path or request.targets or request.start.position or request.look
         needs_rig = request.output.rig and (is_placed or request.HasField("scene"))
         self.rig = assets.rig(request.output.rig) if needs_rig else None
@@ -98,7 +94,7 @@ class Setting:
         is_placed = request.start.position or request.start.HasField("motion") or constraints.goals(0, 1).placed[0, 0]
         speed = request.speed / self.size if request.HasField("speed") else None
         start = raised(self._request, constraints, start, self.size)
-        return PropDirector(self.scene, self.size, start, bool(is_placed), constraints.aims, speed, self._in_the_way)
+        return PropDirector(self.scene, self.size, start, bool(is_placed), constraints.aims, speed, {})
 
 
 def check_speed(request: GenerateRequest, size: float) -> None:
