@@ -170,8 +170,11 @@ def _turn_eyes(body: ndarray, points: ndarray, shares: ndarray) -> None:
     body[:, EYES] = quat.slerp(body[:, EYES], quat.from_axis_angle(swings), shares[:, None])
 
 
-def misses(motion: Motion, seconds: ndarray, gazes: Sequence[Gaze]) -> tuple[Miss, ...]:
-    """The worst moment of each gaze that the eyes do not hold, while no later one has a claim on them."""
+def misses(motion: Motion, seconds: ndarray, gazes: Sequence[Gaze], *, with_eyes: bool = True) -> tuple[Miss, ...]:
+    """The worst moment of each gaze that is not held, while no later one has a claim on the head.
+
+    Without eyes that move, the head itself must face the point.
+    """
     found = []
     unclaimed = np.ones(len(seconds), bool)
     for gaze in reversed(gazes):
@@ -180,8 +183,10 @@ def misses(motion: Motion, seconds: ndarray, gazes: Sequence[Gaze]) -> tuple[Mis
         if not (gaze.goal and len(frames)):
             continue
         rotations, positions = motion[frames].world_pose(_UP_TO_THE_EYES)
-        ways = gaze.points_at(seconds[frames])[:, None] - positions[:, EYES]
-        degrees = np.degrees(quat.length(_swings(quat.rotate(quat.inverse(rotations[:, EYES]), ways)))).mean(1)
+        origins = positions[:, EYES] if with_eyes else eye_place(rotations, positions)[:, None]
+        facings = rotations[:, EYES if with_eyes else [_HEAD]]
+        ways = gaze.points_at(seconds[frames])[:, None] - origins
+        degrees = np.degrees(quat.length(_swings(quat.rotate(quat.inverse(facings), ways)))).mean(1)
         degrees *= quat.length(ways).min(1) > _TOO_NEAR_METRES[1]
         if degrees.max() > _NOTICED_DEGREES:
             found.append(Miss(gaze.goal, "head", float(seconds[frames[degrees.argmax()]]), 0.0, float(degrees.max())))

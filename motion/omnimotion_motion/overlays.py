@@ -9,7 +9,7 @@ from numpy import ndarray
 from omnimotion_motion import carrying, kinematics, looking, props
 from omnimotion_motion.gazes import TURNING_SECONDS, Gaze
 from omnimotion_motion.hands import PALMS, HeldShape
-from omnimotion_motion.motion import Motion
+from omnimotion_motion.motion import Miss, Motion
 from omnimotion_motion.props import Hold, Pose
 from omnimotion_motion.skeleton import PARTS, REST, offsets
 
@@ -94,6 +94,14 @@ def refitted(motion: Motion, rotations: ndarray, root: ndarray, rest: ndarray, p
         ours = _following_props(gazes, motion.holds, motion.world_pose(), motion.fps, PALMS)
         looking.refit(body, rest, _following_props(gazes, motion.holds, body, motion.fps, palms), motion, ours)
     return body[0]
+
+
+def misses_without_eyes(motion: Motion) -> tuple[Miss, ...]:
+    """The gazes that a body fails to hold if its eyes cannot move. Its head sees each point as our own does."""
+    if not any(gaze.goal for gaze in motion.gazes):
+        return ()
+    gazes = _following_props(list(motion.gazes), motion.holds, motion.world_pose(), motion.fps, PALMS)
+    return looking.misses(motion, np.arange(motion.frames) / motion.fps, gazes, with_eyes=False)
 
 
 def _near(holds: Sequence[Hold], seconds: ndarray) -> list[Hold]:

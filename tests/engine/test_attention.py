@@ -1,3 +1,4 @@
+import built
 import numpy as np
 import pytest
 import rigged
@@ -11,7 +12,9 @@ from omnimotion_engine.assets import Assets
 from omnimotion_engine.checkpoints import Checkpoint
 from omnimotion_motion import hands
 from omnimotion_motion.features import COLUMNS
+from omnimotion_motion.gazes import Gaze
 from omnimotion_motion.motion import joined
+from omnimotion_motion.overlays import Overlay
 from omnimotion_motion.skeleton import JOINT, PARTS
 
 HEAD = JOINT["head"]
@@ -86,6 +89,16 @@ def test_a_short_character_looks_from_its_own_eyes(watching, folder):
     eyes = moves @ [*(character.places["head"] + [0, 0.04, 0.07]), 1]
     turns = Rotation.from_matrix(moves[:, :3, :3]).as_quat()
     assert degrees_off(turns, eyes[:, :3], np.array(POINT) * rig.size).max() < 2
+
+
+def test_a_rig_with_no_eyes_misses_what_only_the_eyes_can_see(folder):
+    overhead = Gaze(0.5, 1.5, np.array([0, 4, 0.8]), goal="look[0]")
+    motion = Overlay((overhead,)).laid_on(built.stand(60), 0, lambda joints: np.full(60, float(HEAD in joints)))
+    assert not motion.misses
+    built.stand().save(folder / "eyes.glb")
+    assert not omnimotion.load_rig(folder / "eyes.glb").misses(motion)
+    [miss] = omnimotion.load_rig(rigged.tubes().save(folder / "blind.glb")).misses(motion)
+    assert (miss.goal, miss.degrees) == ("look[0]", pytest.approx(26, abs=6))
 
 
 def test_a_point_that_cannot_be_seen_is_reported(generator):

@@ -14,7 +14,8 @@ from omnimotion_motion.face import bones
 from omnimotion_motion.face.shapes import FACE_SHAPES, SHAPE, pose
 from omnimotion_motion.motion import Motion
 
-_TRIALS = (([bones.JAW], pose(jawOpen=0.5)), (bones.EYES, pose(eyeLookUp=0.5, eyeLookOutLeft=0.5, eyeLookInRight=0.5)))
+_GLANCE = pose(eyeLookUp=0.5, eyeLookOutLeft=0.5, eyeLookInRight=0.5)
+_TRIALS = (([bones.JAW], pose(jawOpen=0.5)), (bones.EYES, _GLANCE))
 """Joints, and weights that do their work."""
 _CARRIED_WEIGHT = 0.5
 
@@ -65,6 +66,12 @@ def joints_done_by_shapes(graph: Graph, found: Mapping[int, int]) -> list[int]:
                 done += joints
                 break
     return done
+
+
+def moves_its_eyes(graph: Graph, found: Mapping[int, int]) -> bool:
+    """By bones or by shapes."""
+    driven = (curves(_GLANCE[None], list(surface.shapes), graph).values() for surface in graph.surfaces)
+    return any(eye in found for eye in bones.EYES) or any(curve.any() for own in driven for curve in own)
 
 
 def at_rest(motion: Motion, joints: list[int]) -> Motion:

@@ -24,9 +24,10 @@ from omnimotion_characters.retargeting.placing import SAMPLED_FRAMES
 from omnimotion_characters.retargeting.rig_tree import nearest_ancestors
 from omnimotion_characters.retargeting.root_motion import root_course
 from omnimotion_characters.retargeting.skin import Skin
+from omnimotion_motion import overlays
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.errors import OmniMotionError
-from omnimotion_motion.motion import Miss, Motion
+from omnimotion_motion.motion import Miss, Motion, worst_of_each
 from omnimotion_motion.skeleton import JOINT, REST
 
 _ROOT_BONE = re.compile(r"(^|[^a-z])root(bone|joint)?$", re.IGNORECASE)
@@ -151,7 +152,10 @@ class Rig:
 
     def misses(self, motion: Motion) -> tuple[Miss, ...]:
         """The goals that a motion does not meet on this body."""
-        return self.humanoid.misses(motion, self.size)
+        missed = self.humanoid.misses(motion, self.size)
+        if not motion.gazes or face_rigs.moves_its_eyes(self.graph, self.humanoid.found):
+            return missed
+        return worst_of_each([*missed, *overlays.misses_without_eyes(motion)])
 
     def tracks(self, motion: Motion, name: str, planting: Planting = "whole") -> Tracks:
         """With keys for every node."""
