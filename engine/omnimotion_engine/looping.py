@@ -1,5 +1,6 @@
 """Make a motion whose last frame leads into its first: it is made to end with the frames that it begins with."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -40,7 +41,9 @@ def looped(plan: Plan, perform: Perform, overlap: int, velocity: ndarray | None 
     opening = sketch[first : first + overlap]
     if first:
         opening = plan.start.after(placement_at(sketch, first).inverse()).apply(opening)
-    lap = _lap(sketch[first:], plan.frames, plan.start, plan.constraints.aims.size > 0, plan.in_place)
+    asked = plan.constraints.aims
+    faces_freely = bool(np.isnan(asked["heading"][asked["frame"] > 0]).all())
+    lap = _lap(sketch[first:], plan.frames, plan.start, asked.size > 0, plan.in_place and faces_freely)
     if velocity is not None:
         lap = plan.start.after(Placement(0.0, velocity * plan.frames / FPS)).after(plan.start.inverse())
     ends = [Kept(at, overlap, opening, 0, list(range(JOINT_COUNT)), at) for at in (0, plan.frames)]
@@ -65,7 +68,10 @@ def _lap(sketch: Motion, frames: int, start: Placement, bound: bool, in_place: b
     One that is ``bound`` by goals ends where the sketch does. One that plays ``in_place`` cannot add up turns.
     """
     if bound:
-        return placement_at(sketch, -1).after(placement_at(sketch, 0).inverse())
+        (beginning, ending) = placement_at(sketch, 0), placement_at(sketch, -1)
+        if in_place and abs(math.remainder(ending.radians - beginning.radians, math.tau)) < _STRAY_RADIANS:
+            ending = replace(ending, radians=beginning.radians)
+        return ending.after(beginning.inverse())
     steps = signals.steps(transforms.to_origin(sketch)[0].root_position * GROUND)
     rounds = frames / sketch.frames
     turn = float(np.diff(transforms.headings(sketch)[[0, -1]])[0]) * rounds
