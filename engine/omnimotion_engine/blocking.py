@@ -86,7 +86,7 @@ class Blocking:
                 return treading.on_footfalls(clip, first, falls, standing)
         for sitting in self.sittings:
             if sitting.first <= own_first < sitting.end:
-                return _seated(clip, sitting, np.arange(first, first + clip.frames), self.level(own_first, own_first))
+                return _seated(clip, sitting, first, own_first, self.level(own_first, own_first))
         return clip
 
     def misses(self, motion: Motion, first: int) -> tuple[Miss, ...]:
@@ -100,9 +100,11 @@ class Blocking:
         return (Miss(aims.field_of(worst), "pelvis", int(worst["frame"]) / FPS, float(metres.max()), 0),)
 
 
-def _seated(clip: Motion, sitting: Sitting, frames: ndarray, level: float) -> Motion:
+def _seated(clip: Motion, sitting: Sitting, first: int, own_first: int, level: float) -> Motion:
+    frames = np.arange(first, first + clip.frames)
+    rising = own_first - first if own_first <= sitting.rises < frames[-1] else None
     rotations, root = sitting.seat.fitted(
-        kinematics.to_world(clip.local_rotations), clip.root_position, sitting.shares(frames)
+        kinematics.to_world(clip.local_rotations), clip.root_position, sitting.shares(frames), rising
     )
     on_its_floor = feet.with_contacts(clip.posed(kinematics.to_local(rotations), root - level * quat.Y))
     return replace(on_its_floor, root_position=root)

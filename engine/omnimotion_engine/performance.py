@@ -21,6 +21,7 @@ from omnimotion_motion import quaternions as quat
 from omnimotion_motion.goals import Goals
 from omnimotion_motion.motion import Miss, Motion, joined
 from omnimotion_motion.overlays import Overlay
+from omnimotion_motion.own_body import with_arms_outside
 from omnimotion_motion.skeleton import REST
 from omnimotion_motion.things import Scene
 from omnimotion_motion.timing import FPS
@@ -135,8 +136,11 @@ class Performance:
         clip = clip.posed(kinematics.to_local(rotations), clip.root_position)
         clip = self._plan.blocking.fitted(clip, first, piece.start, before)
         asked = replace(self._constraints, aims=self._plan.constraints.aims, overlay=Overlay())
+        goals = asked.goals(first, first + clip.frames)
         if len(asked.aims):
-            clip = reached_again(clip, asked.goals(first, first + clip.frames))
+            clip = reached_again(clip, goals)
+        if self._plan.blocking.sittings:
+            clip = with_arms_outside(clip, goals)
         seconds = (first + np.arange(clip.frames)) / FPS
         freedom = np.stack([self._plan.constraints.freedom(seconds, joints) for joints in clearing.ARMS], 1)
         rotations = kinematics.to_world(clip.local_rotations)

@@ -1,7 +1,5 @@
 """Clean-up on a seat: a body's own skin rests on it, stays put, and passes through none of it."""
 
-from collections.abc import Iterable
-
 import numpy as np
 from numpy import ndarray
 
@@ -9,9 +7,10 @@ from omnimotion_motion import cleanup, kinematics, signals
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.feet import ANKLES, BALLS
 from omnimotion_motion.ground import ground_under
+from omnimotion_motion.leaning import Backrest, lean_to_rise
 from omnimotion_motion.signals import smoothstep
 from omnimotion_motion.skeleton import BODY_JOINT_COUNT, JOINT, PARTS, both, offsets
-from omnimotion_motion.things import Thing
+from omnimotion_motion.things import Scene, Thing
 
 _HIPS = both("hip")
 _KNEES = both("knee")
@@ -93,7 +92,7 @@ class Sitter:
 class Seat:
     """A seat, and the pose in which one body rests on it. Both are in the seat's own frame."""
 
-    def __init__(self, thing: Thing, things: Iterable[Thing], sitter: Sitter) -> None:
+    def __init__(self, thing: Thing, things: Scene, sitter: Sitter) -> None:
         self.thing = thing
         self.top = thing.tops[0]
         self._sitter = sitter
@@ -106,7 +105,9 @@ class Seat:
         self.is_high = self.height > _HIGHEST_PERCH
         least, hips_above, most = _HIPS_ABOVE_SEAT
         behind = float(np.interp(self._thigh_slope(hips_above), _THIGH_SLOPES, _HIPS_BEHIND_EDGE))
-        behind = min(behind, max(self.front - self.top.z[0] - _BEHIND_HIPS, _HIPS_BEHIND_EDGE[-1]))
+        self._backrest = Backrest(thing, things)
+        rear = max(self.top.z[0], float(self._backrest.front_at(np.array(self.top.height + hips_above))))
+        behind = min(behind, max(self.front - rear - _BEHIND_HIPS, _HIPS_BEHIND_EDGE[-1]))
         for _ in range(_FITTINGS):
             self.rotations, self.root, self.ankles = self._pose(hips_above, behind)
             skin = sitter.skin(self.rotations[None], self.root[None])[0]
@@ -160,8 +161,14 @@ class Seat:
         """(frames,) bool: whether a pelvis is on the seat or just before it."""
         return quat.length((self.thing.to_own(root) - self.root)[:, ::2]) < _NEAR_METRES
 
-    def fitted(self, rotations: ndarray, root: ndarray, shares: ndarray) -> tuple[ndarray, ndarray]:
-        """Some frames' world rotations and root, sat down by (frames,) shares."""
+    def fitted(
+        self, rotations: ndarray, root: ndarray, shares: ndarray, rising: int | None = None
+    ) -> tuple[ndarray, ndarray]:
+        """Some frames' world rotations and root, sat down by (frames,) shares.
+
+        Args:
+            rising: If the body stands in the last of them, the one in which it begins to get up.
+        """
         turn = quat.about(quat.Y, self.thing.heading)
         own = quat.multiply(quat.inverse(turn), rotations)
         own_root = self.thing.to_own(root)
@@ -177,6 +184,9 @@ class Seat:
             cutting = np.stack([depths[:, self._sitter.sides == side].max(1, initial=0) for side in range(2)], 1)
             free *= 1 - signals.envelope((cutting > _TOLERATED_DEPTH) * 1.0, 2 * _EASING_FRAMES)
         own, ankles = self._with_feet(own, own_root, ankles, shares, free)
+        if rising is not None and not self.is_high:
+            own_root = lean_to_rise(own, own_root, self._sitter.rest, rising, self.height)
+        self._backrest.keep_off(own, own_root, self._sitter.rest)
         freedom = 1 - smoothstep(shares, _NEARLY_SEATED, 1)
         for _ in range(_PUSHES if freedom.any() else 0):
             own_root, ankles = self._pushed_out(own, own_root, ankles, freedom)

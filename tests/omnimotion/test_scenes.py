@@ -8,6 +8,7 @@ import rigged
 
 import omnimotion
 from omnimotion_motion.motion import joined
+from omnimotion_motion.skeleton import JOINT
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +49,30 @@ def test_a_body_rests_on_its_seat_keeps_still_and_stands_up(generator, folder, c
     assert np.linalg.norm(seated[:, touching] - seated[0, touching], axis=-1).mean(1).max() < 0.01
     assert abs(skin[-1, :, 1].min()) < 0.02
     assert skin[-1, :, 1].max() > 1.2
+
+
+def test_a_sitter_leans_over_her_feet_before_she_leaves_the_seat(generator):
+    timeline = [{"text": "waits", "on": "chair", "seconds": 1}, {"text": "stands up", "seconds": 2}]
+    request = {"seed": 1, "scene": {"things": [furnished.seat(0.45, 0)]}, "timeline": timeline}
+    joints = generator.generate(request=request).joint_positions()
+    trunk = joints[:, JOINT["neck"]] - joints[:, 0]
+    degrees = np.degrees(np.arctan2(trunk[:, 2], trunk[:, 1]))
+    leaves = np.argmax(joints[:, 0, 1] > joints[30, 0, 1] + 0.03)
+    assert degrees[leaves] > 25
+    assert degrees[-1] < 15
+    assert np.abs(np.diff(degrees, 2)).max() < 2
+
+
+@pytest.mark.parametrize("on_a_rig", [False, True])
+def test_a_sitter_keeps_out_of_the_back_of_her_chair(generator, folder, child, on_a_rig):
+    size = 0.8 if on_a_rig else 1
+    chair = furnished.thing("chair", [0, 0, 0], size * np.array([0.45, 0.36, 0.36]), "seat")
+    back = furnished.thing("back", [0, 0, -0.68 * size], size * np.array([0.45, 1, 1]))
+    timeline = [{"text": text, "on": "chair", "seconds": 3} for text in ("leans back", "lies back")]
+    depths = furnished.depths(
+        back, played(generator, folder, [chair, back], timeline, child if on_a_rig else None).skin()
+    )
+    assert -0.05 < depths.max() < 0.03
 
 
 @pytest.mark.parametrize("on_a_rig", [False, True])
