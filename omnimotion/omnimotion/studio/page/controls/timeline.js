@@ -170,11 +170,11 @@ function actingLane() {
   return draft.get("kind") === "clip" ? Object.entries(SPANS).flatMap(spans) : [];
 }
 
-/** The take's sound, inside the block of each of its files. */
+/** The take's sound, inside the block of each of its files. With a cast it fills the lane, to show the others' lines. */
 function drawWave() {
   const canvas = byId("wave");
   const boxOf = (block) => [block.offsetLeft, block.offsetTop, block.offsetWidth, block.offsetHeight];
-  const boxes = [...byId("sounds").children].map(boxOf);
+  const boxes = (draft.hasCast ? [canvas] : [...byId("sounds").children]).map(boxOf);
   const key = [player.sound, length, canvas.clientWidth, String(boxes)];
   if (canvas.key?.every((value, at) => value === key[at])) return;
   Object.assign(canvas, { key, width: canvas.clientWidth, height: canvas.clientHeight });
