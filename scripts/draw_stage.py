@@ -46,19 +46,23 @@ def pair_request(action: str, rigs: Sequence[str | None]) -> dict:
     return {"cast": cast, "together": [together], "scene": {"things": [TABLE, MUG]}}
 
 
-def panels(
-    staged: omnimotion.Staged, seconds: Sequence[float], size: tuple[int, int], views: Sequence[Viewpoint | None]
-) -> list[Image.Image]:
-    """Every time from the first view, and then from the next."""
+def scene_of(staged: omnimotion.Staged, view: Viewpoint | None = None, lag_seconds: float = 0) -> Scene:
     (motion, figure), *others = (
         (motion, rig and figure_of(rig, motion).scaled(rig.size))
         for motion, rig in zip(staged.values(), staged.rigs.values(), strict=True)
     )
     held = props.shared(formats.props_of(staged[name], staged.rigs[name]) for name in staged)
-    company = Company(others, scenery.pieces_of(staged.scene, held))
+    return Scene(motion, lag_seconds, figure, Company(others, scenery.pieces_of(staged.scene, held)), view)
+
+
+def panels(
+    staged: omnimotion.Staged, seconds: Sequence[float], size: tuple[int, int], views: Sequence[Viewpoint | None]
+) -> list[Image.Image]:
+    """Every time from the first view, and then from the next."""
+    motion = next(iter(staged.values()))
     pictures = []
     for view in views:
-        scene = Scene(motion, 0, figure, company, view)
+        scene = scene_of(staged, view)
         for second in seconds:
             pictures.append(scene.draw(min(round(second * motion.fps), motion.frames - 1), *size))
             ImageDraw.Draw(pictures[-1]).text((6, 4), f"{second:.2f} s", LABEL_COLOUR, font_size=14)

@@ -38,7 +38,7 @@ CONFIGS = {
     "tiny": SMALL + "[network]\nlayers = 1\nwidth = 32\nheads = 2\nparts = { body = 24, hands = 4, jaw = 1 }\n",
 }
 SHORTENED = {
-    r"^omnimotion (serve|studio)\b.*": r"listens \1",
+    r"^(?:omnimotion|python3 run) (serve|studio)\b.*": r"listens \1",
     r"^(omnimotion train --from starter .*?) -o": r"\1 --config tuning.toml --steps 2 -o",
     r"--config starter (.*)--steps 6000": r"--config whole.toml \1--steps 2",
     r"(?<=--nproc-per-node )8(.*)paper": r"2\1tiny.toml --steps 2",
@@ -97,7 +97,7 @@ def samples(tmp_path_factory, capture_folder):
     (folder / "dances/split.json").write_text('{"test": ["dance0", "dance1"]}')
     for name, text in CONFIGS.items():
         (folder / f"{name}.toml").write_text(text)
-    for name in ("run", "infra"):
+    for name in ("run", "infra", "examples"):
         (folder / name).symlink_to(ROOT / name)
     return folder
 
