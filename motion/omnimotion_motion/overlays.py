@@ -70,6 +70,8 @@ class Overlay:
             for hold in holds:
                 frames, part = _part(body, hold, seconds)
                 carrying.carry(hold, part, seconds[frames], motion.scene)
+            for hold in holds:
+                frames, part = _part(body, hold, seconds)
                 carrying.close(hold, part, seconds[frames], REST, PALMS)
             motion = motion.posed(kinematics.to_local(body[0]), motion.root_position)
         if gazes := [gaze for gaze in motion.gazes if gaze.is_near(seconds, TURNING_SECONDS)]:

@@ -105,7 +105,8 @@ class PropDirector(Director):
         is_last_of_run = any(
             prop_of(following) != prop_of(entry) for following in self._entries[number + 1 : number + 2]
         )
-        return is_last_of_run or _says_where(entry)
+        is_put_at_the_end = number == len(self._entries) - 1 and bool(_PUTTING.search(entry.text))
+        return is_last_of_run or is_put_at_the_end or _says_where(entry)
 
     def _moves(self, entry: TimelineEntry, text: str, where: str) -> tuple[list[Move], bool]:
         if not entry.HasField("with"):

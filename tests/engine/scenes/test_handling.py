@@ -75,6 +75,22 @@ def test_a_prop_is_kept_to_the_end_unless_a_later_prompt_is_without_it():
     assert abs(put_back.heading) < 1e-6
 
 
+def test_a_last_prompt_that_says_so_puts_the_prop_down():
+    assert only_hold(holding(), holding(text="puts it down")).left
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_arm_does_not_snap_on_its_way_to_a_high_shelf_and_back(generator, seed):
+    shelf = {"name": "shelf", "position": [0, 0, 1.6], "size": [1, 1.8, 0.4]}
+    timeline = holding(text="picks it up"), holding(seconds=1.5)
+    motion = generator.generate(
+        request=asking(*timeline, things=[shelf, MUG | {"position": [0, 1.8, 1.48]}]), seed=seed
+    )
+    arm = motion.joint_positions()[:, [JOINT["right_elbow"], JOINT["right_wrist"]]]
+    assert not motion.misses
+    assert np.linalg.norm(np.diff(arm, 2, axis=0), axis=-1).max() < 0.065
+
+
 def test_a_prop_is_put_on_what_it_was_taken_to_and_else_on_the_floor():
     assert only_hold(holding(text="walks", to="shelf"), WAIT).left.position[1] == pytest.approx(1.1)
     path = [{"time": 12, "x": -3, "z": -3}]
