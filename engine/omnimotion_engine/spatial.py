@@ -141,6 +141,8 @@ def aims(request: GenerateRequest, frames: int, rig: Rig | None) -> ndarray:
     """Of several for one joint and frame, the nearest in time counts."""
     listed = list(_each_aim(request, frames, rig.joints if rig else {}))
     aims = np.array([(*aim, b"", False, False) for _, aim in listed], AIM)
+    if not listed:
+        return aims
     aims, times, is_held = _through_their_spans(request, frames, aims, np.array([time for time, _ in listed]))
     aims["rotation"] = quat.unit(aims["rotation"])
     order = np.lexsort((times, aims["joint"]))

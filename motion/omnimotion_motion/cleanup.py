@@ -23,6 +23,7 @@ _SHOULDERS = both("shoulder")
 _ELBOWS = both("elbow")
 _WRISTS = both("wrist")
 _HANDS = [PARTS["left_hand"], PARTS["right_hand"]]
+_FIRST_FINGER = min(PARTS["left_hand"])
 
 _NEAR_FLOOR = 0.06
 """A sole lower than this, in metres, may bear weight."""
@@ -55,6 +56,8 @@ _DROP_FRAMES = 2
 _KNEE_SLACK = np.radians(12)
 """How much straighter than it was a knee is made, before the body comes down instead."""
 _HAND_CLEARANCE = 0.025
+_HIGH_WRIST = 0.5
+"""Metres. From higher, a finger cannot reach the floor, even once the body has been lowered."""
 _CLEARANCES = {"pelvis": 0.1, "spine1": 0.09, "spine2": 0.09, "spine3": 0.1, "neck": 0.06, "head": 0.1}
 _PAIR_CLEARANCES = {"hip": 0.085, "knee": 0.05, "shoulder": 0.055, "elbow": 0.04, "eye_smplhf": 0.045}
 _TRUNK = {JOINT[name]: radius for name, radius in _CLEARANCES.items()} | {
@@ -81,17 +84,28 @@ class Pins:
 
 def plant_feet(motion: Motion, pins: Pins | None = None) -> Motion:
     """Stop weight-bearing feet from sliding, floating or sinking. Meant for about 30 frames a second."""
-    rotations, root = planted(kinematics.to_world(motion.local_rotations), motion.root_position, motion.fps, REST, pins)
-    return feet.with_contacts(motion.posed(kinematics.to_local(rotations), root))
+    # Fingers are over half of the joints, and matter only near the floor.
+    rotations, positions = motion.world_pose(_FIRST_FINGER)
+    if positions[:, _WRISTS, 1].min() < _HIGH_WRIST:
+        rotations, positions = motion.world_pose()
+    root = _plant(rotations, positions, motion.fps, REST, pins)
+    local = motion.local_rotations.copy()
+    local[:, : rotations.shape[1]] = kinematics.to_local(rotations)
+    return feet.with_contacts(motion.posed(local, root))
 
 
 def planted(
     rotations: ndarray, root: ndarray, fps: float, rest: ndarray, pins: Pins | None = None
 ) -> tuple[ndarray, ndarray]:
     """Plant a body of any proportions whose legs are as long as ours. Its world rotations are changed in place."""
+    return rotations, _plant(rotations, kinematics.positions(rotations, root, offsets(rest)), fps, rest, pins)
+
+
+def _plant(rotations: ndarray, positions: ndarray, fps: float, rest: ndarray, pins: Pins | None) -> ndarray:
+    """Turn the world rotations in place, and give the root's new positions."""
+    root = positions[:, 0].copy()
     if len(root) < 3:
-        return rotations, root
-    positions = kinematics.positions(rotations, root, offsets(rest))
+        return root
     soles = feet.sole_heights(rotations, positions, rest)
     heights = soles.min(-1)
     # A foot rolls over its heel only while the toes are clearly up; otherwise the ball is its pivot.
@@ -116,11 +130,12 @@ def planted(
     positions[..., 1] += _body_rise(positions, targets, rest)[:, None]
     place_ankles(rotations, positions, targets)
     _bend_toes(rotations, positions[:, BALLS, 1] + targets[..., 1] - positions[:, ANKLES, 1] - rest[BALLS, 1])
-    _lift_hands(rotations, positions)
+    if rotations.shape[1] > _FIRST_FINGER:
+        _lift_hands(rotations, positions)
     # On the floor, freeing a foot or a hand can push a knee or an elbow under.
     positions = kinematics.positions(rotations, positions[:, 0], offsets(rest))
     sunk = -np.minimum(feet.sole_heights(rotations, positions, rest).min((1, 2)), positions[..., 1].min(1))
-    return rotations, positions[:, 0] + signals.envelope(np.maximum(sunk - _TOLERATED_DEPTH, 0), 5)[:, None] * quat.Y
+    return positions[:, 0] + signals.envelope(np.maximum(sunk - _TOLERATED_DEPTH, 0), 5)[:, None] * quat.Y
 
 
 def _root_shift(slides: ndarray, heights: ndarray, pelvis_heights: ndarray, fps: float) -> ndarray:

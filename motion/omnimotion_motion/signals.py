@@ -8,9 +8,17 @@ from numpy import ndarray
 def smooth(values: ndarray, sigma_frames: float) -> ndarray:
     """A Gaussian filter that keeps the value and the slope at both ends."""
     margin = int(4 * sigma_frames + 1.5)
-    widths = [(margin, margin)] + [(0, 0)] * (values.ndim - 1)
-    padded = np.pad(values, widths, mode="reflect", reflect_type="odd")
-    return scipy.ndimage.gaussian_filter1d(padded, sigma_frames, axis=0)[margin:-margin]
+    return scipy.ndimage.gaussian_filter1d(_mirrored(values, margin), sigma_frames, axis=0)[margin:-margin]
+
+
+def _mirrored(values: ndarray, margin: int) -> ndarray:
+    """With so many more frames at each end, which are mirrored through the end's own value."""
+    if margin >= len(values):
+        return np.pad(values, [(margin, margin)] + [(0, 0)] * (values.ndim - 1), mode="reflect", reflect_type="odd")
+    # On a short clip, ``np.pad`` takes longer than the filter.
+    before = 2 * values[:1] - values[margin:0:-1]
+    after = 2 * values[-1:] - values[-margin - 1 : -1][::-1]
+    return np.concatenate([before, values, after])
 
 
 def smoothstep(values: ndarray, low: float = 0, high: float = 1) -> ndarray:
