@@ -4,6 +4,7 @@ import json
 from itertools import combinations
 from pathlib import Path
 
+import furnished
 import rigged
 import sounds
 
@@ -65,3 +66,9 @@ def test_a_prop_goes_with_its_table_and_comes_to_rest_and_a_chosen_thing_needs_n
     page.field("Prompt 1 on").select_option("chair")
     page.settle()
     assert json.loads(page.download("request").read_text())["timeline"] == [{"text": "sits down", "on": "chair"}]
+
+
+def test_a_room_that_is_dropped_before_any_prompt_is_shown_with_its_things_to_choose_from(page):
+    page.drop(furnished.save_room(Path("room.glb")))
+    assert page.take == 1
+    assert "Chair.001" in page.field("Prompt 1 on").get_by_role("option").all_inner_texts()

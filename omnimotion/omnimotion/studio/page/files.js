@@ -6,10 +6,11 @@ import { draft, newSeed } from "./draft.js";
 import * as messages from "./messages.js";
 import { player } from "./player.js";
 import { screen } from "./screen.js";
-import { generate, whileBusy } from "./session.js";
+import { generate, hasSomethingToMake, whileBusy } from "./session.js";
 
 const MOST_BYTES = 2 ** 28; // As in uploads.py. A browser would send a larger file whole before it read the refusal.
 const DOWNLOAD_MILLISECONDS = 60_000;
+const WAITING = "a person stands still";
 const ROLES = {
   rig: { label: "the character", path: () => draft.own("output.rig") },
   music: { label: "music", path: () => draft.own("music"), entry: (audio) => [{ audio }] },
@@ -34,6 +35,8 @@ function use(batch, { address, role, roles }, wasGuessed) {
   const before = draft.get(place);
   if (role === "definition") draft.set("kind", "set");
   if (["music", "speech", "scene"].includes(role)) draft.set("kind", "clip");
+  // A room is drawn, and its things are listed, only as part of a take.
+  if (role === "scene" && !hasSomethingToMake()) draft.set("request.timeline.0.text", WAITING);
   messages.clear();
   draft.commit(place, entry(address));
   if (!wasGuessed) return;

@@ -39,7 +39,7 @@ function offerBack(text, values) {
   messages.say(text, { "Bring my changes back": () => draft.replace(values) });
 }
 
-function hasSomethingToMake() {
+export function hasSomethingToMake() {
   const { kind, request, drive } = draft.values;
   if (kind === "clip")
     return ["timeline", "music", "speech", "path", "targets", "reference", "cast", "keep", "edit"].some(
