@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
@@ -23,12 +24,14 @@ class SetPiece:
     positions: ndarray
     rotations: ndarray
     """(frames, 3) and (frames, 4), from its own frame to the world. One row stands for every frame."""
+    finish: Any = None
+    """As its thing has it."""
 
     @classmethod
     def of(cls, thing: Thing) -> "SetPiece":
         """Where its scene has it."""
         rotation = quat.about(quat.Y, thing.heading)
-        return cls(thing.name, thing.kind, thing.own_triangles, thing.position[None], rotation[None])
+        return cls(thing.name, thing.kind, thing.own_triangles, thing.position[None], rotation[None], thing.finish)
 
     @property
     def colour(self) -> tuple[int, int, int]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
@@ -49,6 +50,8 @@ class Thing:
     """Its seat, or its treads from the lowest. With none given, they are those of its box."""
     mesh: ndarray | None = None
     """(triangles, 3, 3) corners in its own frame, if it came from a file."""
+    finish: Any = None
+    """The materials that the file gave those triangles. Only the readers and writers of files look inside."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "position", np.asarray(self.position, float))

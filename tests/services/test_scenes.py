@@ -1,4 +1,4 @@
-"""A scene's file, across real processes."""
+"""A scene's file and a prop, across real processes."""
 
 import json
 
@@ -7,15 +7,17 @@ import furnished
 import numpy as np
 import rigged
 
+MUG = furnished.thing("mug", [0.5, 0, 5], [0.08, 0.1, 0.08], "prop")
 REQUEST = {
     "name": "sitter",
     "seed": 1,
-    "scene": {"file": "room.glb"},
-    "timeline": [{"text": "sits down", "on": "Chair.001"}],
+    "scene": {"file": "room.glb", "things": [MUG]},
+    "start": {"position": [0, 0, 4]},
+    "timeline": [{"text": "picks it up", "with": "mug"}, {"text": "sits down", "on": "Chair.001", "with": "mug"}],
 }
 
 
-def test_a_room_is_uploaded_for_a_call_and_for_a_job(client, generator, folder, command):
+def test_a_room_and_a_prop_serve_for_a_call_and_for_a_job(client, generator, folder, command):
     furnished.save_room(folder / "room.glb")
     embedded = generator.generate(request=REQUEST)
     served = client.generate(request=REQUEST)
@@ -29,3 +31,7 @@ def test_a_room_is_uploaded_for_a_call_and_for_a_job(client, generator, folder, 
     played = rigged.Played(folder / "out/sitter.glb")
     assert "Chair.001" in played.bones
     assert np.allclose(played.bones["pelvis"][:, :3, 3], embedded.root_position, atol=1e-3)
+    mug = played.bones["mug"][:, :3, 3]
+    assert np.allclose(mug, embedded.props["mug"].positions, atol=1e-3)
+    assert np.linalg.norm(mug[-1] - mug[0]) > 1
+    assert np.allclose(served.props["mug"].positions, mug, atol=1e-3)

@@ -216,12 +216,11 @@ def save_clips(
     ending = path.suffix.lower()
     with files.replacing(path) as scratch:
         if ending in PICTURES:
-            from omnimotion_characters.formats.portraits import figure_of
-            from omnimotion_characters.rendering.company import Company
+            from omnimotion_characters.formats.portraits import company_of, figure_of
 
             pieces = _pieces(first.scene, props_of(first, rig), rig)
             writer.write(
-                first, scratch, figure_of(rig, first) if rig else None, Company(pieces=pieces), size, on_progress
+                first, scratch, figure_of(rig, first) if rig else None, company_of((), pieces), size, on_progress
             )
         elif ending == ".vrma":
             writer.write(first, first_name, rig, scratch)

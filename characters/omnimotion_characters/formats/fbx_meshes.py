@@ -29,8 +29,7 @@ def add_meshes(
         armature: (4, 4), where the node that the bones hang from is then.
         textures: The ids of the images that the file has so far.
     """
-    used = dict.fromkeys(material for surface in surfaces for material in surface.materials)
-    materials = {material: _add_material(scene, material, textures) for material in used}
+    materials = _add_materials(scene, surfaces, textures, "texture")
     bind_pose = {model: placed[node] for node, model in models.items()}
     shapes = []
     for surface in surfaces:
@@ -49,10 +48,21 @@ def add_meshes(
     return shapes
 
 
-def add_rigid_mesh(scene: Scene, surface: Surface, model: int) -> None:
-    scene.add("Geometry", "Geometry", surface.name, "Mesh", _geometry(surface), model)
-    for material in surface.materials:
-        scene.link(_add_material(scene, material, {}), model)
+def add_rigid_meshes(scene: Scene, surfaces: Mapping[int, Surface]) -> None:
+    """By the ids of their models."""
+    materials = _add_materials(scene, list(surfaces.values()), {}, "scenery")
+    for model, surface in surfaces.items():
+        scene.add("Geometry", "Geometry", surface.name, "Mesh", _geometry(surface), model)
+        for material in surface.materials:
+            scene.link(materials[material], model)
+
+
+def _add_materials(
+    scene: Scene, surfaces: Sequence[Surface], textures: dict[bytes, int], stem: str
+) -> dict[Material, int]:
+    """``stem`` begins the names of their images' files."""
+    used = dict.fromkeys(material for surface in surfaces for material in surface.materials)
+    return {material: _add_material(scene, material, textures, stem) for material in used}
 
 
 def add_bind_pose(scene: Scene, bind_pose: Mapping[int, ndarray]) -> None:
@@ -152,7 +162,7 @@ def _add_shapes(scene: Scene, surface: Surface, geometry: int) -> list[tuple[str
     return channels
 
 
-def _add_material(scene: Scene, material: Material, textures: dict[bytes, int]) -> int:
+def _add_material(scene: Scene, material: Material, textures: dict[bytes, int], stem: str) -> int:
     """``textures`` holds the ids of the images that the file has so far."""
     *colour, opacity = map(float, material.colour)
     rows: list[tuple[object, ...]] = [
@@ -168,7 +178,7 @@ def _add_material(scene: Scene, material: Material, textures: dict[bytes, int]) 
     number = scene.add("Material", "Material", material.name, "", parts, None)
     for kind, content in material.textures.items():
         if content not in textures and (image := images.png_or_jpeg(content)):
-            textures[content] = _add_texture(scene, f"texture{len(textures)}", *image)
+            textures[content] = _add_texture(scene, f"{stem}{len(textures)}", *image)
         if content in textures:
             scene.link(textures[content], number, _TEXTURE_SLOTS[kind])
             if kind == "colour" and material.transparent:

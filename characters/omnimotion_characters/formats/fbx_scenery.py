@@ -17,6 +17,7 @@ _SOUND_FILE = "sound.wav"
 
 def add_pieces(scene: Scene, pieces: Sequence[SetPiece], take: fbx_takes.Layer, *, with_mesh: bool) -> None:
     """With no mesh, only what moves is written, as an empty node."""
+    surfaces = {}
     for piece in pieces:
         if not (with_mesh or piece.moves):
             continue
@@ -30,9 +31,10 @@ def add_pieces(scene: Scene, pieces: Sequence[SetPiece], take: fbx_takes.Layer, 
         ]
         model = fbx_meshes.add_model(scene, piece.name, "Mesh" if with_mesh else "Null", rows, SCENE_ROOT)
         if with_mesh:
-            fbx_meshes.add_rigid_mesh(scene, surface_of(piece), model)
+            surfaces[model] = surface_of(piece)
         for slot, values in transform.items() if piece.moves else ():
             take.animate(model, slot, values)
+    fbx_meshes.add_rigid_meshes(scene, surfaces)
     take.flush()
 
 

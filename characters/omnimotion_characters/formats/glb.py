@@ -207,12 +207,13 @@ def playable(rotations: ndarray) -> ndarray:
 
 def add_pieces(glb: Glb, pieces: Sequence[SetPiece], channels: Channels, *, with_mesh: bool) -> None:
     """With no mesh, only what moves is written, as an empty node."""
-    for piece in pieces:
+    meshes = glb_meshes.add_rigid_meshes(glb, [*map(surface_of, pieces)]) if with_mesh else []
+    for number, piece in enumerate(pieces):
         if not (with_mesh or piece.moves):
             continue
         transform = {"translation": piece.positions, "rotation": playable(piece.rotations)}
         node = {"name": piece.name, "extras": {"kind": piece.kind}}
-        mesh = {"mesh": glb_meshes.add_rigid_mesh(glb, surface_of(piece))} if with_mesh else {}
+        mesh = {"mesh": meshes[number]} if with_mesh else {}
         tops = glb.top_nodes()
         tops.append(glb.append("nodes", node | mesh | {path: keys[0].tolist() for path, keys in transform.items()}))
         for path, keys in transform.items() if piece.moves else ():

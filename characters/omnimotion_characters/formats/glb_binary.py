@@ -12,7 +12,7 @@ from numpy import ndarray
 VERTICES, INDICES = 34962, 34963
 _COMPONENT_TYPES = {"uint8": 5121, "uint16": 5123, "uint32": 5125, "float32": 5126}
 _TYPES = {(): "SCALAR", (2,): "VEC2", (3,): "VEC3", (4,): "VEC4", (4, 4): "MAT4"}
-_GROWING = ("accessors", "bufferViews", "animations", "meshes", "materials")
+_GROWING = ("accessors", "bufferViews", "animations", "meshes", "materials", "images", "textures")
 
 
 class Glb:

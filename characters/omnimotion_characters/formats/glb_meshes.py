@@ -22,9 +22,7 @@ def add_meshes(glb: Glb, surfaces: Sequence[Surface], places: list[int], placed:
         placed: (nodes, 4, 4), that graph at rest.
         to_gltf: (4, 4), from its axes and units to glTF's.
     """
-    textures: dict[bytes, int] = {}
-    used = dict.fromkeys(material for surface in surfaces for material in surface.materials)
-    materials = {material: _add_material(glb, material, textures) for material in used}
+    materials = _add_materials(glb, surfaces)
     joint_of = np.zeros(len(placed), np.uint16)
     joint_of[places] = np.arange(len(places))
     inverse_binds = np.linalg.pinv(to_gltf @ placed[places])
@@ -41,9 +39,15 @@ def add_meshes(glb: Glb, surfaces: Sequence[Surface], places: list[int], placed:
         siblings.append(glb.append("nodes", node | ({"skin": 0} if surface.skinned else {})))
 
 
-def add_rigid_mesh(glb: Glb, surface: Surface) -> int:
-    materials = {material: _add_material(glb, material, {}) for material in surface.materials}
-    return _add_mesh(glb, surface, np.zeros(0, np.uint16), materials)
+def add_rigid_meshes(glb: Glb, surfaces: Sequence[Surface]) -> list[int]:
+    materials = _add_materials(glb, surfaces)
+    return [_add_mesh(glb, surface, np.zeros(0, np.uint16), materials) for surface in surfaces]
+
+
+def _add_materials(glb: Glb, surfaces: Sequence[Surface]) -> dict[Material, int]:
+    textures: dict[bytes, int] = {}
+    used = dict.fromkeys(material for surface in surfaces for material in surface.materials)
+    return {material: _add_material(glb, material, textures) for material in used}
 
 
 def _add_mesh(glb: Glb, surface: Surface, joint_of: ndarray, materials: dict[Material, int]) -> int:

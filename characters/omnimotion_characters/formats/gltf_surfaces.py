@@ -14,6 +14,7 @@ from omnimotion_characters.formats.surfaces import MOST_VERTICES, Material, Surf
 from omnimotion_motion.errors import OmniMotionError
 
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
+NO_MATERIAL = Material(two_sided=True)
 
 
 def read(document: Document, order: dict[int, int], placed: ndarray) -> list[Surface]:
@@ -131,7 +132,7 @@ def _placed_uvs(document: Document, primitive: dict[str, Any], uvs: ndarray | No
 
 def _material(document: Document, index: int | None) -> Material:
     if index is None:
-        return Material(two_sided=True)
+        return NO_MATERIAL
     material = document.json["materials"][index]
     physical = material.get("pbrMetallicRoughness", {})
     older = material.get("extensions", {}).get("KHR_materials_pbrSpecularGlossiness", {})

@@ -9,6 +9,7 @@ from numpy import ndarray
 from omnimotion_characters.formats import gltf_surfaces
 from omnimotion_characters.formats.gltf_document import Document, refusing_damage
 from omnimotion_characters.formats.inputs import Input, blaming
+from omnimotion_characters.formats.surfaces import Finish, Surface
 from omnimotion_motion.errors import OmniMotionError
 
 
@@ -21,6 +22,8 @@ class Node:
     """(triangles, 3, 3) corners."""
     forward: ndarray
     """(3,), the way of its own +Z."""
+    finish: Finish | None
+    """In the world. It has none if the file gives it no material and no colours."""
 
 
 def read(file: Input, is_thing: Callable[[str, bool], bool]) -> list[Node]:
@@ -50,15 +53,21 @@ def read(file: Input, is_thing: Callable[[str, bool], bool]) -> list[Node]:
         for place, (name, parent) in enumerate(zip(graph.names, graph.parents, strict=True)):
             above = wholes[parent] if parent >= 0 else None
             wholes.append(place if kinds[place] or is_thing(name, above is not None) else above)
-        triangles: dict[int, list[ndarray]] = {}
+        surfaces: dict[int, list[Surface]] = {}
         for surface in gltf_surfaces.read(document, order, graph.placed):
             if (place := int(surface.nodes[0, 0])) >= 0:
                 owner = wholes[place]
-                triangles.setdefault(place if owner is None else owner, []).append(surface.positions[surface.triangles])
+                surfaces.setdefault(place if owner is None else owner, []).append(surface)
         return [
-            Node(graph.names[place], kinds[place], np.concatenate(parts), graph.placed[place, :3, 2])
-            for place, parts in triangles.items()
+            _node(graph.names[place], kinds[place], parts, graph.placed[place, :3, 2])
+            for place, parts in surfaces.items()
         ]
+
+
+def _node(name: str, kind: str | None, parts: list[Surface], forward: ndarray) -> Node:
+    triangles = np.concatenate([part.positions[part.triangles] for part in parts])
+    is_bare = all(part.colours is None and part.materials == [gltf_surfaces.NO_MATERIAL] for part in parts)
+    return Node(name, kind, triangles, forward, None if is_bare else Finish.of(parts))
 
 
 def _kind(node: dict) -> str | None:

@@ -12,10 +12,12 @@ from omnimotion_characters.formats import images, surfaces
 from omnimotion_characters.formats.rigs import Rig
 from omnimotion_characters.formats.surfaces import Material, Surface
 from omnimotion_characters.formats.tracks import Tracks
+from omnimotion_characters.rendering.company import Company
 from omnimotion_characters.rendering.figure import MANNEQUIN_COLOUR, Figure, Paint
 from omnimotion_characters.retargeting.animation import similarity
 from omnimotion_characters.retargeting.onto_rig import Planting
 from omnimotion_characters.retargeting.skin import transformed
+from omnimotion_characters.scenery import SetPiece
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.skeleton import JOINT, PARENTS, PARTS, nearest_among
@@ -83,7 +85,9 @@ def figure_of(rig: Rig, motion: Motion, planting: Planting = "whole") -> Figure:
     above_head_joint = (skin.vertices - rig.joints_at_rest.positions[0, JOINT["head"]]) @ rig.humanoid.up
     on_head &= above_head_joint > -_CHIN_METRES * rig.humanoid.scale
     has_face = JOINT["jaw"] in rig.humanoid.found or any(surface.shapes for surface in shown)
-    return Figure(skin.triangles, _paint(shown), hips, float(height), pose, np.flatnonzero(on_head & has_face))
+    return Figure(
+        skin.triangles, _paint(shown, _painter()), hips, float(height), pose, np.flatnonzero(on_head & has_face)
+    )
 
 
 def _normals(surface: Surface) -> ndarray:
@@ -115,13 +119,22 @@ def _shaper(shown: Sequence[Surface], clip: Tracks, vertices: ndarray) -> Callab
     return shaped
 
 
-def _paint(shown: Sequence[Surface]) -> Paint:
-    materials = list(dict.fromkeys(material for surface in shown for material in surface.materials))
-    triangle_images = np.concatenate(
-        [np.array([materials.index(own) for own in surface.materials])[surface.triangle_materials] for surface in shown]
-    )
+def company_of(others: Sequence[tuple[Motion, Figure | None]], pieces: Sequence[SetPiece]) -> Company:
+    """With the materials of the things that have their own."""
+    picture_of = _painter()
+    paints = {piece: _paint([surfaces.surface_of(piece)], picture_of) for piece in pieces if piece.finish}
+    return Company(others, pieces, paints)
+
+
+def _painter() -> Callable[[Material], ndarray]:
+    """What gives each material's picture, and makes it once."""
     texture_of = cache(_texture)
-    pictures = [_image(material, texture_of(material.textures.get("colour", b""))) for material in materials]
+    return cache(lambda material: _image(material, texture_of(material.textures.get("colour", b""))))
+
+
+def _paint(shown: Sequence[Surface], picture_of: Callable[[Material], ndarray]) -> Paint:
+    materials, triangle_images = surfaces.materials_of(shown)
+    pictures = [*map(picture_of, materials)]
     uvs = tints = None
     if any(picture.size > 4 for picture in pictures):
         layers = [np.zeros((len(own.positions), 2)) if own.uvs is None else own.uvs for own in shown]

@@ -76,15 +76,14 @@ def save(
             pieces = scenery.pieces_of(scene, props.shared(clip.props for clip in clips))
             writer.write(path.stem, [replace(clip, with_mesh=mesh) for clip in clips], pieces, sound_of(cast), scratch)
         else:
-            from omnimotion_characters.formats.portraits import figure_of
-            from omnimotion_characters.rendering.company import Company
+            from omnimotion_characters.formats.portraits import company_of, figure_of
 
             (motion, figure), *others = (
                 (player.motion, figure_of(player.rig, player.motion).scaled(player.size) if player.rig else None)
                 for player in cast
             )
             pieces = scenery.pieces_of(scene, props.shared(formats.props_of(each.motion, each.rig) for each in cast))
-            writer.write(motion, scratch, figure, Company(others, pieces), size, on_progress)
+            writer.write(motion, scratch, figure, company_of(others, pieces), size, on_progress)
 
 
 def sound_of(cast: Sequence[Player]) -> bytes:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 from numpy import ndarray
@@ -99,20 +100,75 @@ class Surface:
         )
 
 
+@dataclass(frozen=True, eq=False)
+class Finish:
+    """How a thing's triangles look, apart from where they are. The last three have a row for each corner."""
+
+    materials: Sequence[Material]
+    triangle_materials: ndarray
+    normals: ndarray
+    uvs: ndarray | None = None
+    colours: ndarray | None = None
+
+    @classmethod
+    def of(cls, surfaces: Sequence[Surface]) -> "Finish":
+        """For their triangles, one surface after another."""
+
+        def at_corners(layers: list[ndarray | None], default: tuple[int, ...]) -> ndarray | None:
+            if all(layer is None for layer in layers):
+                return None
+            rows = [
+                np.tile(default, (surface.triangles.size, 1)) if layer is None else layer[surface.triangles.ravel()]
+                for surface, layer in zip(surfaces, layers, strict=True)
+            ]
+            return np.concatenate(rows).astype(np.float32)
+
+        materials, triangle_materials = materials_of(surfaces)
+        normals = [
+            _flat_normals(own.positions[own.triangles]) if own.normals is None else own.normals[own.triangles.ravel()]
+            for own in surfaces
+        ]
+        uvs = at_corners([surface.uvs for surface in surfaces], (0, 0))
+        colours = at_corners([surface.colours for surface in surfaces], (1, 1, 1, 1))
+        return cls(materials, triangle_materials, np.concatenate(normals), uvs, colours)
+
+    def turned(self, rotation: ndarray) -> "Finish":
+        return replace(self, normals=quat.rotate(rotation, self.normals))
+
+
+def materials_of(surfaces: Sequence[Surface]) -> tuple[list[Material], ndarray]:
+    """Each once, and which of them each triangle has."""
+    materials = list(dict.fromkeys(material for surface in surfaces for material in surface.materials))
+    numbers = [np.array([*map(materials.index, surface.materials)])[surface.triangle_materials] for surface in surfaces]
+    return materials, np.concatenate(numbers)
+
+
+def _flat_normals(corners: ndarray) -> ndarray:
+    return quat.unit(face_normals(corners)).repeat(3, 0)
+
+
+@cache
+def _plain_material(kind: str, colour: tuple[int, int, int]) -> Material:
+    return Material(kind, (*((channel / 255) ** _GAMMA for channel in colour), 1))
+
+
 def surface_of(piece: SetPiece) -> Surface:
-    """In its own frame, with flat faces."""
+    """In its own frame. With no finish, it has flat faces and the colour of its kind."""
     count = len(piece.corners)
-    colour = (*((channel / 255) ** _GAMMA for channel in piece.colour), 1)
+    plain = [_plain_material(piece.kind, piece.colour)]
+    finish = piece.finish or Finish(plain, np.zeros(count, int), _flat_normals(piece.corners))
     return Surface(
         name=piece.name,
         positions=piece.corners.reshape(-1, 3),
         triangles=np.arange(3 * count).reshape(-1, 3),
-        materials=[Material(piece.kind, colour)],
-        triangle_materials=np.zeros(count, int),
+        materials=finish.materials,
+        triangle_materials=finish.triangle_materials,
         nodes=np.full((3 * count, 1), -1),
         weights=np.ones((3 * count, 1)),
         skinned=False,
-        normals=quat.unit(face_normals(piece.corners)).repeat(3, 0),
+        normals=finish.normals,
+        uvs=finish.uvs,
+        colours=finish.colours,
     )
 
 

@@ -1,7 +1,7 @@
 """Several bodies and the things around them, as one figure to draw."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy import ndarray
@@ -28,6 +28,8 @@ class Company:
     others: Sequence[tuple[Motion, Figure | None]] = ()
     """With no figure, a body is the mannequin."""
     pieces: Sequence[SetPiece] = ()
+    paints: Mapping[SetPiece, Paint] = field(default_factory=dict)
+    """Each has three vertices to a triangle. A piece with none has the colour of its kind."""
 
     def __bool__(self) -> bool:
         return bool(self.others or self.pieces)
@@ -48,10 +50,11 @@ def _painted(figure: Figure, colour: Sequence[int]) -> Figure:
     return replace(figure, paint=replace(figure.paint, images=[np.array([[[*colour, 255]]], np.uint8)]))
 
 
-def merged(bodies: Sequence[Figure], pieces: Sequence[SetPiece], to_camera: ndarray) -> Figure:
+def merged(bodies: Sequence[Figure], company: Company, to_camera: ndarray) -> Figure:
     """A wall that would hide a body is drawn as a veil."""
     hips = np.concatenate([body.hips[:: len(body.hips) // _JUDGED_FRAMES + 1] for body in bodies])
-    parts = [*bodies, *(_figure(piece, _hides(piece, hips, to_camera)) for piece in pieces)]
+    pieces = [_figure(piece, company.paints.get(piece), _hides(piece, hips, to_camera)) for piece in company.pieces]
+    parts = [*bodies, *pieces]
     if len(parts) == 1:
         return parts[0]
     counts = [len(part.pose(0)[0]) for part in parts]
@@ -76,12 +79,13 @@ def _paint(paints: Sequence[Paint], vertex_counts: Sequence[int]) -> Paint:
         plain = (np.tile(np.array(default, np.float32), (count, 1)) for count in vertex_counts)
         return np.concatenate([own if layer is None else layer for layer, own in zip(layers, plain, strict=True)])
 
-    firsts = np.cumsum([0, *(len(paint.images) for paint in paints[:-1])])
+    # Many things may share one large texture.
+    images = {id(image): image for paint in paints for image in paint.images}
+    numbers = {key: number for number, key in enumerate(images)}
+    renumbered = [np.array([numbers[id(image)] for image in paint.images])[paint.triangle_images] for paint in paints]
     return Paint(
-        images=[image for paint in paints for image in paint.images],
-        triangle_images=np.concatenate(
-            [paint.triangle_images + first for paint, first in zip(paints, firsts, strict=True)]
-        ),
+        images=list(images.values()),
+        triangle_images=np.concatenate(renumbered),
         two_sided=np.concatenate([paint.two_sided for paint in paints]),
         uvs=for_vertices([paint.uvs for paint in paints], (0, 0)),
         tints=for_vertices([paint.tints for paint in paints], (1, 1, 1)),
@@ -100,28 +104,39 @@ def _hides(piece: SetPiece, points: ndarray, to_camera: ndarray) -> bool:
     return bool((crossings.min(0).max(1).clip(0) < crossings.max(0).min(1)).any())
 
 
-def _figure(piece: SetPiece, veiled: bool) -> Figure:
-    corners = _divided(piece.corners.astype(np.float32))
-    count = len(corners)
-    vertices = corners.reshape(-1, 3)
-    normals = quat.unit(face_normals(corners)).repeat(3, 0)
+def _figure(piece: SetPiece, paint: Paint | None, veiled: bool) -> Figure:
+    whole_count = len(piece.corners)
+    colour = np.array([[[*piece.colour, 255]]], np.uint8)
+    paint = paint or Paint([colour], np.zeros(whole_count, int), np.zeros(whole_count, bool))
+    sources, shares = _divided(piece.corners)
+
+    def at_corners(values: ndarray) -> ndarray:
+        return (shares @ values.reshape(whole_count, 3, -1)[sources]).reshape(3 * len(sources), -1).astype(np.float32)
+
+    vertices = at_corners(piece.corners)
+    normals = quat.unit(face_normals(piece.corners))[sources].repeat(3, 0)
 
     def pose(frame: int) -> tuple[ndarray, ndarray]:
         turn = piece.rotations[min(frame, len(piece.rotations) - 1)]
         return piece.placed(vertices, frame).astype(np.float32), quat.rotate(turn, normals).astype(np.float32)
 
-    colour = np.array([[[*piece.colour, 255]]], np.uint8)
-    paint = Paint([colour], np.zeros(count, int), np.zeros(count, bool), veiled=np.full(count, veiled))
-    return Figure(np.arange(3 * count).reshape(-1, 3), paint, piece.positions, 0, pose)
+    uvs, tints = (None if layer is None else at_corners(layer) for layer in (paint.uvs, paint.tints))
+    veil = np.full(len(sources), veiled)
+    paint = Paint(paint.images, paint.triangle_images[sources], paint.two_sided[sources], uvs, tints, veil)
+    return Figure(np.arange(len(vertices)).reshape(-1, 3), paint, piece.positions, 0, pose)
 
 
-def _divided(corners: ndarray) -> ndarray:
+def _divided(corners: ndarray) -> tuple[ndarray, ndarray]:
+    """Smaller triangles: which of these each is part of, and its corners as (triangles, 3, 3) shares of that one's."""
+    sources = np.arange(len(corners))
+    shares = np.tile(np.eye(3), (len(corners), 1, 1))
     for _ in range(_MOST_DIVISIONS):
-        following = np.roll(corners, -1, 1)
-        large = quat.length(following - corners).max(1) > _LONGEST_EDGE_METRES
+        following = np.roll(shares, -1, 1)
+        large = quat.length((following - shares) @ corners[sources]).max(1) > _LONGEST_EDGE_METRES
         if not large.any():
             break
-        middles = (corners[large] + following[large]) / 2
-        tips = np.stack([corners[large], middles, np.roll(middles, 1, 1)], 2).reshape(-1, 3, 3)
-        corners = np.concatenate([corners[~large], middles, tips])
-    return corners
+        middles = (shares[large] + following[large]) / 2
+        tips = np.stack([shares[large], middles, np.roll(middles, 1, 1)], 2).reshape(-1, 3, 3)
+        shares = np.concatenate([shares[~large], middles, tips])
+        sources = np.concatenate([sources[~large], sources[large], sources[large].repeat(3)])
+    return sources, shares

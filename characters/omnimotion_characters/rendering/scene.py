@@ -42,7 +42,7 @@ class Scene:
         cast = [(motion, figure), *company.others]
         bodies = figures_of(cast)
         view = view or (clearest(bodies, np.stack([headings(own) for own, _ in cast])) if company.others else USUAL)
-        self._figure = merged(bodies, company.pieces, view.to_camera)
+        self._figure = merged(bodies, company, view.to_camera)
         self._corners = np.ascontiguousarray(self._figure.triangles.T)
         self._camera = Following(bodies, view, lag_seconds * motion.fps, _MARGIN_AMONG_THINGS if company.pieces else 1)
         self._close_up_share = _CLOSE_UP_SHARE_IN_COMPANY if company else _CLOSE_UP_SHARE

@@ -11,6 +11,7 @@ from omnimotion_engine.assets import Assets
 from omnimotion_engine.requests import shown
 from omnimotion_engine.scenes import surveying
 from omnimotion_engine.spatial import named, numbers
+from omnimotion_motion import quaternions as quat
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.things import KINDS, Scene, Thing, even_treads
 from omnimotion_proto.v1 import request_pb2 as wire
@@ -111,5 +112,6 @@ def _from_file(
         if kind is None and node.name in mounted:
             kind = "steps" if surveying.has_treads(triangles, node.forward) else "seat"
         heading = _heading(note, where)
-        things.append(surveying.thing_of(node.name, kind or "obstacle", triangles, node.forward, heading))
+        thing = surveying.thing_of(node.name, kind or "obstacle", triangles, node.forward, heading)
+        things.append(replace(thing, finish=node.finish and node.finish.turned(quat.about(quat.Y, -thing.heading))))
     return things

@@ -1,6 +1,12 @@
+from dataclasses import replace
+
+import built
+import foreign
 import furnished
 import numpy as np
 import pytest
+import trimesh
+from PIL import Image
 
 from omnimotion_engine import planning, requests
 from omnimotion_motion.errors import OmniMotionError
@@ -75,3 +81,33 @@ def test_a_bad_file_is_refused_by_name(room, tmp_path, name, spoil, message):
     (tmp_path / name).write_bytes(spoil(room.read_bytes()))
     with pytest.raises(OmniMotionError, match=f"{name}: .*{message}"):
         plan(tmp_path / name, {"text": "walks", "to": "Room"})
+
+
+def test_things_keep_their_materials_in_files_and_pictures(folder, gltf_problems):
+    stripes = Image.fromarray(np.array([[[0, 0, 255], [0, 255, 0]]], np.uint8))
+    material = trimesh.visual.material.PBRMaterial("striped", baseColorTexture=stripes, roughnessFactor=0.25)
+    room = trimesh.Scene()
+    for name, x in (("left", 0.8), ("right", -0.8)):
+        crate = trimesh.creation.box(bounds=[[-0.3, 0, -0.3], [0.3, 0.6, 0.3]])
+        crate.visual = trimesh.visual.TextureVisuals(crate.vertices[:, :2] * 1.6 + [0.5, 0], material)
+        room.add_geometry(crate, node_name=name)
+        room.graph.update(name, matrix=trimesh.transformations.compose_matrix(angles=[0, 0.4, 0], translate=[x, 0, 0]))
+    room.export("room.glb")
+    motion = replace(built.stand(3), scene=plan(folder / "room.glb").scene)
+    for name in ("out.glb", "out.fbx", "out.png"):
+        motion.save(name)
+
+    assert gltf_problems("out.glb") == []
+    assert len(foreign.split_glb((folder / "out.glb").read_bytes())[0]["images"]) == 1
+    written = trimesh.load("out.glb", process=False)
+    matrix, mesh = written.graph["left"]
+    crate = written.geometry[mesh]
+    assert (crate.visual.material.name, crate.visual.material.roughnessFactor) == ("striped", 0.25)
+    as_modelled = trimesh.transform_points(crate.vertices, np.linalg.inv(room.graph["left"][0]) @ matrix)
+    assert crate.visual.uv == pytest.approx(as_modelled[:, :2] * 1.6 + [0.5, 0], abs=1e-4)
+    assert (crate.vertex_normals[crate.faces] * crate.face_normals[:, None]).sum(-1).min() > 0.999
+    in_fbx = (folder / "out.fbx").read_bytes()
+    assert (in_fbx.count(b"striped"), in_fbx.count(b"\x89PNG")) == (1, 1)
+    (red, green, blue) = np.asarray(Image.open("out.png").convert("RGB")).T
+    assert ((blue > 100) & (green < 40)).any()
+    assert ((green > 100) & (red < 40)).any()
