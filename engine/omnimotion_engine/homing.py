@@ -51,7 +51,9 @@ _RETURN_FRAMES = 45
 class Home:
     """Where a dance began. It is kept through a silence, and forgotten at any other action."""
 
-    def __init__(self, model: Checkpoint, encode_text: Callable[[str], ndarray], place: Placement | None) -> None:
+    def __init__(
+        self, model: Checkpoint, encode_text: Callable[[str], ndarray | None], place: Placement | None
+    ) -> None:
         self.place = place
         self._model = model
         self._encode_text = encode_text
@@ -61,8 +63,8 @@ class Home:
         """The prompt and the plainest wording of its dance, or nothing if it is none. No prompt means a dance."""
         if not prompt:
             return _DANCE_FAMILY
-        if self._model.vocabulary:
-            [(action, _)] = self._model.vocabulary.nearest(self._encode_text(prompt), 1)
+        if self._model.vocabulary and (text := self._encode_text(prompt)) is not None:
+            [(action, _)] = self._model.vocabulary.nearest(text, 1)
             if action.family == _DANCE_FAMILY:
                 return f"{prompt}, {action.prompts[0]}"
         return prompt if _DANCES.search(prompt) else ""
