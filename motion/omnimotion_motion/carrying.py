@@ -111,7 +111,12 @@ def _pose_afresh(body: Pose, side: str, wanted: Pose, shares: ndarray) -> None:
     own = fresh[0][:, _arm(side)]
     _set_arm(fresh, REST, side, ready, slice(None))
     _place_hand(fresh, REST, side, (wanted[0][frames], wanted[1][frames]), np.ones(len(frames)), PALMS)
-    _set_arm(body, REST, side, quat.slerp(own, fresh[0][:, _arm(side)], shares[frames, None]), frames)
+    placed = fresh[0][:, _arm(side)]
+    posed = quat.slerp(own, placed, shares[frames, None])
+    # In the world two forearms may point opposite ways, so the elbow's own bend is what is blended.
+    own_bend, placed_bend = (quat.multiply(quat.inverse(arm[:, 0]), arm[:, 1]) for arm in (own, placed))
+    posed[:, 1] = quat.multiply(posed[:, 0], quat.slerp(own_bend, placed_bend, shares[frames]))
+    _set_arm(body, REST, side, posed, frames)
 
 
 def _carry(hold: Hold, body: Pose, seconds: ndarray, things: Iterable[Thing]) -> None:
