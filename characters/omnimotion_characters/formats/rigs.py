@@ -152,7 +152,10 @@ class Rig:
 
     def misses(self, motion: Motion) -> tuple[Miss, ...]:
         """The goals that a motion does not meet on this body."""
-        missed = self.humanoid.misses(motion, self.size)
+        return self.with_missed_gazes(self.humanoid.misses(motion, self.size), motion)
+
+    def with_missed_gazes(self, missed: tuple[Miss, ...], motion: Motion) -> tuple[Miss, ...]:
+        """If its eyes cannot move, its head alone must hold each gaze."""
         if not motion.gazes or face_rigs.moves_its_eyes(self.graph, self.humanoid.found):
             return missed
         return worst_of_each([*missed, *overlays.misses_without_eyes(motion)])

@@ -208,6 +208,8 @@ class Production:
         cast = []
         for member, (part, plan, motion) in enumerate(zip(self._parts, plans, motions, strict=True)):
             own = self._own_misses(member, motion)
+            if part.body.rig:
+                own = part.body.rig.with_missed_gazes(own, motion)
             missed += [replace(miss, goal=f"{part.where}.{miss.goal}") for miss in own]
             (acted,) = faces.acted(plan, [motion])
             cast.append(Player(part.name, transforms.resample(replace(acted, misses=own), self._fps), part.body.rig))
