@@ -15,10 +15,6 @@ from omnimotion.studio.desk import Progress
 from omnimotion.studio.thumbnails import thumbnail
 from omnimotion.studio.uploads import Uploads
 from omnimotion_engine.misses import of_result, worst
-from omnimotion_motion import aims, transforms
-from omnimotion_motion import quaternions as quat
-from omnimotion_motion.motion import Miss
-from omnimotion_motion.timing import FPS
 
 MOST_SECONDS = 600
 MOST_MISSES = 20
@@ -61,6 +57,7 @@ class Performance:
         if self.travelling:
             travel = (self.travelling.root_position - self.motion.root_position)[:, ::2] * figure["size"]
             figure["travel"] = travel.astype(float).round(4).tolist()
+        missed = worst(of_result(self.motion, self.rig), MOST_MISSES)
         view = {
             "seconds": self.motion.seconds,
             "fps": self.motion.fps,
@@ -68,21 +65,10 @@ class Performance:
             "figures": [figure],
             "things": viewing.things(self.motion.scene.scaled(figure["size"])),
             "thumbnail": thumbnail(self.motion),
-            "notes": [asdict(wording.of_miss(miss, self.request)) for miss in worst(self._misses(), MOST_MISSES)],
+            "notes": [asdict(wording.of_miss(miss, self.request)) for miss in missed],
             "formats": ["glb", "fbx", "bvh", *vrm_formats(self.rig), "npz", "csv", "mp4", "png"],
         }
         return Made(contents | {"wav": self.motion.soundtrack()}, view, fingerprint(self.motion))
-
-    def _misses(self) -> tuple[Miss, ...]:
-        if not (self.rig and self.travelling and self.travelling.aims is not None):
-            return of_result(self.motion, self.rig)
-        # A motion in place does not meet its goals again on a rig, so the rig is measured as it is written.
-        in_place, travelling = (transforms.resample(motion, FPS) for motion in (self.motion, self.travelling))
-        humanoid = self.rig.humanoid
-        positions = quat.rotate(quat.inverse(humanoid.to_scene), humanoid.pose(in_place).positions) / humanoid.scale
-        travel = travelling.root_position - in_place.root_position
-        pose = travelling.world_pose()[0], positions + travel[:, None]
-        return aims.misses(self.travelling.aims, 0, pose, transforms.headings(travelling), self.rig.size)
 
 
 def perform(brief: Brief, maker: MotionMaker, uploads: Uploads, progress: Progress) -> Performance:
