@@ -1,7 +1,7 @@
 """Walk through a timeline, and turn each ``to`` and ``on`` into moves from wherever the body then is."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -58,7 +58,6 @@ class Director:
         is_placed: Whether the request says where it starts. If not, a first prompt that is ``on`` a thing starts there.
         asked: The request's own aims.
         speed: Metres a second, in place of the prompts' own paces.
-        in_the_way: Further obstacles, by the number of the entry whose walk must avoid them.
     """
 
     def __init__(
@@ -69,14 +68,12 @@ class Director:
         is_placed: bool,
         asked: ndarray,
         speed: float | None,
-        in_the_way: Mapping[int, Sequence[Thing]],
     ) -> None:
         self.draft = Draft()
         self._scene = scene
         self._size = size
         self._asked = asked[(asked["joint"] == 0) & ~np.isnan(asked["position"][:, 0])]
         self._speed = speed
-        self._in_the_way = in_the_way
         self._is_placed = is_placed
         self._place = np.array(start.shift, float)
         self._place[1] = ground_under(scene, self._place)
@@ -200,7 +197,7 @@ class Director:
         return seat
 
     def _obstacles(self) -> list[Thing]:
-        return [*self._scene, *self._in_the_way.get(self.draft.entry, ())]
+        return list(self._scene)
 
     def _walk_to(self, thing: Thing, text: str) -> list[Move]:
         level = self._place[1]

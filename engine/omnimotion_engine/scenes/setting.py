@@ -94,7 +94,7 @@ class Setting:
         is_placed = request.start.position or request.start.HasField("motion") or constraints.goals(0, 1).placed[0, 0]
         speed = request.speed / self.size if request.HasField("speed") else None
         start = raised(self._request, constraints, start, self.size)
-        return PropDirector(self.scene, self.size, start, bool(is_placed), constraints.aims, speed, {})
+        return PropDirector(self.scene, self.size, start, bool(is_placed), constraints.aims, speed)
 
 
 def check_speed(request: GenerateRequest, size: float) -> None:

@@ -94,7 +94,7 @@ class Part:
         is_placed = request.start.position or request.start.HasField("motion") or self._asked.goals(0, 1).placed[0, 0]
         start = raised(request, self._asked, self._start, size)
         speed = request.speed / size if request.HasField("speed") else None
-        self.itinerary = Attendant(self._scene, size, start, bool(is_placed), self._asked.aims, speed, {})
+        self.itinerary = Attendant(self._scene, size, start, bool(is_placed), self._asked.aims, speed)
         self.meetings = []
         seconds = request.seconds if request.HasField("seconds") else self._stage_seconds
         props = {entry: prop.scaled(1 / size) for entry, prop in found.items()}
