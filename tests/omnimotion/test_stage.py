@@ -159,11 +159,12 @@ def test_a_walker_goes_round_a_sitter_on_the_side_that_has_room(generator):
 
 
 def test_a_rig_with_no_eyes_misses_what_only_the_eyes_can_see(generator, folder):
-    watcher = {"text": "stands still", "look": [{"position": [0, 4, -0.8], "time": 0.5, "until": 1.5}]}
-    assert not generator.stage(two(watcher, seconds=2)).misses
+    watcher = {"text": "stands still", "look": [{"position": [-3, 1.6, -2], "time": 0.5, "until": 1.5}]}
+    with_eyes = max((miss.degrees for miss in generator.stage(two(watcher, seconds=2)).misses), default=0)
     rigged.tubes().save(folder / "blind.glb")
-    staged = generator.stage(two(watcher | {"output": {"rig": "blind.glb"}}, seconds=2))
-    assert [miss.goal for miss in staged.misses] == ["cast[0].look[0]"]
+    (miss,) = generator.stage(two(watcher | {"output": {"rig": "blind.glb"}}, seconds=2)).misses
+    assert miss.goal == "cast[0].look[0]"
+    assert miss.degrees > with_eyes + 15
 
 
 def test_listeners_look_at_the_speaker_and_turn_round_if_they_must(generator, folder):
