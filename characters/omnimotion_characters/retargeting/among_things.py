@@ -14,11 +14,12 @@ from omnimotion_motion import quaternions as quat
 from omnimotion_motion.goals import Goals
 from omnimotion_motion.motion import Motion
 from omnimotion_motion.seating import Seat, Sitter
-from omnimotion_motion.skeleton import PARTS, offsets
+from omnimotion_motion.skeleton import PARTS, both, offsets
 
 Mannequin = Callable[[ndarray], Sitter]
 """Our own body's skin, on (55, 3) joints at rest."""
 FRAMES_BEFORE_TARGET = 8
+_FROM_THE_ELBOWS = [arm[arm.index(elbow) :] for arm, elbow in zip(clearing.ARMS, both("elbow"), strict=True)]
 _REACHING_ROUNDS = 8
 _FURTHEST = 0.5
 """How far, in our metres, a limb of other proportions is moved to reach a target."""
@@ -33,6 +34,12 @@ def reached(
     own = motion.posed(kinematics.to_local(rotations), root)
     own = reaching.reached(own, goals, _REACHING_ROUNDS, _FURTHEST, offsets(rest), with_legs=with_legs)
     return kinematics.to_world(own.local_rotations), own.root_position
+
+
+def arms_freedom(goals: Goals) -> ndarray:
+    """(frames, 2), from 0 to 1: how far each arm is from having a target that swinging it would miss."""
+    has_target = np.stack([goals.placed[:, arm].any(1) for arm in _FROM_THE_ELBOWS], 1)
+    return 1 - signals.envelope(has_target.astype(np.float32), FRAMES_BEFORE_TARGET)
 
 
 def sitter_of(
@@ -67,18 +74,17 @@ class SceneFitter:
         ground_heights = ground.under_feet(motion)
         rotations, root = footprints.in_footprints(motion, rotations, root, rest, ground_heights)
         clearing.clear_feet(rotations, root, self.body, motion.scene, feet.are_down(motion))
-        has_target = np.zeros((motion.frames, 2), np.float32)
+        freedom = np.ones((motion.frames, 2), np.float32)
         goals = None
         if motion.aims is not None and len(motion.aims):
             goals = aims.goals_of(motion.aims, 0, motion.frames, self.palms)
             rotations, root = reached(motion, goals, rotations, root, rest)
-            has_target[:] = np.stack([goals.placed[:, arm].any(1) for arm in clearing.ARMS], 1)
-        freedom = 1 - signals.envelope(has_target, FRAMES_BEFORE_TARGET)
+            freedom = arms_freedom(goals)
         # The bulk is kept above y = 0, which is no floor to a body that has gone down from there.
         if self.bulk and ground_heights.min() >= 0:
-            rotations, root = self.bulk.cleared(rotations, root, freedom.min(1))
+            rotations, root = self.bulk.cleared(rotations, root, freedom.min(1), freedom)
         root = self._seated(motion, rotations, root)
-        if goals and has_target.any():
+        if goals and goals.placed[:, clearing.ARMS].any():
             # The seat has moved the pelvis, and the arms alone may not make that up.
             rotations, root = reached(motion, goals, rotations, root, rest, with_legs=False)
         clearing.clear_hands(rotations, root, rest, motion.scene, freedom)

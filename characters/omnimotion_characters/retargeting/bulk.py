@@ -71,15 +71,19 @@ class Bulk:
         holds_up = ~np.isin(owners, _TRUNK) | (places[:, 1] > rest[_HIPS, 1].mean() - _LOWEST_TRUNK)
         self._outlines = np.zeros((BODY_JOINT_COUNT, len(_DIRECTIONS), 3), np.float32)
         boxes = {}
+        thigh_tops = {}
         for joint in range(BODY_JOINT_COUNT):
             own = (owners == joint) & holds_up & (flesh.areas > 0)
             if own.sum() >= _LEAST_VERTICES:
                 points = places[own] - rest[joint]
                 self._outlines[joint] = points[(points @ _DIRECTIONS.T).argmax(0)]
                 boxes[joint] = _box(points, flesh.areas[own])
-        self._solids = [joint for joint in (*_HIPS, *_TRUNK, _HEAD) if joint in boxes]
-        self._centres = np.array([boxes[joint][0] for joint in self._solids], np.float32).reshape(-1, 3)
-        self._radii = np.array([boxes[joint][1] for joint in self._solids], np.float32).reshape(-1, 3)
+                if joint in _HIPS:
+                    thigh_tops[joint] = _top_of(points, flesh.areas[own])
+        solids = [*thigh_tops.items(), *((joint, boxes[joint]) for joint in (*_HIPS, *_TRUNK, _HEAD) if joint in boxes)]
+        self._solids = [joint for joint, _ in solids]
+        self._centres = np.array([centre for _, (centre, _) in solids], np.float32).reshape(-1, 3)
+        self._radii = np.array([radii for _, (_, radii) in solids], np.float32).reshape(-1, 3)
         in_trunk = np.isin(self._solids, _TRUNK)
         if in_trunk.sum() > 1:
             self._radii[in_trunk, 1] *= _SLICE_OVERLAP
@@ -90,11 +94,14 @@ class Bulk:
         standing = quat.identity(1, BODY_JOINT_COUNT), rest[None, :BODY_JOINT_COUNT]
         self._head_depth_at_rest = float(self._head_depths(*standing)[0])
 
-    def cleared(self, rotations: ndarray, root: ndarray, freedom: ndarray) -> tuple[ndarray, ndarray]:
+    def cleared(
+        self, rotations: ndarray, root: ndarray, freedom: ndarray, arms_freedom: ndarray
+    ) -> tuple[ndarray, ndarray]:
         """Correct (frames, 55, 4) world rotations in place, and return them with the root.
 
         Args:
             freedom: (frames,) from 0 to 1: how much of its correction each frame may take.
+            arms_freedom: (frames, 2): the same for each arm.
         """
         self._raise_head(rotations, self._positions(rotations, root), freedom)
         for chain in _BENDING_FROM_THE_FLOOR:
@@ -102,11 +109,11 @@ class Bulk:
         root = self._off_the_floor(rotations, root, freedom)
         arms = _SHOULDERS + _ELBOWS
         as_given = rotations[:, arms]
-        self._free_arms(rotations, root, freedom)
+        self._free_arms(rotations, root, arms_freedom[..., None])
         # A hand that would pass through the middle of a solid is pushed out of one side and then of the other.
         turns = quat.multiply(rotations[:, arms], quat.inverse(as_given))
         turns = quat.unit(signals.smooth(quat.continuous(turns), _ARM_SMOOTHING_FRAMES))
-        rotations[:, arms] = quat.multiply(quat.slerp(quat.IDENTITY, turns, freedom[:, None]), as_given)
+        rotations[:, arms] = quat.multiply(quat.slerp(quat.IDENTITY, turns, np.tile(arms_freedom, 2)), as_given)
         return rotations, root
 
     def _positions(self, rotations: ndarray, root: ndarray) -> ndarray:
@@ -218,10 +225,10 @@ class Bulk:
             deepest = quat.length(ways[:, 1:]).argmax(1)
             hand_ways = np.take_along_axis(ways[:, 1:], deepest[:, None, :, None], 1)[:, 0]
             hand_ways[..., 1] = np.where(sunk > 0, np.maximum(hand_ways[..., 1], sunk), hand_ways[..., 1])
-            targets = positions[:, _WRISTS] + _eased(hand_ways) * freedom[:, None, None]
+            targets = positions[:, _WRISTS] + _eased(hand_ways) * freedom
 
             upper_arms = positions[:, _ELBOWS] - positions[:, _SHOULDERS]
-            swings = quat.between(upper_arms, upper_arms + _eased(ways[:, 0]) * freedom[:, None, None])
+            swings = quat.between(upper_arms, upper_arms + _eased(ways[:, 0]) * freedom)
             for pair in (_SHOULDERS, _ELBOWS):
                 rotations[:, pair] = quat.multiply(swings, rotations[:, pair])
             for pair in (_ELBOWS, _WRISTS):
@@ -239,6 +246,13 @@ def _box(points: ndarray, areas: ndarray) -> tuple[ndarray, ndarray]:
     """The middle and half the size of the box that holds a part, without the ears and buckles that stick out of it."""
     low, high = np.quantile(points, [0.01, 0.99], axis=0, weights=areas, method="inverted_cdf")
     return (low + high) / 2, (high - low) / 2
+
+
+def _top_of(thigh: ndarray, areas: ndarray) -> tuple[ndarray, ndarray]:
+    """A solid for a thigh's upper half, which is widest just where that of the whole thigh has tapered."""
+    upper = thigh[:, 1] >= (thigh[:, 1].min() + thigh[:, 1].max()) / 2
+    centre, radii = _box(thigh[upper], areas[upper])
+    return centre, radii * [1, _SLICE_OVERLAP, 1]
 
 
 def _eased(ways: ndarray) -> ndarray:

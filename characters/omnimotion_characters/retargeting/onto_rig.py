@@ -213,6 +213,7 @@ class Humanoid:
         if motion.scene:
             return self._in_scenes().fitted(motion, rotations, start)
         freedom = np.ones(motion.frames, np.float32)
+        arms_freedom = np.ones((motion.frames, 2), np.float32)
         if planting == "matching":
             rotations, root = footprints.in_footprints(motion, rotations, start, self._rest)
         elif motion.aims is not None and len(motion.aims):
@@ -221,6 +222,7 @@ class Humanoid:
             # A target is met as it was asked for, even inside the body.
             has_target = ~np.isnan(goals.positions[..., 1]).all(1)
             freedom -= signals.envelope(has_target.astype(np.float32), FRAMES_BEFORE_TARGET)
+            arms_freedom = among_things.arms_freedom(goals)
         elif planting == "legs":
             pins = cleanup.Pins(np.ones(motion.frames, bool), np.zeros((motion.frames, 2), bool))
             rotations, root = cleanup.planted(rotations, start, FPS, self._rest, pins)
@@ -229,7 +231,7 @@ class Humanoid:
             # Planting makes a walk that was meant to stay in place travel.
             drift = signals.smooth((root - start) * GROUND, _DRIFT_SMOOTHING_SECONDS * FPS)
             root = root - drift * (quat.length(signals.steps(drift)).mean() * FPS > _IN_PLACE_METRES_A_SECOND)
-        return self._bulk.cleared(rotations, root, freedom) if self._bulk else (rotations, root)
+        return self._bulk.cleared(rotations, root, freedom, arms_freedom) if self._bulk else (rotations, root)
 
 
 def _ending_as_it_began(

@@ -11,6 +11,7 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 import omnimotion
+from omnimotion_motion import aims
 from omnimotion_motion import quaternions as quat
 from omnimotion_motion.motion import joined
 from omnimotion_motion.skeleton import JOINT, NAMES, both
@@ -207,6 +208,17 @@ def test_hands_stay_out_of_a_wide_belly_and_a_large_head(folder, record_property
         depth = deepest(parts(character, skin, "left_wrist", "right_wrist"), parts(character, skin, *bulk))
         record_property(f"{bulk[0]}_cm", 100 * depth)
         assert depth < 0.05  # The hull is larger than the body, most of all between the ears and the crown.
+
+
+@pytest.mark.parametrize("aimed", ["head", "left_collar", "right_wrist"])
+def test_a_hand_stays_out_of_a_wide_thigh_while_another_joint_has_a_target(folder, aimed):
+    character = rigged.mannequin()
+    hips = sum(character.weights[name] for name in ("pelvis", "left_hip", "right_hip"))
+    character.vertices[:, ::2] *= 1 + 0.8 * hips[:, None]
+    standing = built.stand(10)
+    held = aims.over(np.arange(10), JOINT[aimed], standing.joint_positions()[0, JOINT[aimed]])
+    skin = played(character, replace(standing, aims=held)).skin()
+    assert deepest(parts(character, skin, "left_wrist"), parts(character, skin, "left_hip")) < 0.035
 
 
 def test_a_large_head_does_not_sink_into_the_chest(folder):
