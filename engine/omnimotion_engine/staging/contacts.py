@@ -11,6 +11,7 @@ import numpy as np
 from numpy import ndarray
 
 from omnimotion_engine.staging.casting import Booking
+from omnimotion_engine.staging.duet import Duet
 from omnimotion_engine.staging.meeting import Meeting
 from omnimotion_engine.staging.physique import Physique, Pose
 from omnimotion_motion import aims, cleanup, feet, kinematics, reaching
@@ -18,6 +19,9 @@ from omnimotion_motion.goals import Goals
 from omnimotion_motion.motion import Miss, Motion
 from omnimotion_motion.skeleton import PARTS
 from omnimotion_motion.timing import FPS
+
+Gaps = list[tuple[str, int, float]]
+"""As ``Duet.gaps`` gives them."""
 
 FIELD = "together"
 _MARGIN_FRAMES = 30
@@ -50,28 +54,37 @@ def closed(meeting: Meeting, motions: Sequence[Motion]) -> tuple[list[Motion], l
     duet, booking = meeting.duet, meeting.booking
     first = booking.first
     window = slice(max(first - _MARGIN_FRAMES, 0), first + duet.frames + _MARGIN_FRAMES)
-    onset = first - window.start
-    parts = [_part(motion, window) for motion in motions]
+    in_window = replace(booking, first=first - window.start)
+    made = [_part(motion, window) for motion in motions]
+    parts, gaps = _closed(duet, in_window, made, as_keyed=False)
+    if gaps:
+        # Bodies that lean further than is keyed may have no room to part and still reach. The keyed trunks have.
+        parts, gaps = min((parts, gaps), _closed(duet, in_window, made, as_keyed=True), key=lambda way: _sum(way[1]))
+    misses = [Miss(booking.where, joint, (first + frame) / FPS, metres, 0.0) for joint, frame, metres in gaps]
+    return [_put_back(motion, part, window) for motion, part in zip(motions, parts, strict=True)], misses
+
+
+def _closed(duet: Duet, booking: Booking, made: Sequence[Motion], *, as_keyed: bool) -> tuple[list[Motion], Gaps]:
+    parts = list(made)
+    action = slice(booking.first, booking.first + duet.frames)
 
     def poses() -> list[Pose]:
         whole = (body.pose(part) for body, part in zip(duet.bodies, parts, strict=True))
-        return [(rotations[onset:][: duet.frames], positions[onset:][: duet.frames]) for rotations, positions in whole]
+        return [(rotations[action], positions[action]) for rotations, positions in whole]
 
     for round_number in range(_ROUNDS):
-        trunks = duet.parted(poses())
+        trunks = duet.poses if as_keyed and not round_number else duet.parted(poses())
         for role, body in enumerate(duet.bodies):
             goals = duet.goals(role, trunks, with_elbows=True)
-            # At first a trunk may lean, to help a hand to get there.
-            for joint in duet.held_joints(role) if round_number else ():
+            # At first the model's own trunk may lean, to help a hand to get there.
+            for joint in duet.held_joints(role) if round_number or as_keyed else ():
                 goals.rotations[:, joint], goals.positions[:, joint] = (own[:, joint] for own in trunks[role])
-            parts[role] = _met(parts[role], body, aims_of(goals, replace(booking, first=onset), body.size))
+            parts[role] = _met(parts[role], body, aims_of(goals, booking, body.size))
+    return parts, [(joint, frame, metres) for joint, frame, metres in duet.gaps(poses()) if metres > _NOTICED_METRES]
 
-    misses = [
-        Miss(booking.where, joint, (first + frame) / FPS, metres, 0.0)
-        for joint, frame, metres in duet.gaps(poses())
-        if metres > _NOTICED_METRES
-    ]
-    return [_put_back(motion, part, window) for motion, part in zip(motions, parts, strict=True)], misses
+
+def _sum(gaps: Gaps) -> float:
+    return sum(metres for _, _, metres in gaps)
 
 
 def _part(motion: Motion, window: slice) -> Motion:
