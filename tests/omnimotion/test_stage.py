@@ -286,3 +286,11 @@ def test_two_squeeze_past_in_a_corridor_or_say_that_they_cannot(generator, width
     assert nearest_metres(*staged.values()) > 0.35
     assert any(miss.goal.startswith("room for") for miss in staged.misses) != fits
     assert not fits or np.abs(staged["ann"].root_position[:, 2]).max() < width / 2 - 0.2
+
+
+def test_a_child_with_a_huge_head_and_short_arms_hugs_an_adult(generator, shared):
+    child, adult = (
+        {"output": {"rig": str(shared / "samples/rigs" / name)}}
+        for name in ("cesium_man.gltf", "rpm_mixamo_names_blendshapes.glb")
+    )
+    assert not generator.stage(two(child, adult, together=paired("hug", 2))).misses
