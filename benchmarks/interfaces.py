@@ -15,14 +15,27 @@ import omnimotion
 from omnimotion_engine import requests
 from omnimotion_proto.v1.gateway_pb2 import SubmitJobRequest
 from omnimotion_proto.v1.jobs_pb2 import Batch, Captioning, Import
+from omnimotion_proto.v1.request_pb2 import StageRequest
 
 LENGTHS = (5, 60)
+INTERFACES = ("Python", "gRPC", "A job", "A command with `--server`", "A command")
+FOR_GAMES = {
+    "A cycle": {"text": "jogs", "cycle": True, "speed": 2.4},
+    "An action at rest": {"text": "kicks", "rest": "idle"},
+}
+STAGES = ((1, 5), (4, 60))
+"""Couples and seconds."""
 
 
 def job(client, **work):
     *_, ended = client.watch(client.service.SubmitJob(SubmitJobRequest(**work)).job.id)
     assert {*ended.counts} == {"done"}, ended
     return next(client.items(ended.id))
+
+
+def timed(works, commands, rounds):
+    warm = [milliseconds({name: work}, rounds, rounds > 1)[name] for name, work in works.items()]
+    return [*warm, *milliseconds(commands, 1, 0).values()]
 
 
 def generating(local, client, address, folder, asked):
@@ -43,8 +56,30 @@ def generating(local, client, address, folder, asked):
         "Command": lambda _: command("generate", "--request", file, "-o", output),
     }
     rounds = 1 if output.suffix == ".mp4" or asked.get("seconds", 0) > LENGTHS[0] else 3
-    warm = [milliseconds({name: work}, rounds, rounds > 1)[name] for name, work in works.items()]
-    return [*warm, *milliseconds(commands, 1, 0).values()]
+    return timed(works, commands, rounds)
+
+
+def staging(local, client, address, folder, asked):
+    (file := folder / "request.json").write_text(json.dumps(asked))
+    output = folder / "made.glb"
+    request = requests.parse_as(StageRequest, asked)
+    works = {
+        "Python": lambda _: local.stage(asked).save(output),
+        "gRPC": lambda _: client.write(request, output),
+        "Job": lambda _: client.download(job(client, stage=request).asset, output),
+    }
+    commands = {
+        "--server": lambda _: command("stage", file, "-o", output, "--server", address),
+        "Command": lambda _: command("stage", file, "-o", output),
+    }
+    return timed(works, commands, 1)
+
+
+def move_set(address, folder):
+    words = "moveset", "--seed", "1", "-o", folder / "moves.glb"
+    return timed(
+        {}, {"--server": lambda _: command(*words, "--server", address), "Command": lambda _: command(*words)}, 1
+    )
 
 
 def data_sets(local, client, folder, count):
@@ -68,14 +103,26 @@ def data_sets(local, client, folder, count):
 def main(folder):
     os.environ["OMNIMOTION_HOME"] = str(folder / "own")
     local = omnimotion.Generator("starter", "cpu")
-    asked = [inputs.conditions(local, folder, seconds) | inputs.outputs(local, folder, seconds) for seconds in LENGTHS]
+    asked = [
+        inputs.conditions(local, folder, seconds) | inputs.scenes(seconds) | inputs.outputs(local, folder, seconds)
+        for seconds in LENGTHS
+    ]
     with system(folder / "served") as address, omnimotion.connect(address) as client:
 
         def row(name):
             times = (generating(local, client, address, folder, requests[name]) for requests in asked)
             return [name, *(" / ".join(map(shown, pair)) for pair in zip(*times, strict=True))]
 
-        table(["5 s / 60 s", "Python", "gRPC", "A job", "`generate --server`", "`generate`"], map(row, asked[0]))
+        table(["5 s / 60 s", *INTERFACES], map(row, asked[0]))
+        others = {name: generating(local, client, address, folder, request) for name, request in FOR_GAMES.items()}
+        others |= {
+            f"A stage of {2 * couples} for {seconds} s": staging(
+                local, client, address, folder, inputs.stage(couples, seconds)
+            )
+            for couples, seconds in STAGES
+        }
+        rows = [[name, *map(shown, times)] for name, times in others.items()]
+        table(["", *INTERFACES], [*rows, ["A move set", "", "", "", *map(shown, move_set(address, folder))]])
         heads = ["BVH takes of 10 s", "`dataset add`", "As a job", "`dataset caption`", "As a job"]
         table(heads, (data_sets(local, client, folder, count) for count in (2, 100)))
 
