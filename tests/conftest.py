@@ -35,6 +35,12 @@ def folder(tmp_path, monkeypatch):
     return tmp_path / "work"
 
 
+@pytest.fixture
+def record_property(record_property):
+    """Keep a figure as the text that a report shows, since a worker cannot send NumPy's numbers."""
+    return lambda name, figure: record_property(name, str(figure))
+
+
 @pytest.fixture(scope="session")
 def generator():
     return Generator("starter", "cpu")
