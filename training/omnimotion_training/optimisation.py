@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from omnimotion_training.config import ScheduleConfig
+from omnimotion_training.muon import Muon
 from omnimotion_training.processes import Processes
 
 _ADAM_BETAS = (0.9, 0.98)
@@ -50,9 +51,8 @@ class Learner:
         matrices = [named.pop(name) for name in list(named) if "blocks." in name and named[name].ndim == 2]
         self._shared_out = matrices if self.schedule.optimiser == "muon" else []
         adamw = partial(torch.optim.AdamW, betas=_ADAM_BETAS, fused=True)
-        muon = partial(torch.optim.Muon, adjust_lr_fn="match_rms_adamw")
         return {
-            "matrix": (muon if self.schedule.optimiser == "muon" else adamw)(matrices, weight_decay=decay),
+            "matrix": (Muon if self.schedule.optimiser == "muon" else adamw)(matrices, weight_decay=decay),
             "other": adamw(named.values(), weight_decay=_OTHER_WEIGHT_DECAY),
         }
 
@@ -90,9 +90,8 @@ class Learner:
 
     def state(self) -> dict[str, Tensor]:
         """Every process must ask at once."""
-        state = self._optimisers["matrix"].state
-        momenta = [state[weight].setdefault("momentum_buffer", torch.zeros_like(weight)) for weight in self._shared_out]
-        self._processes.exchange(momenta)
+        if isinstance(muon := self._optimisers["matrix"], Muon):
+            self._processes.exchange([muon.momentum(weight) for weight in self._shared_out])
         tensors = {f"module/{name}": value for name, value in self.module.state_dict().items()}
         tensors |= {f"average/{name}": value for name, value in self.average.state_dict().items()}
         for kind, optimiser in self._optimisers.items():
