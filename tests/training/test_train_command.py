@@ -47,8 +47,10 @@ def prepared(command, folder, capture_folder):
 def test_a_killed_run_resumes_to_the_same_weights(prepared, command, refusal, folder):
     command(*TRAIN, "-o", "whole")
     whole = checkpoints.load_record(folder / "whole", "denoiser")
-    losses = list(whole.training["validation_losses"].values())
-    assert losses[-1] < 0.9 * losses[0]
+    # The last is of other clips, with more conditions, and does not compare.
+    first, second, third, _ = whole.training["validation_losses"].values()
+    assert third < second < first
+    assert third < 0.95 * first
     board = EventAccumulator(str(folder / "whole" / "tensorboard")).Reload()
     assert (len(board.Scalars("loss/training")), board.Tags()["images"]) == (80, ["samples/walk"])
 
