@@ -21,6 +21,8 @@ FLAGS += ["--disable-component-update", "--disable-sync", "--mute-audio"]
 ORANGE, BLUE, GREEN, PURPLE, RED, DEEP_BLUE = 16, 154, 68, 184, 0, 170
 """Hues, of 255."""
 _PATIENCE_MILLISECONDS = 90_000
+_STUDIO_GONE = re.compile("ERR_(CONNECTION|EMPTY_RESPONSE|CONTENT_LENGTH_MISMATCH)")
+"""What Chromium logs of a call that a studio ended before, or in the middle of, its answer."""
 _DRAWN = "() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 _PICTURE = """async () => {
     const { view } = await import("./scene/view.js");
@@ -97,12 +99,12 @@ class Page:
 
     def _on_console(self, line):
         is_fault = line.type == "error" or "GL_INVALID" in line.text or "WebGL:" in line.text
-        if is_fault and "ERR_CONNECTION" not in line.text:
+        if is_fault and not _STUDIO_GONE.search(line.text):
             self._faults.append(line.text)
 
     def close(self):
         self.tab.close()
-        assert self._faults == []
+        assert self._faults == [], self._faults
         assert [address for address in self._asked if not address.startswith((self.url, f"blob:{self.url}"))] == []
 
     def settle(self):

@@ -67,8 +67,12 @@ class Studio:
 
     def state(self, run: str = "", version: int = -1) -> dict[str, Any]:
         """What every page shows. Given the run and the version that a page has, it waits a while for a change."""
+
+        def has_news() -> bool:
+            return (run, version) != (self._run, self._version) or self._desk.is_closed
+
         with self._changes:
-            self._changes.wait_for(lambda: (run, version) != (self._run, self._version), _LONGEST_WAIT_SECONDS)
+            self._changes.wait_for(has_news, _LONGEST_WAIT_SECONDS)
             screen = self._takes.screen
             return {
                 "run": self._run,

@@ -36,14 +36,17 @@ class Desk:
         self._on_change = on_change
         self._jobs: list[_Job] = []
         self._lock = threading.Lock()
+        self.is_closed = False
         self._threads = ThreadPoolExecutor(_MOST_THREADS)
 
     def run(self, kind: str, label: str, work: Callable[[Progress], _Result]) -> _Result:
         """Wait for some work, or until it is cancelled."""
         job = _Job(kind, label)
         with self._lock:
+            if self.is_closed:
+                raise CancelledError
             self._jobs.append(job)
-        self._threads.submit(self._do, job, work)
+            self._threads.submit(self._do, job, work)
         self._on_change()
         try:
             result: _Result = job.outcome.result()
@@ -55,7 +58,9 @@ class Desk:
 
     def later(self, work: Callable[[], object]) -> None:
         """Do something that nobody waits for."""
-        self._threads.submit(work)
+        with self._lock:
+            if not self.is_closed:
+                self._threads.submit(work)
 
     def cancel(self) -> None:
         self._end(lambda job: True, CancelledError)
@@ -64,6 +69,8 @@ class Desk:
         self._end(lambda job: job.kind == kind, ReplacedError)
 
     def close(self) -> None:
+        with self._lock:
+            self.is_closed = True
         self.cancel()
         self._threads.shutdown(wait=False, cancel_futures=True)
 

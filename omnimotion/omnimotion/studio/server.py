@@ -6,6 +6,7 @@ import re
 import socket
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import asdict
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -46,11 +47,14 @@ _PORTS_TRIED = 100
 class Server(ThreadingHTTPServer):
     allow_reuse_address = sys.platform != "win32"  # There it would let two studios share a port.
     request_queue_size = 64  # A browser asks for all the page's modules at once.
+    daemon_threads = False  # One that is in native code as Python ends would abort the process.
+    block_on_close = False  # Python waits for them as it ends, by when the studio has let its calls go.
 
     def __init__(self, host: str, port: int) -> None:
         """It listens on the first free port from this one. Calls wait until ``serve`` is given a studio."""
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         self.is_local = bool(_LOOPBACK.fullmatch(host))
+        self._connections: set[socket.socket] = set()
         ports = range(port, min(port + _PORTS_TRIED, 2**16))
         for candidate in ports:
             try:
@@ -69,8 +73,24 @@ class Server(ThreadingHTTPServer):
         self.calls: dict[str, Callable[..., Any]] = {name: validate_call(getattr(studio, name)) for name in _CALLS}
         self.serve_forever(0.1)
 
+    def process_request(self, request: Any, client_address: Any) -> None:
+        self._connections.add(request)
+        super().process_request(request, client_address)
+
+    def close_request(self, request: Any) -> None:
+        self._connections.discard(request)
+        super().close_request(request)
+
+    def server_close(self) -> None:
+        """A browser opens connections ahead of need, and their threads would wait for it."""
+        super().server_close()
+        for connection in self._connections.copy():
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+
     def handle_error(self, request: Any, client_address: Any) -> None:
-        if not isinstance(sys.exception(), ConnectionError | TimeoutError):  # A tab may close at any time.
+        """A tab may close at any time, and Ctrl+C may close a connection that has just been accepted."""
+        if request in self._connections and not isinstance(sys.exception(), ConnectionError | TimeoutError):
             super().handle_error(request, client_address)
 
 

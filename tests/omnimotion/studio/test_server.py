@@ -4,19 +4,23 @@ import copy
 import http.client
 import io
 import json
+import re
 import shutil
 import socket
 import zipfile
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
-from urllib.parse import urlencode
+from types import SimpleNamespace
+from urllib.parse import urlencode, urlsplit
 
 import built
 import numpy as np
 import pytest
 import rigged
 import trimesh
+from servers import eventually, running
 
 from omnimotion import Generator, OmniMotionError, load
 from omnimotion.client import Client
@@ -67,6 +71,27 @@ def test_a_taken_port_gives_way_to_the_next_and_a_folder_has_one_studio(refusal,
         assert server.server_address[1] > taken.getsockname()[1]
     with files.claiming(folder / "takes"):
         assert "another command is writing" in refusal("studio", "--listen=127.0.0.1:0", "--takes", "takes")
+
+
+def test_it_ends_cleanly_with_calls_under_way_and_a_silent_connection(home):
+    answers = []
+
+    def follow(hosted, waits):
+        with suppress(OSError, http.client.HTTPException):
+            while True:
+                answers.append(state := ask(hosted, "/state"))
+                if waits:
+                    ask(hosted, "/state", json.dumps({"run": state["run"], "version": state["version"]}))
+
+    with ThreadPoolExecutor(30) as pool, running(home, "studio", "--no-browser", "--listen=127.0.0.1:0") as studio:
+        url = eventually(lambda: re.search(r"studio is at (\S+);", (home / "studio.log").read_text()))[1]
+        with socket.create_connection(("127.0.0.1", urlsplit(url).port)):
+            for number in range(30):
+                pool.submit(follow, SimpleNamespace(url=url), waits=number > 3)
+            eventually(lambda: len(answers) > 200)
+            studio.terminate()
+            assert studio.wait(15) == 0
+    assert "Traceback" not in (home / "studio.log").read_text()
 
 
 def test_a_request_reaches_no_file_but_those_that_were_sent(hosted, folder):
