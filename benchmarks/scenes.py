@@ -17,7 +17,7 @@ import omnimotion
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import furnished
-import rigged
+import glb_player
 
 SEAT_HEIGHTS = (0.3, 0.4, 0.45, 0.5, 0.6, 0.7, 0.8)
 FLIGHTS = ((5, 0.17, 0.28), (3, 0.12, 0.4), (12, 0.2, 0.25))
@@ -57,7 +57,7 @@ def played(generator, request, rig, folder):
     """The written file's skin and its hips, in each frame."""
     motion = generator.generate(request=request | {"output": {"rig": rig}} if rig else request)
     motion.save(folder / "made.glb", rig=rig)
-    file = rigged.Played(folder / "made.glb", slice(None, None, EVERY))
+    file = glb_player.Played(folder / "made.glb", slice(None, None, EVERY))
     hips = next(name for name, joint in rig.joints.items() if joint == 0) if rig else "pelvis"
     # A file may be turned as a whole, as a VRM is, so the thing's own node says where the request's world is.
     (thing,) = request["scene"]["things"]

@@ -5,6 +5,7 @@ import subprocess
 
 import built
 import foreign
+import glb_player
 import numpy as np
 import pytest
 import rigged
@@ -119,7 +120,7 @@ def test_a_rig_meets_its_target_in_place_too(generator, folder, loop):
     request = {"text": "walks", "seed": 0, "targets": [target], "output": {"rig": rig}}
     motion = generator.generate(request=request, seconds=4, in_place=True, loop=loop)
     motion.save("made.glb", rig=rig)
-    bones = rigged.Played("made.glb").bones
+    bones = glb_player.Played("made.glb").bones
     wrist = bones["right_wrist"][:, :3, 3]
     assert wrist[60] == pytest.approx(rig.size * motion.joint_positions()[60, JOINT["right_wrist"]], abs=0.01)
     assert wrist[60, 1] == pytest.approx(1.2, abs=0.01)

@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import built
+import glb_player
 import numpy as np
 import rigged
 from PIL import Image
@@ -30,7 +31,7 @@ def test_it_lists_takes_and_joints_and_writes_a_mapping_that_changes_nothing(com
     built.kick().save("kick.npz")
     command("convert", "kick.npz", "--rig", "rig.glb", "-o", "found.glb")
     command("convert", "kick.npz", "--rig", "rig.glb", "--rig-map", "hero.map.json", "-o", "mapped.glb")
-    assert np.allclose(rigged.Played("mapped.glb").skin(), rigged.Played("found.glb").skin())
+    assert np.allclose(glb_player.Played("mapped.glb").skin(), glb_player.Played("found.glb").skin())
 
 
 def test_an_edited_mapping_is_used_and_never_written_over(command):

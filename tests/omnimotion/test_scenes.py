@@ -2,6 +2,7 @@
 
 import built
 import furnished
+import glb_player
 import numpy as np
 import pytest
 import rigged
@@ -23,7 +24,7 @@ def played(generator, folder, things, timeline, rig):
     motion = generator.generate(request=request)
     assert not motion.misses
     motion.save(folder / "made.glb", rig=rig)
-    return rigged.Played(folder / "made.glb", slice(None, None, 5))
+    return glb_player.Played(folder / "made.glb", slice(None, None, 5))
 
 
 @pytest.mark.parametrize("seed", range(3))

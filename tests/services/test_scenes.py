@@ -4,8 +4,8 @@ import json
 
 import built
 import furnished
+import glb_player
 import numpy as np
-import rigged
 
 MUG = furnished.thing("mug", [0.5, 0, 5], [0.08, 0.1, 0.08], "prop")
 REQUEST = {
@@ -28,7 +28,7 @@ def test_a_room_and_a_prop_serve_for_a_call_and_for_a_job(client, generator, fol
     job = command("jobs", "submit", "batch.jsonl").strip()
     command("jobs", "wait", job)
     command("jobs", "fetch", job, "-o", "out")
-    played = rigged.Played(folder / "out/sitter.glb")
+    played = glb_player.Played(folder / "out/sitter.glb")
     assert "Chair.001" in played.bones
     assert np.allclose(played.bones["pelvis"][:, :3, 3], embedded.root_position, atol=1e-3)
     mug = played.bones["mug"][:, :3, 3]

@@ -6,6 +6,7 @@ from pathlib import Path
 import av
 import built
 import foreign
+import glb_player
 import numpy as np
 import pytest
 import rigged
@@ -81,7 +82,7 @@ def test_meshes_materials_and_shapes_survive_glb_to_fbx_to_glb(folder, gltf_prob
     assert after.shapes["jawOpen"][1].sum(0) == pytest.approx(before.shapes["jawOpen"][1].sum(0))
     assert (
         quat.length(
-            rigged.Played("back.glb").skin()[:, after.triangles] - played_skin(talking)[:, before.triangles]
+            glb_player.Played("back.glb").skin()[:, after.triangles] - played_skin(talking)[:, before.triangles]
         ).max()
         < 1e-3
     )
@@ -95,7 +96,7 @@ def test_meshes_materials_and_shapes_survive_glb_to_fbx_to_glb(folder, gltf_prob
 
 def played_skin(motion):
     motion.save("direct.glb", rig="hero.glb")
-    return rigged.Played("direct.glb").skin()
+    return glb_player.Played("direct.glb").skin()
 
 
 def test_a_texture_beside_an_fbx_goes_into_the_result(folder):
@@ -127,7 +128,7 @@ def test_a_mesh_packed_with_draco_comes_back_only_in_its_own_format(folder, refu
     WALK.save("walk.npz")
     assert "packed with Draco; --no-mesh" in refusal("convert", "walk.npz", "--rig", "hero.glb", "-o", "out.fbx")
     command("convert", "walk.npz", "--rig", "hero.glb", "-o", "out.glb")
-    assert rigged.Played("out.glb").document["meshes"] == document["meshes"]
+    assert glb_player.Played("out.glb").document["meshes"] == document["meshes"]
 
 
 def test_a_concave_face_is_cut_into_triangles_that_cover_it():
@@ -144,7 +145,7 @@ def test_no_mesh_gives_the_skeleton_and_the_clip_alone(folder, command, gltf_pro
     WALK.save("walk.npz")
     command("convert", "walk.npz", *rig, "-o", "whole.glb")
     command("pack", "walk.npz", *rig, "--no-mesh", "-o", "clip.glb")
-    clip, whole = rigged.Played("clip.glb"), rigged.Played("whole.glb")
+    clip, whole = glb_player.Played("clip.glb"), glb_player.Played("whole.glb")
     assert not {"meshes", "materials", "images"} & clip.document.keys()
     assert np.allclose(clip.bones["left_wrist"], whole.bones["left_wrist"], atol=1e-5)
     assert gltf_problems("clip.glb") == []

@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 
 import built
+import glb_player
 import numpy as np
 import pytest
 import rigged
@@ -22,7 +23,7 @@ SEEDS = 60
 
 def played(character, motion=MOTION, frames=slice(None, None, 8), **loading):
     motion.save("out.glb", rig=omnimotion.load_rig(character.save("rig.glb"), **loading))
-    return rigged.Played("out.glb", frames)
+    return glb_player.Played("out.glb", frames)
 
 
 def turned(motion, joints, axis, degrees):
@@ -51,7 +52,7 @@ def test_whatever_a_rigger_adds_the_skin_goes_where_the_plain_rigs_does(folder, 
 def test_the_whole_skin_of_other_tools_layouts_walks_and_squats(shared, command, name):
     inputs = shared.parent / "failing"
     command("convert", inputs / "walk_squat.npz", "--rig", inputs / f"{name}.glb", "-o", "out.glb")
-    result = rigged.Played("out.glb")
+    result = glb_player.Played("out.glb")
     skin = result.skin()
     rest = result.array(result.document["meshes"][0]["primitives"][0]["attributes"]["POSITION"])
     assert (skin[-1, :, 2] - skin[0, :, 2]).min() > 1.5
@@ -160,7 +161,7 @@ def test_a_skeleton_with_no_mesh_still_has_its_twist_bones_follow(folder):
     character.add_bone("below", "beside", character.places["left_elbow"])
     MOTION.save("skeleton.glb", rig=character.save("rig.glb"), mesh=False)
     built.kick().save("out.glb", rig="skeleton.glb")
-    bones = rigged.Played("out.glb").bones
+    bones = glb_player.Played("out.glb").bones
     assert np.abs(bones["below"] - bones["left_elbow"]).max() < 1e-3
 
 

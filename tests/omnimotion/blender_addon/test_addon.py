@@ -10,6 +10,7 @@ import zipfile
 from importlib.metadata import version
 from pathlib import Path
 
+import glb_player
 import numpy as np
 import pytest
 import rigged
@@ -93,7 +94,7 @@ def from_command(command, rig, *arguments):
     command("generate", *arguments, "--seed", SEED, "--rig", rig, "-o", "wanted.glb")
     to_blender = np.eye(4)
     to_blender[:3, :3] = Y_UP_TO_Z_UP.as_matrix()
-    return {name: to_blender @ matrices for name, matrices in rigged.Played("wanted.glb").bones.items()}
+    return {name: to_blender @ matrices for name, matrices in glb_player.Played("wanted.glb").bones.items()}
 
 
 def levels(scenario):
