@@ -27,13 +27,22 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         (group,) = self.param_groups
+        by_shape: dict[torch.Size, list[Tensor]] = {}
         for weight in group["params"]:
-            if weight.grad is None:
-                continue
-            momentum = self.momentum(weight).lerp_(weight.grad, 1 - _MOMENTUM)
-            direction = _orthogonalised(weight.grad.lerp(momentum, _MOMENTUM))
-            weight.mul_(1 - group["lr"] * group["weight_decay"])
-            weight.sub_(direction, alpha=group["lr"] * _ADAMW_RMS * math.sqrt(max(weight.shape)))
+            if weight.grad is not None:
+                by_shape.setdefault(weight.shape, []).append(weight)
+        # A GPU would spend longer starting each matrix's small products than working them out.
+        for shape, weights in by_shape.items():
+            directions = _orthogonalised(torch.stack([self._looking_ahead(weight) for weight in weights]))
+            for weight, direction in zip(weights, directions, strict=True):
+                weight.mul_(1 - group["lr"] * group["weight_decay"])
+                weight.sub_(direction, alpha=group["lr"] * _ADAMW_RMS * math.sqrt(max(shape)))
+
+    def _looking_ahead(self, weight: Tensor) -> Tensor:
+        """Add a weight's gradient to its momentum, and give Nesterov's mix of the two."""
+        assert weight.grad is not None
+        momentum = self.momentum(weight).lerp_(weight.grad, 1 - _MOMENTUM)
+        return weight.grad.lerp(momentum, _MOMENTUM)
 
     def momentum(self, weight: Tensor) -> Tensor:
         slots: dict[str, Tensor] = self.state[weight]
@@ -42,16 +51,16 @@ class Muon(torch.optim.Optimizer):
         return slots["momentum_buffer"]
 
 
-def _orthogonalised(matrix: Tensor) -> Tensor:
-    """By Newton-Schulz rounds, on the side whose Gram matrix is the smaller."""
-    rows, columns = matrix.shape
+def _orthogonalised(matrices: Tensor) -> Tensor:
+    """(matrices, rows, columns), by Newton-Schulz rounds on the side whose Gram matrix is the smaller."""
+    _, rows, columns = matrices.shape
     if rows > columns:
-        return _orthogonalised(matrix.T).T
+        return _orthogonalised(matrices.mT).mT
     linear, cubic, quintic = _QUINTIC
-    matrix = matrix.to(fastest_dtype(matrix.device))
-    matrix = matrix / matrix.norm().clamp(min=_SMALLEST_NORM)
+    matrices = matrices.to(fastest_dtype(matrices.device))
+    matrices = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=_SMALLEST_NORM)
     for _ in range(_ROUNDS):
-        gram = matrix @ matrix.T
-        polynomial = torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic)
-        matrix = torch.addmm(matrix, polynomial, matrix, beta=linear)
-    return matrix
+        gram = matrices @ matrices.mT
+        polynomial = torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic)
+        matrices = torch.baddbmm(matrices, polynomial, matrices, beta=linear)
+    return matrices

@@ -8,6 +8,7 @@ from functools import partial
 
 import torch
 from torch import Tensor, nn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from omnimotion_training.config import ScheduleConfig
 from omnimotion_training.muon import Muon
@@ -84,9 +85,7 @@ class Learner:
         self._processes.exchange([weight.detach() for weight in self._shared_out])
         self.step += 1
         share = max(1 - self.schedule.average, _AVERAGE_WARM_UP / (self.step + _AVERAGE_WARM_UP - 1))
-        with torch.no_grad():
-            for average, weight in zip(self.average.parameters(), self.module.parameters(), strict=True):
-                average.lerp_(weight, share)
+        get_ema_multi_avg_fn(1 - share)(list(self.average.parameters()), list(self.module.parameters()), self.step)
 
     def state(self) -> dict[str, Tensor]:
         """Every process must ask at once."""
