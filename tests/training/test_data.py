@@ -1,13 +1,16 @@
+import shutil
+
 import built
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from omnimotion_backend.stores.datasets import Dataset
 from omnimotion_backend.stores.takes import Caption, Take
 from omnimotion_motion import features
 from omnimotion_motion.transforms import mirror
-from omnimotion_training.data import spans
+from omnimotion_training.data import feature_cache, spans
 from omnimotion_training.data.examples import examples_of
 from omnimotion_training.data.feature_cache import TakeFeatures
 from omnimotion_training.evaluation import physics
@@ -51,3 +54,17 @@ def test_a_caption_that_names_the_wrong_side_is_put_right():
     assert "kicks with the right foot" in examples(
         built.kick("right"), "kick side=right", text="kicks with the left foot"
     )
+
+
+def test_workers_cache_the_same_features_as_one_process(command, capture_folder, monkeypatch):
+    command("dataset", "add", "mine", capture_folder)
+    dataset = Dataset("mine")
+
+    def cached():
+        shutil.rmtree(dataset.folder / "cache", ignore_errors=True)
+        return np.hstack([take.values for take in feature_cache.load(dataset, "test", 300)])
+
+    alone = cached()
+    monkeypatch.setattr(feature_cache, "_FRAMES_FOR_A_WORKER", 1)
+    monkeypatch.setattr(feature_cache, "usable_cores", lambda: 2)
+    assert np.array_equal(cached(), alone)

@@ -1,20 +1,17 @@
 """Add a source's motions to a data set."""
 
 import hashlib
-import os
-import signal
-import threading
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, field
-from multiprocessing import get_context, parent_process
 from pathlib import Path, PureWindowsPath
 
 from omnimotion_backend.stores import duplicate_takes
 from omnimotion_backend.stores.datasets import Dataset
 from omnimotion_backend.stores.takes import Take
+from omnimotion_backend.worker_pools import worker_pool
 from omnimotion_characters import formats
 from omnimotion_characters.formats.inputs import NoMotionError
 from omnimotion_characters.formats.limits import MAX_FILE_BYTES
@@ -95,13 +92,6 @@ def add(
     return report
 
 
-def _start_worker() -> None:
-    """A worker leaves interruptions to its parent, and does not outlive it."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if parent := parent_process():
-        threading.Thread(target=lambda: parent.join() or os._exit(1), daemon=True).start()  # type: ignore[func-returns-value]
-
-
 class _Import:
     def __init__(
         self,
@@ -149,8 +139,7 @@ class _Import:
                 self._report.done += 1
                 self._on_progress(self._report)
 
-        pool = ProcessPoolExecutor(workers, get_context("spawn"), _start_worker)
-        try:
+        with worker_pool(workers, "add again to go on") as pool:
             for job, partners in self._with_partners(jobs):
                 if takes := self._stored(job):
                     self._store(job, partners, takes)
@@ -159,10 +148,6 @@ class _Import:
                     pending.append((job, partners, pool.submit(convert, self._dataset, job)))
                     collect(leaving=_QUEUED_FOR_A_WORKER * workers)
             collect(leaving=0)
-        except BrokenProcessPool as error:
-            raise OmniMotionError("a worker was killed, perhaps for lack of memory; add again to go on") from error
-        finally:
-            pool.shutdown(cancel_futures=True)
 
     def _with_partners(self, jobs: list[Job]) -> Iterator[tuple[Job, list[str]]]:
         """Each job once, with the keys of its partners in other files."""

@@ -2,13 +2,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from omnimotion_dataset import importer
+from omnimotion_backend import worker_pools
 
 
 @pytest.fixture(autouse=True)
 def _convert_in_threads(monkeypatch):
     """These tests import hundreds of times, and a worker process takes a second to start."""
-    monkeypatch.setattr(importer, "ProcessPoolExecutor", lambda *_: ThreadPoolExecutor(1))
+    monkeypatch.setattr(worker_pools, "ProcessPoolExecutor", lambda *_: ThreadPoolExecutor(1))
 
 
 @pytest.fixture
