@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from omnimotion_denoiser.devices import without_a_pool
 from omnimotion_encoders.motion import PartEncoder
 from omnimotion_engine.checkpoints import Checkpoint, Statistics
 from omnimotion_motion.errors import OmniMotionError
@@ -20,9 +21,20 @@ _SAMPLE_BATCHES = 16
 
 
 def begin(
-    config: TrainConfig, corpus: Corpus, texts: TextCache, folder: Path | None
+    config: TrainConfig, corpus: Corpus, texts: TextCache, folder: Path | None, device: torch.device
 ) -> tuple[Model, Statistics, Checkpoint | None]:
-    """The model, the statistics of its features, and the checkpoint that it came from."""
+    """The model on its device, the statistics of its features, and the checkpoint that it came from."""
+    # Principal components of equal weight turn on the last bit of a sum, and so on the number of threads.
+    with without_a_pool():
+        model, found, checkpoint = _fitted(config, corpus, folder)
+    model.to(device)
+    # A run that rehearses has only some of the actions that its model knows.
+    if model.classifier and corpus.built and not config.rehearsal.share:
+        classifying.fit(model.classifier, config.network.classes, corpus.built, texts, config.seed)
+    return model, found, checkpoint
+
+
+def _fitted(config: TrainConfig, corpus: Corpus, folder: Path | None) -> tuple[Model, Statistics, Checkpoint | None]:
     network = config.network
     clips = _SAMPLE_BATCHES * (config.data.frames_per_batch // network.clip_frames)
     sample = corpus.draw(clips, network.clip_frames, np.random.default_rng(config.seed))
@@ -42,9 +54,6 @@ def begin(
         _inherit(model, trained, folder)
         untrained -= {*trained.config.parts, *trained.config.conditions}
     model.fit(torch.from_numpy(model.space.standardised(sample.frames.numpy())), {"text": sample.text}, untrained)
-    # A run that rehearses has only some of the actions that its model knows.
-    if model.classifier and corpus.built and not config.rehearsal.share:
-        classifying.fit(model.classifier, network.classes, corpus.built, texts, config.seed)
     return model, found, checkpoint
 
 

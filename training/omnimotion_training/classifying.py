@@ -90,6 +90,7 @@ def _encoded(texts: Sequence[str], cache: TextCache) -> Condition:
 
 
 def _learn(classifier: ActionClassifier, wordings: _Wordings, cache: TextCache, seed: int) -> None:
+    device = classifier.embeddings.device
     random = np.random.default_rng(seed)
     torch.manual_seed(seed)
     nn.init.kaiming_uniform_(classifier.detectors, a=math.sqrt(5))
@@ -104,9 +105,9 @@ def _learn(classifier: ActionClassifier, wordings: _Wordings, cache: TextCache, 
     batches = random.choice(len(wordings.texts), (steps, _BATCH_TEXTS), p=wordings.shares)
     for step, drawn in enumerate(batches):
         text = _encoded([wordings.texts[index] for index in drawn], cache)
-        text = Condition(objective.noisy_text(text, _TEXT_NOISE, torch.default_generator), text.given)
-        with objective.mixed_precision(text.features.device):
-            questions = zip(classifier.logits(text, _DROPOUT), wordings.answers[drawn].T, strict=True)
+        text = Condition(objective.noisy_text(text, _TEXT_NOISE, torch.default_generator), text.given).to(device)
+        with objective.mixed_precision(device):
+            questions = zip(classifier.logits(text, _DROPOUT), wordings.answers[drawn].T.to(device), strict=True)
             loss = torch.stack([functional.cross_entropy(logits, answers) for logits, answers in questions]).sum()
         loss.backward()
         optimiser.param_groups[0]["lr"] = _RATE * min(2 * (1 - step / steps), 1)
@@ -119,10 +120,11 @@ def _learn(classifier: ActionClassifier, wordings: _Wordings, cache: TextCache, 
 @torch.no_grad()
 def _carry_over(before: ActionClassifier, after: ActionClassifier, texts: Sequence[str], cache: TextCache) -> None:
     """By least squares, over all the wordings."""
-    overlaps = _RIDGE * torch.eye(len(after.embeddings))
+    device = after.embeddings.device
+    overlaps = _RIDGE * torch.eye(len(after.embeddings), device=device)
     wanted = torch.zeros_like(after.embeddings)
     for first in range(0, len(texts), _BATCH_TEXTS):
-        text = _encoded(texts[first : first + _BATCH_TEXTS], cache)
+        text = _encoded(texts[first : first + _BATCH_TEXTS], cache).to(device)
         chances = after.chances(text)
         overlaps += chances.T @ chances
         wanted += chances.T @ (before.chances(text) @ before.embeddings)

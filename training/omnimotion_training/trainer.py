@@ -16,7 +16,6 @@ from omnimotion_backend.stores.datasets import Dataset
 from omnimotion_backend.stores.takes import Split
 from omnimotion_characters.rendering import strip
 from omnimotion_denoiser.config import DenoiserConfig
-from omnimotion_denoiser.devices import without_a_pool
 from omnimotion_denoiser.torch_runtime import torch_denoiser
 from omnimotion_encoders.learned import Encoders
 from omnimotion_engine import checkpoints
@@ -107,10 +106,8 @@ class Trainer:
 
     def _begun(self, datasets: dict[str, float], folder: Path | None) -> tuple[Model, RunRecord]:
         config = self._config
-        # Principal components of equal weight turn on the last bit of a sum, and so on the number of threads.
-        with without_a_pool():
-            model, statistics, origin = begin(config, self._corpus, self._texts, folder)
-        self._processes.follow_leader(model.to(self._device))
+        model, statistics, origin = begin(config, self._corpus, self._texts, folder, self._device)
+        self._processes.follow_leader(model)
         known = origin.conditions if origin else []
         available = [
             name
