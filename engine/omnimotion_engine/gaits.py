@@ -39,9 +39,15 @@ _COURSE_GOAL_FRAMES = 30
 """About a stride, so that the goals do not hold the pelvis from swaying."""
 _ATTEMPTS = 8
 """A sketch may hold no whole stride. Further ones are drawn from the same seed."""
-_STRIDES_COMPARED = 3
+_STRIDES_COMPARED = 4
 _GOOD_FIT = 0.25
 """The first stride with a smaller misfit is taken, or else the best of so many."""
+_MOST_TIMINGS = 3
+_UNSEEN_LIMP = 0.012
+_WORST_LIMP = 0.5
+"""As shares of a stride."""
+_LIMP_WEIGHT = 4
+"""A limp of a sixteenth of a stride is then too much for a good fit."""
 _ON_FLOOR_METRES = 0.02
 _SHORTEST_STEP_FRAMES = 4
 _MOST_HURRY = 1.6
@@ -124,7 +130,7 @@ def cycle(plan: Plan, gait: Gait, perform: Perform) -> Motion:
 class _Stride:
     loop: Motion
     misfit: float
-    """The share of its way that the legs had to make up, and of its time for which a foot is dragged or not down."""
+    """The share of its way that the legs made up, and of its time with a foot dragged or not down, and its limp."""
 
 
 def _stride_in(motion: Motion, velocity: ndarray, size: float, *, raw: bool) -> _Stride | None:
@@ -139,12 +145,33 @@ def _stride_in(motion: Motion, velocity: ndarray, size: float, *, raw: bool) -> 
     cut = strides.cut(motion, run, frames)
     shift = velocity * frames / FPS
     loop = strides.looped(cut, shift, 1, raw=raw)
-    # Planting moves the landings a little, so the planted stride is timed once more.
-    planted = laps.extended(loop, laps.lap_of(loop), frames)
-    if not raw and len(found := strides.strides_of(planted)):
-        loop = strides.looped(strides.cut(planted, found[-1:], frames), shift, 1)
-    made_up = quat.length(cut.root_position[-1] * transforms.GROUND - shift) / quat.length(shift)
-    return _Stride(loop, float(made_up) + (0 if raw else _faulty_footing(loop)))
+    made_up = float(quat.length(cut.root_position[-1] * transforms.GROUND - shift) / quat.length(shift))
+    if raw:
+        return _Stride(loop, made_up)
+    loop, limp = _evened(loop, shift)
+    return _Stride(loop, made_up + _faulty_footing(loop) + _LIMP_WEIGHT * limp)
+
+
+def _evened(loop: Motion, shift: ndarray) -> tuple[Motion, float]:
+    """Planting moves the landings a little, so a planted stride is timed again. Also gives the limp that is left."""
+    timings = []
+    stride = _landings(loop)
+    while len(stride) and len(timings) < _MOST_TIMINGS:
+        loop = strides.looped(strides.cut(_with_neighbours(loop), stride, loop.frames), shift, 1)
+        if len(stride := _landings(loop)):
+            timings.append((loop, strides.limp(stride)))
+            if strides.limp(stride) < _UNSEEN_LIMP:
+                break
+    return min(timings, key=lambda timing: timing[1], default=(loop, _WORST_LIMP))
+
+
+def _with_neighbours(loop: Motion) -> Motion:
+    return laps.extended(loop, laps.lap_of(loop), loop.frames)
+
+
+def _landings(loop: Motion) -> ndarray:
+    """(1, 3): a whole stride's among a loop's neighbours. It has no rows if the feet do not take turns."""
+    return strides.strides_of(_with_neighbours(loop))[-1:]
 
 
 def _faulty_footing(loop: Motion) -> float:

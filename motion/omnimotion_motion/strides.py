@@ -80,8 +80,16 @@ def best_run(motion: Motion, strides: ndarray, count: int) -> ndarray | None:
 
 def _right_share(strides: ndarray) -> float:
     """How far through a stride the right foot is to land."""
-    share = float(np.median((strides[:, 1] - strides[:, 0]) / (strides[:, 2] - strides[:, 0])))
-    return share if abs(share - 0.5) > _UNEVEN_STYLE else 0.5
+    return _landed_share(strides) if limp(strides) > _UNEVEN_STYLE else 0.5
+
+
+def _landed_share(strides: ndarray) -> float:
+    return float(np.median((strides[:, 1] - strides[:, 0]) / (strides[:, 2] - strides[:, 0])))
+
+
+def limp(strides: ndarray) -> float:
+    """How far from the middle of a stride the right foot usually lands, as a share of the stride."""
+    return abs(_landed_share(strides) - 0.5)
 
 
 def cut(motion: Motion, run: ndarray, frames: int) -> Motion:
