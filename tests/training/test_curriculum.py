@@ -7,7 +7,6 @@ from pathlib import Path
 import built
 import numpy as np
 import pytest
-import sounds
 import torch
 
 import omnimotion
@@ -33,19 +32,6 @@ validation_batches = 1
 preview_texts = ["walk"]
 """
 TINY = "[network]\nlayers = 2\nwidth = 32\nheads = 2\nfeed_forward = 64\nparts = { body = 24, hands = 4, jaw = 1 }\n"
-
-
-@pytest.fixture
-def paired(command, folder):
-    """A data set with two takes of dance and two of speech."""
-    (folder / "takes").mkdir()
-    for number in range(2):
-        built.walk(1 + number / 5).save(f"takes/dance{number}.npz")
-        sounds.write(folder / f"takes/dance{number}.wav", sounds.drums(100 + 20 * number, 4))
-        built.wave("left", 1 + number).save(f"takes/talk{number}.npz")
-        sounds.write(folder / f"takes/talk{number}.wav", sounds.voice(3, number))
-    command("dataset", "add", "mine", "takes", "--audio", "takes")
-    return ("train", "--dataset", "mine", "--config", "it.toml", "--device", "cpu")
 
 
 def test_the_papers_size_and_schedule():

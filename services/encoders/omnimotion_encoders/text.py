@@ -16,6 +16,8 @@ from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.hardware import release_freed_memory
 from omnimotion_motion.settings import Settings
 
+TOKENIZER = "tokenizer.json"
+MODEL = "onnx/model.onnx"
 _MAX_TOKENS = 512
 _BATCH_TOKENS = 2048
 """Attention takes memory by the square of a text's length, so long texts go in smaller batches."""
@@ -37,8 +39,8 @@ class TextEncoder:
     """``name`` is a Hugging Face repository that holds ``tokenizer.json`` and ``onnx/model.onnx``."""
 
     def __init__(self, name: str) -> None:
-        tokenizer = _fetch(name, "tokenizer.json")
-        model = _fetch(name, "onnx/model.onnx")
+        tokenizer = fetch(name, TOKENIZER)
+        model = fetch(name, MODEL)
         options = sessions.options(sessions.thread_count())
         try:
             self._tokenizer = Tokenizer.from_file(str(tokenizer))
@@ -80,7 +82,7 @@ class TextEncoder:
         return [encoded[index] for index in range(len(texts))]
 
 
-def _fetch(name: str, file: str) -> Path:
+def fetch(name: str, file: str) -> Path:
     """A file of the encoder. The hub is asked only for one that is not on this machine."""
     if folder := Settings().text_encoder_folder:
         if not (folder / file).is_file():

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
@@ -100,43 +100,60 @@ def find(
     origins = dataset.origins()
 
     def paired(source: TakeFeatures) -> Pair | None:
-        if not ((path := audio_of(dataset, source.take)) and takes[source]):
-            return None
-        try:
-            if (kind := kind_of(source.take, origins, path)) not in conditions:
-                return None
-            rows = _rows(path, dataset.folder / "cache", kind, conditions[kind].width)
-        except OmniMotionError as error:
-            print(f"note: {source.take.name} is used without its audio: {error}", file=sys.stderr)
-            return None
-        return Pair(source, kind, rows, takes[source], takes[source][0].weight)
+        examples = takes[source]
+        sound = heard(dataset, source.take, origins, conditions) if examples else None
+        return Pair(source, *sound, examples, examples[0].weight) if sound else None
 
     if conditions.keys() & _WORDS.keys():
         with ThreadPoolExecutor(usable_cores()) as pool:
             yield from filter(None, pool.map(paired, takes))
 
 
+def heard(
+    dataset: Dataset, take: Take, origins: Mapping[str, Origin], conditions: Mapping[str, ConditionConfig]
+) -> tuple[str, ndarray] | None:
+    """The kind of a take's audio and its rows, if it is among ``conditions``. The audio is read only the first time."""
+    if not (path := audio_of(dataset, take)):
+        return None
+    try:
+        kind = kind_of(dataset, take, origins, path)
+        return (kind, _rows(dataset, path, kind, conditions[kind].width)) if kind in conditions else None
+    except OmniMotionError as error:
+        print(f"note: {take.name} is used without its audio: {error}", file=sys.stderr)
+        return None
+
+
 def audio_of(dataset: Dataset, take: Take) -> Path | None:
     return next((dataset.folder / link.asset for link in take.links if link.kind == "audio" and link.asset), None)
 
 
-def kind_of(take: Take, origins: Mapping[str, Origin], path: Path) -> str:
+def kind_of(dataset: Dataset, take: Take, origins: Mapping[str, Origin], path: Path) -> str:
     """What the source is for, else what its captions say, else what the sound is like: speech keeps pausing."""
     task = origins[take.origin].task if take.origin in origins else None
     for text in (task or "", " ".join(caption.text for caption in take.captions if not caption.fact)):
         if len(kinds := [kind for kind, words in _WORDS.items() if words.search(text)]) == 1:
             return kinds[0]
-    levels = audio.loudness(audio.Sound.read(path).speech)
-    return (
-        "speech" if np.mean(levels < _PAUSE_LOUDNESS * np.percentile(levels, 85)) > _MOST_PAUSES_IN_MUSIC else "music"
-    )
+    pauses = np.load(_cached(dataset, path, "pauses", _share_of_pauses))
+    return "speech" if pauses > _MOST_PAUSES_IN_MUSIC else "music"
 
 
-def _rows(path: Path, folder: Path, kind: str, width: int) -> ndarray:
-    cached = folder / f"{kind}{width if kind == 'music' else ''}-{_VERSION}-{path.stem}.npy"
+def _share_of_pauses(sound: audio.Sound) -> ndarray:
+    levels = audio.loudness(sound.speech)
+    return np.array(np.mean(levels < _PAUSE_LOUDNESS * np.percentile(levels, 85)))
+
+
+def _rows(dataset: Dataset, path: Path, kind: str, width: int) -> ndarray:
+    if kind == "music":
+        return np.load(_cached(dataset, path, f"music{width}", lambda sound: music.encode(sound.music, width)))
+    return np.asarray(np.load(_cached(dataset, path, "speech", lambda sound: sound.speech), mmap_mode="r"))
+
+
+def _cached(dataset: Dataset, path: Path, name: str, measure: Callable[[audio.Sound], ndarray]) -> Path:
+    """The file that holds something measured of an audio file."""
+    cached = dataset.folder / "cache" / f"{name}-{_VERSION}-{path.stem}.npy"
     if not cached.exists():
-        sound = audio.Sound.read(path)
-        rows = music.encode(sound.music, width) if kind == "music" else sound.speech
+        values = measure(audio.Sound.read(path))
+        files.make_folder(cached.parent)
         with files.replacing(cached) as scratch, scratch.open("wb") as file:
-            np.save(file, rows.astype(np.float16))
-    return np.asarray(np.load(cached, mmap_mode="r" if kind == "speech" else None))
+            np.save(file, values.astype(np.float16))
+    return cached

@@ -36,7 +36,7 @@ def _clips(dataset: Dataset, split: Split, task: str) -> Iterator[tuple[Clip, So
     origins = dataset.origins()
     for take in dataset.takes(split):
         path = pairs.audio_of(dataset, take)
-        if path is None or pairs.kind_of(take, origins, path) != task:
+        if path is None or pairs.kind_of(dataset, take, origins, path) != task:
             continue
         sound = Sound.read(path)
         if task == "music":
