@@ -19,7 +19,7 @@ from omnimotion_motion.timing import FPS
 from omnimotion_motion.transforms import GROUND, headings
 
 _ANCHORING_FRAMES = 8
-"""Turns that are quicker than this are taken from their rates, which are smoother than the heading block."""
+"""Turns and steps that are quicker than this are taken from their rates, which are smoother than the blocks."""
 _BODY = list(range(BODY_JOINT_COUNT))
 _AXIS_ANGLE_BLOCKS = {"left_hand": PARTS["left_hand"], "right_hand": PARTS["right_hand"], "jaw": [JOINT["jaw"]]}
 
@@ -138,7 +138,7 @@ def restart_track(features: ndarray) -> None:
 
 
 @cache
-def heading_filter(frames: int) -> ndarray:
+def anchoring_filter(frames: int) -> ndarray:
     """(frames, frames): multiplying by it keeps what changes slowly in a row of frames."""
     clock = np.arange(frames)
     weights = np.exp(-0.5 * ((clock[:, None] - clock) / _ANCHORING_FRAMES) ** 2)
@@ -152,8 +152,17 @@ def anchor_heading(features: ndarray) -> None:
     """
     heading, _ = travel(features)
     sine, cosine = features[:, COLUMNS["heading"]].T
-    lacking = (sine * np.cos(heading) - cosine * np.sin(heading)) @ heading_filter(len(features))
+    lacking = (sine * np.cos(heading) - cosine * np.sin(heading)) @ anchoring_filter(len(features))
     features[:-1, COLUMNS["turn_rate"].start] += np.diff(lacking) * FPS
+
+
+def anchor_track(features: ndarray) -> None:
+    """Make the velocities of predicted (frames, columns) features add up to their track block, in place."""
+    heading, track = travel(features)
+    lacking = np.zeros_like(track)
+    lacking[:, ::2] = anchoring_filter(len(features)).T @ (features[:, COLUMNS["track"]] - track[:, ::2])
+    local_steps = quat.rotate(quat.about(quat.Y, -heading[:-1]), np.diff(lacking, axis=0))
+    features[:-1, COLUMNS["velocity"]] += local_steps[:, ::2] * FPS
 
 
 def decode(features: ndarray) -> Motion:

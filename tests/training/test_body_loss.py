@@ -13,7 +13,7 @@ from omnimotion_training import body_loss
 from omnimotion_training.data import game_goals
 
 WALK = features.encode(built.walk(frames=60))[:, :300]
-ANCHORING = torch.from_numpy(features.heading_filter(len(WALK)))
+ANCHORING = torch.from_numpy(features.anchoring_filter(len(WALK)))
 
 
 def scored(predicted, pelvis_goal_at=None):
@@ -21,15 +21,19 @@ def scored(predicted, pelvis_goal_at=None):
     if pelvis_goal_at:
         joints[0, pelvis_goal_at, 0, 0] = True
     clips = (torch.from_numpy(values[None]) for values in (predicted, WALK))
-    errors = body_loss.errors(*clips, joints, torch.zeros(1, len(WALK), dtype=torch.bool), ANCHORING)
+    errors = body_loss.errors(
+        *clips, joints, torch.zeros(1, len(WALK), dtype=torch.bool), ANCHORING, torch.tensor([False])
+    )
     return {name: float(value) for name, value in errors._asdict().items()}
 
 
-@given(st.integers(0, 10**6))
-def test_the_loss_sees_the_joints_that_ship(seed):
+@given(st.integers(0, 10**6), st.booleans())
+def test_the_loss_sees_the_joints_that_ship(seed, tracked):
     rough = WALK + np.random.default_rng(seed).normal(0, 0.1, WALK.shape).astype(np.float32)
-    body = body_loss.body_of(torch.tensor(rough[None]), ANCHORING)
+    body = body_loss.body_of(torch.tensor(rough[None]), ANCHORING, torch.tensor([tracked]))
     features.anchor_heading(rough)
+    if tracked:
+        features.anchor_track(rough)
     shipped = features.decode(rough).world_pose(BODY_JOINT_COUNT)[1]
     assert body.over_floor(slice(None))[:, :, 0].permute(2, 0, 1).numpy() == pytest.approx(shipped[..., ::2], abs=2e-3)
     assert body.joints[:, 1, 0].T.numpy() == pytest.approx(shipped[..., 1], abs=2e-3)
@@ -41,6 +45,15 @@ def test_a_bias_in_the_turn_rate_does_not_add_up():
     assert features.decode(biased).root_position[-1, 0] > 0.5
     features.anchor_heading(biased)
     assert features.decode(biased).root_position[-1, 0] == pytest.approx(0, abs=0.08)
+
+
+def test_a_bias_in_the_velocity_does_not_add_up():
+    biased = features.encode(built.walk(frames=150))
+    end = features.decode(biased).root_position[-1]
+    biased[:, COLUMNS["velocity"]] += 0.1
+    assert quat.length(features.decode(biased).root_position[-1] - end) > 0.6
+    features.anchor_track(biased)
+    assert quat.length(features.decode(biased).root_position[-1] - end) < 0.07
 
 
 def test_sliding_sinking_and_missing_each_cost_and_standing_still_is_no_way_out():

@@ -76,8 +76,12 @@ def _cross(first: Tensor, second: Tensor) -> Tensor:
     return torch.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx], 1)
 
 
-def body_of(features: Tensor, anchoring: Tensor) -> Body:
-    """What ``anchor_heading`` and ``decode`` make of (clips, frames, columns) features, with a gradient."""
+def body_of(features: Tensor, anchoring: Tensor, tracked: Tensor) -> Body:
+    """What ``anchor_heading`` and ``decode`` make of (clips, frames, columns) features, with a gradient.
+
+    Args:
+        tracked: (clips,) bool: those that go through ``anchor_track`` too.
+    """
     columns = features[..., PART_COLUMNS["body"]].permute(2, 0, 1).contiguous()
     x, y = (_unit(axis) for axis in columns[COLUMNS["rotations"]].unflatten(0, (-1, 2, 3)).unbind(1))
     middle, apart = _unit(x + y), _unit(x - y)
@@ -87,11 +91,17 @@ def body_of(features: Tensor, anchoring: Tensor) -> Body:
     turns = columns[COLUMNS["turn_rate"]][0] / FPS
     summed = turns.cumsum(-1) - turns
     sine, cosine = columns[COLUMNS["heading"]]
-    lacking = (sine * summed.cos() - cosine * summed.sin()) @ anchoring
-    heading = summed + lacking - lacking[:, :1]
+    heading = summed + _drift(sine * summed.cos() - cosine * summed.sin(), anchoring)
     left, forward = columns[COLUMNS["velocity"]] / FPS
     steps = _turned(left, forward, heading)
-    return Body(joints, heading, steps.cumsum(-1) - steps)
+    track = steps.cumsum(-1) - steps
+    return Body(joints, heading, track + tracked[:, None] * _drift(columns[COLUMNS["track"]] - track, anchoring))
+
+
+def _drift(lacking: Tensor, anchoring: Tensor) -> Tensor:
+    """What changes slowly in (..., frames), from the first frame on."""
+    slow = lacking @ anchoring
+    return slow - slow[..., :1]
 
 
 def _soft_length(squares: Tensor, knee: float) -> Tensor:
@@ -105,16 +115,17 @@ def _foot_velocities(body: Body) -> Tensor:
 
 
 def errors(
-    predicted: Tensor, real: Tensor, goal_joints: Tensor, goal_headings: Tensor, anchoring: Tensor
+    predicted: Tensor, real: Tensor, goal_joints: Tensor, goal_headings: Tensor, anchoring: Tensor, tracked: Tensor
 ) -> BodyErrors:
     """Compare (clips, frames, columns) features, in their own units.
 
     Args:
         goal_joints: (clips, frames, joints, 2) bool: which joints were given a place over the floor, and a height.
         goal_headings: (clips, frames) bool.
-        anchoring: ``heading_filter`` for this many frames.
+        anchoring: ``anchoring_filter`` for this many frames.
+        tracked: As ``body_of`` takes it.
     """
-    made, true = body_of(predicted, anchoring), body_of(real, anchoring)
+    made, true = body_of(predicted, anchoring, tracked), body_of(real, anchoring, tracked)
     gaps = made.joints - true.joints
     sunk = (true.joints[:, 1].clamp(max=_FLESH) - made.joints[:, 1]).relu()
 

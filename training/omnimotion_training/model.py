@@ -1,10 +1,10 @@
 """A denoiser together with the encoders that are trained with it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
 import torch
-from numpy import ndarray
 
 from omnimotion_backend.stores import weights
 from omnimotion_denoiser.conditions import Condition
@@ -13,8 +13,8 @@ from omnimotion_denoiser.denoiser import read_checkpoint
 from omnimotion_denoiser.network import Network, PublishedNetwork
 from omnimotion_encoders.learned import LearnedEncoders
 from omnimotion_engine.checkpoints import Checkpoint
-from omnimotion_engine.conditions import CONDITIONS
 from omnimotion_motion.feature_sets import FeatureSpace
+from omnimotion_training.encoder_inputs import EncoderInputs
 
 
 class Model(Network):
@@ -30,21 +30,18 @@ class Model(Network):
         weights.restore(model, stored, folder)
         return checkpoint, model
 
-    def encoded(self, inputs: Mapping[str, Sequence[ndarray | None]], frames: int) -> dict[str, Condition]:
+    def encoded(self, inputs: Mapping[str, EncoderInputs]) -> dict[str, Condition]:
         """Each condition of a batch, from each clip's input to its encoder. Only the clips that have one cost time."""
         conditions = {}
         device = self.device
-        for name, rows in inputs.items():
+        for name, own in inputs.items():
             config = self.config.conditions[name]
-            length = frames if CONDITIONS[name].per_frame else self.config.clip_frames
-            shape = (len(rows), length // config.frames_per_row)
+            shape = (len(own.present), own.stacked.given.shape[1] // config.frames_per_row)
             features = torch.zeros(*shape, config.width, device=device)
             given = torch.zeros(shape, dtype=torch.bool, device=device)
-            if present := {clip: prepared for clip, prepared in enumerate(rows) if prepared is not None}:
-                stacked = Condition.stack(list(present.values()), next(iter(present.values())).shape[1], length)
-                stacked = stacked.to(device)
-                features[list(present)] = self.encoders.encode(name, stacked.features)
-                given[list(present)] = stacked.given[:, :: config.frames_per_row]
+            if present := np.flatnonzero(own.present).tolist():
+                features[present] = self.encoders.encode(name, own.stacked.features)
+                given[present] = own.stacked.given[:, :: config.frames_per_row]
             # A compiled step would be compiled again for a batch whose features need no gradient.
             conditions[name] = Condition(features.requires_grad_(), given)
         return conditions

@@ -1,24 +1,24 @@
 """What the denoiser is asked in training, and how its answer is scored."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import torch
-from numpy import ndarray
 from torch import Tensor
 
 from omnimotion_denoiser.conditions import Condition
 from omnimotion_denoiser.devices import fastest_dtype
 from omnimotion_denoiser.network import Network
 from omnimotion_engine.checkpoints import Statistics
-from omnimotion_engine.conditions import is_audio
-from omnimotion_motion.features import heading_filter
+from omnimotion_engine.conditions import CONDITIONS, is_audio
+from omnimotion_motion.features import anchoring_filter
 from omnimotion_motion.skeleton import BODY_JOINT_COUNT
 from omnimotion_training import body_loss
 from omnimotion_training.config import LossConfig
 from omnimotion_training.data.corpus import Batch, captured_columns
+from omnimotion_training.encoder_inputs import EncoderInputs
 from omnimotion_training.model import Model
 
 _OUTLIER = 1.5
@@ -46,8 +46,8 @@ class Problem:
     levels: Tensor
     conditions: dict[str, Condition]
     column_weights: Tensor
-    inputs: dict[str, list[ndarray | None]]
-    """For each further condition, what each clip gives its encoder."""
+    inputs: dict[str, EncoderInputs]
+    """Of the further conditions, which the model has yet to encode."""
     goal_joints: Tensor
     goal_headings: Tensor
     """What each clip's goals give, as ``body_loss.errors`` takes it."""
@@ -55,7 +55,7 @@ class Problem:
     """(clips,): the noise level from which the model makes its own history, or NaN if it gets the real one."""
     statistics: Tensor
     """(2, columns): the mean and the scale that standardised the clips."""
-    heading_filter: Tensor
+    anchoring_filter: Tensor
     answers: Tensor | None = None
     """What is to be predicted, if not the clean clips."""
 
@@ -71,20 +71,26 @@ class Problem:
             self.goal_headings[clips],
             self.history_levels[clips],
             self.statistics,
-            self.heading_filter,
+            self.anchoring_filter,
             None if self.answers is None else self.answers[clips],
         )
 
     def to(self, device: torch.device) -> "Problem":
-        tensors: dict[str, Any] = {
-            name: value.to(device) for name, value in vars(self).items() if torch.is_tensor(value)
-        }
-        conditions = {name: condition.to(device) for name, condition in self.conditions.items()}
-        return replace(self, conditions=conditions, **tensors)
+        return self._mapped(lambda tensor: tensor.to(device, non_blocking=device.type == "cuda"))
+
+    def pin_memory(self) -> "Problem":
+        """A ``DataLoader`` calls this on a thread of its own, so that the step need not wait for the copy to a GPU."""
+        return self._mapped(Tensor.pin_memory)
+
+    def _mapped(self, change: Callable[[Tensor], Tensor]) -> "Problem":
+        tensors: dict[str, Any] = {name: change(value) for name, value in vars(self).items() if torch.is_tensor(value)}
+        conditions = {name: condition.mapped(change) for name, condition in self.conditions.items()}
+        inputs = {name: inputs.mapped(change) for name, inputs in self.inputs.items()}
+        return replace(self, conditions=conditions, inputs=inputs, **tensors)
 
     def encoded(self, model: Model) -> "Problem":
         """With its inputs among its conditions."""
-        return replace(self, conditions=self.conditions | model.encoded(self.inputs, self.clean.shape[1]), inputs={})
+        return replace(self, conditions=self.conditions | model.encoded(self.inputs), inputs={})
 
 
 def standardised(frames: Tensor, statistics: Statistics) -> Tensor:
@@ -129,7 +135,7 @@ def draw_problem(
         goal_headings,
         _draw_history_levels(batch, config, random),
         torch.from_numpy(np.stack([model.space.mean, model.space.scale])),
-        torch.from_numpy(heading_filter(frames)),
+        torch.from_numpy(anchoring_filter(frames)),
     )
 
 
@@ -204,12 +210,13 @@ def _column_weights(batch: Batch, model: Model, config: LossConfig) -> Tensor:
     return weights
 
 
-def _prepared(batch: Batch, model: Model, condition: str) -> list[ndarray | None]:
-    """What each clip gives a condition's layers. Audio was prepared for its whole take, before it was cut."""
+def _prepared(batch: Batch, model: Model, condition: str) -> EncoderInputs:
+    """Audio was prepared for its whole take, before it was cut."""
     values = [inputs.get(condition) for inputs in batch.inputs]
-    if is_audio(condition):
-        return values
-    return [None if value is None else model.encoders.prepare(condition, value) for value in values]
+    if not is_audio(condition):
+        values = [None if value is None else model.encoders.prepare(condition, value) for value in values]
+    frames = batch.frames.shape[1] if CONDITIONS[condition].per_frame else model.config.clip_frames
+    return EncoderInputs.of(values, frames)
 
 
 def predict(network: Network, problem: Problem, most_prefix_rows: int | None = None) -> Tensor:
@@ -242,13 +249,16 @@ def errors(network: Network, problem: Problem, config: LossConfig) -> Tensor:
 
 def _body_errors(predicted: Tensor, wanted: Tensor, problem: Problem, config: LossConfig, emphasis: Tensor) -> Tensor:
     mean, scale = problem.statistics
+    control = problem.conditions.get("control")
+    tracked = control.given.any(1) if control else torch.zeros_like(problem.levels, dtype=torch.bool)
     with torch.autocast(predicted.device.type, enabled=False):
         body = body_loss.errors(
             predicted * scale + mean,
             wanted * scale + mean,
             problem.goal_joints,
             problem.goal_headings,
-            problem.heading_filter,
+            problem.anchoring_filter,
+            tracked,
         )
     # At high noise the best prediction is a mean of many motions, which is no body, and should not be made into one.
     settled = torch.sigmoid(2 * (problem.levels - _SETTLED_LEVEL))

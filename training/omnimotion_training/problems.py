@@ -72,6 +72,7 @@ class Problems:
             batch_size=None,
             sampler=steps,
             num_workers=self._workers,
+            pin_memory=self._model.device.type == "cuda",
             collate_fn=lambda drawn: drawn,
             worker_init_fn=lambda worker: self._texts.connect(),
             multiprocessing_context="fork",

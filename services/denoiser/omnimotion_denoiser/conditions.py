@@ -1,6 +1,6 @@
 """Bring each condition's features to the transformer's width."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -30,7 +30,10 @@ class Condition:
     def to(self, device: torch.device, dtype: torch.dtype | None = None) -> "Condition":
         return Condition(self.features.to(device, dtype), self.given.to(device))
 
-    def __getitem__(self, clips: slice) -> "Condition":
+    def mapped(self, change: Callable[[Tensor], Tensor]) -> "Condition":
+        return Condition(change(self.features), change(self.given))
+
+    def __getitem__(self, clips: slice | Tensor) -> "Condition":
         return Condition(self.features[clips], self.given[clips])
 
     def packed(self, rows: int) -> "Condition":

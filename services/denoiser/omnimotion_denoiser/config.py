@@ -87,6 +87,8 @@ class SamplingConfig(Section):
     """In place of ``guidance``, for a clip with a user's reference, whose style would otherwise be overdone."""
     anchored_heading: bool = False
     """The predicted heading decides where the body faces in the long run, rather than the sum of its turn rates."""
+    anchored_track: bool = False
+    """In a clip with goals, the predicted track decides where the body goes in the long run."""
     history_from: float = -2
     """Below this level only the first frames of a clip with a new prompt see its history."""
     steered_from: float = -1.0

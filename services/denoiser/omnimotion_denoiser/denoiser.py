@@ -113,6 +113,8 @@ class Denoiser:
         clip = self._space.compact(predicted)
         if self.config.sampling.anchored_heading:
             features.anchor_heading(clip)
+        if self.config.sampling.anchored_track and "control" in request.conditions:
+            features.anchor_track(clip)
         if request.history is not None:
             shared = clip[: len(request.history)]
             shared += (1 - signals.fade_in(len(shared))) * (request.history[:, : clip.shape[1]] - shared)
