@@ -154,7 +154,7 @@ def _stride_in(motion: Motion, velocity: ndarray, size: float, *, raw: bool) -> 
 
 def _evened(loop: Motion, shift: ndarray) -> tuple[Motion, float]:
     """Planting moves the landings a little, so a planted stride is timed again. Also gives the limp that is left."""
-    timings = []
+    timings: list[tuple[Motion, float]] = []
     stride = _landings(loop)
     while len(stride) and len(timings) < _MOST_TIMINGS:
         loop = strides.looped(strides.cut(_with_neighbours(loop), stride, loop.frames), shift, 1)
