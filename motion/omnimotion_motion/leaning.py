@@ -86,7 +86,7 @@ class Backrest:
 
     def front_at(self, heights: ndarray) -> ndarray:
         """The z of its face, or minus infinity where there is nothing."""
-        return np.append(self._fronts, -np.inf)[np.searchsorted(self._heights, heights)]
+        return np.pad(self._fronts, (0, 1), constant_values=-np.inf)[np.searchsorted(self._heights, heights)]
 
     def keep_off(self, rotations: ndarray, root: ndarray, rest: ndarray) -> None:
         """The spine bends, and then the arms swing forwards."""

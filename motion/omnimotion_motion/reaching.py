@@ -143,7 +143,8 @@ def reached(
         facings[:, number] = quat.multiply(quat.from_axis_angle(turns), facings[:, number])
 
     weights = np.array([1] * len(aimed) + [_FEET_WEIGHT] * len(feet), np.float32)[:, None]
-    movers = np.flatnonzero(_MOVES[[*joints, *oriented]].sum(0) * np.append(1, quat.length(bones[1:BODY_JOINT_COUNT])))
+    lengths = np.insert(quat.length(bones[1:BODY_JOINT_COUNT]), 0, 1)
+    movers = np.flatnonzero(_MOVES[[*joints, *oriented]].sum(0) * lengths)
     mobility = _mobility(goals, movers)
     if not with_legs:
         mobility *= np.repeat(~np.isin([*movers, 0], PARTS["legs"]), 3)

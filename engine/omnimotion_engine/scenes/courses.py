@@ -35,7 +35,7 @@ def lasting(course: Course, frames: int) -> Course:
 def course_along(points: ndarray, pace: Pace, first_heading: float | None, last_heading: float | None) -> Course:
     """From rest to rest along a route's (points, 3). With no heading, it faces as the route goes at that end."""
     steps = signals.steps(points)
-    along = np.append(0, np.cumsum(quat.length(steps[:-1])))
+    along = np.pad(np.cumsum(quat.length(steps[:-1])), (1, 0))
     if along[-1] < SHUFFLE_METRES:
         faced = next((heading for heading in (first_heading, last_heading) if heading is not None), 0.0)
         ways = np.full(len(points), faced)
@@ -80,4 +80,4 @@ def _timed(along: ndarray, ways: ndarray, speed: float) -> tuple[ndarray, ndarra
     speeding_up = np.minimum.accumulate(squares - gains) + gains
     slowing_down = np.minimum.accumulate((squares + gains)[::-1])[::-1] - gains
     speeds = np.sqrt(np.minimum(speeding_up, slowing_down).clip(0))
-    return stops, np.append(0, np.cumsum(2 * np.diff(stops) / (speeds[1:] + speeds[:-1])))
+    return stops, np.pad(np.cumsum(2 * np.diff(stops) / (speeds[1:] + speeds[:-1])), (1, 0))

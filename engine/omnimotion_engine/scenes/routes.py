@@ -171,7 +171,7 @@ def _graph(floor: Floor, passable: ndarray) -> "scipy.sparse.csr_array":
 
 
 def _evenly(points: ndarray, spacing: float = _SPACING) -> ndarray:
-    along = np.append(0, np.cumsum(quat.length(np.diff(points, axis=0))))
+    along = np.pad(np.cumsum(quat.length(np.diff(points, axis=0))), (1, 0))
     stops = np.linspace(0, along[-1], max(round(along[-1] / spacing), 1) + 1)
     return np.stack([np.interp(stops, along, axis) for axis in points.T], 1)
 

@@ -56,7 +56,7 @@ def _squared_heading(triangles: ndarray, forward: ndarray) -> float:
         outline = points[[0, -1]]
     sides = np.diff(outline, axis=0, append=outline[:1])
     turns = np.unique(((np.arctan2(*sides.T) - own + math.pi / 4) % (math.pi / 2) - math.pi / 4).round(4))
-    headings = own + np.append(0, turns)
+    headings = own + np.pad(turns, (1, 0))
     along = np.ptp(outline @ np.array([np.sin(headings), np.cos(headings)]), axis=0)
     across = np.ptp(outline @ np.array([np.cos(headings), -np.sin(headings)]), axis=0)
     areas = along * across

@@ -135,7 +135,7 @@ def _guide(goals: Goals) -> tuple[ndarray, ndarray, ndarray]:
     across = np.subtract(*goals.positions[:, both("hip")].swapaxes(0, 1))
     headings = np.where(np.isnan(goals.headings), np.arctan2(-across[:, 2], across[:, 0]), goals.headings)
     faced = np.flatnonzero(~np.isnan(headings))
-    heading = np.interp(frames, np.append(-1, faced), np.unwrap(np.append(0, headings[faced])))
+    heading = np.interp(frames, np.append(-1, faced), np.unwrap(np.pad(headings[faced], (1, 0))))
     turned = frames <= (faced[-1] if len(faced) else -1)
     columns = [
         *(np.clip(ground[:, ::2].T, -_MOST_METRES, _MOST_METRES) / 2 * guided),

@@ -56,7 +56,7 @@ def within_human_speed(motion: Motion) -> Motion:
     speeds = quat.length(np.diff(motion.world_pose(BODY_JOINT_COUNT)[1], axis=0)).max(1) * FPS
     if speeds.max() < _FASTEST_JOINT:
         return motion
-    clock = np.append(0, np.cumsum(signals.envelope(np.maximum(speeds / _FASTEST_JOINT, 1), 1)))
+    clock = np.pad(np.cumsum(signals.envelope(np.maximum(speeds / _FASTEST_JOINT, 1), 1)), (1, 0))
     return transforms.at_frames(motion, np.interp(np.arange(int(clock[-1]) + 1), clock, np.arange(motion.frames)))
 
 

@@ -79,6 +79,6 @@ def _steps(score: Score, clock: ndarray, shifts: ndarray, heights: ndarray) -> n
     strides = quat.length(np.diff(shifts[:, ::2], axis=0))
     on_floor = np.maximum(heights[:-1], heights[1:]) < _SHORTEST_STEP
     # The lift begins a little short of the shortest step, and is full at about five times that.
-    lifts = np.append(_STEP_HEIGHT * on_floor * smoothstep(strides / _SHORTEST_STEP / 4 - 0.2), 0)
+    lifts = np.pad(_STEP_HEIGHT * on_floor * smoothstep(strides / _SHORTEST_STEP / 4 - 0.2), (0, 1))
     progress = np.interp(clock, score.seconds, np.arange(len(shifts)))
     return lifts[progress.astype(int)] * np.sin(np.pi * (progress % 1))
