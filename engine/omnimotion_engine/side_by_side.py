@@ -1,10 +1,11 @@
 """Run several clip loops in step, so that the denoiser gets one clip of each as a batch.
 
 Each loop is ordinary blocking code on a thread of its own. The caller's thread alone uses the denoiser.
+The loops take turns, since their arrays are so small that together they would only pass the interpreter's lock about.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextvars import copy_context
 from queue import SimpleQueue
 
@@ -25,7 +26,18 @@ class _Lane:
         self._clips: SimpleQueue[ndarray | None] = SimpleQueue()
         self._frames: SimpleQueue[Motion] = SimpleQueue()
 
-    def run(self) -> None:
+    def begin(self, pool: Executor) -> ClipRequest | None:
+        pool.submit(copy_context().run, self._run)
+        return self._next_request()
+
+    def go_on(self, clip: ndarray) -> ClipRequest | None:
+        self._clips.put(clip)
+        return self._next_request()
+
+    def stop(self) -> None:
+        self._clips.put(None)
+
+    def _run(self) -> None:
         try:
             for frames in self._loop(self._sample):
                 self._frames.put(frames)
@@ -39,15 +51,11 @@ class _Lane:
             raise AbandonedError("the other motions have stopped")
         return clip
 
-    def next_request(self) -> ClipRequest | None:
+    def _next_request(self) -> ClipRequest | None:
         """Wait until the loop needs a clip, or has ended."""
         if isinstance(request := self._requests.get(), BaseException):
             raise request
         return request
-
-    def answer(self, clip: ndarray | None) -> None:
-        """``None`` stops the loop."""
-        self._clips.put(clip)
 
     def finished_frames(self) -> Iterator[Motion]:
         while not self._frames.empty():
@@ -62,16 +70,13 @@ def run(loops: Sequence[ClipLoop], denoiser: Denoising) -> Iterator[tuple[int, M
     lanes = [_Lane(loop) for loop in loops]
     with ThreadPoolExecutor(len(lanes), "clip-loop") as pool:
         try:
-            for lane in lanes:
-                pool.submit(copy_context().run, lane.run)
-            running = lanes
-            while running:
-                requests = {lane: request for lane in running if (request := lane.next_request())}
+            asked = {lane: lane.begin(pool) for lane in lanes}
+            while asked:
                 for index, lane in enumerate(lanes):
                     yield from ((index, frames) for frames in lane.finished_frames())
-                running = list(requests)
-                for lane, clip in zip(running, denoiser.sample(list(requests.values())), strict=True):
-                    lane.answer(clip)
+                requests = {lane: request for lane, request in asked.items() if request}
+                clips = denoiser.sample(list(requests.values()))
+                asked = {lane: lane.go_on(clip) for lane, clip in zip(requests, clips, strict=True)}
         finally:
             for lane in lanes:
-                lane.answer(None)
+                lane.stop()
