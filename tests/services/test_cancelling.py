@@ -17,6 +17,8 @@ from omnimotion_proto.v1.gateway_pb2 import CancelJobRequest, SubmitJobRequest
 from omnimotion_proto.v1.jobs_pb2 import Batch
 
 VIDEO = {"text": "walk", "seconds": 5, "seed": 0, "output": {"format": "mp4"}}
+MOST_DRAWN = 6
+"""Of its 150 frames. Those that were begun ahead are finished."""
 
 
 @pytest.fixture
@@ -34,7 +36,7 @@ def on_second_frame(monkeypatch):
 
         def watched(scene, frame, *size):
             drawn.append(frame)
-            if len(drawn) == 2:
+            if frame == 1:
                 action()
             return draw(scene, frame, *size)
 
@@ -54,7 +56,7 @@ def test_a_video_stops_when_its_caller_goes_and_frees_its_slot(service, on_secon
     drawn = on_second_frame(gone.set)
     with pytest.raises(AbandonedError):
         list(service.Generate(requests.parse(VIDEO)))
-    assert drawn == [0, 1]
+    assert 2 <= len(drawn) <= MOST_DRAWN
     gone.clear()
     assert list(service.Generate(requests.parse({"text": "walk", "seconds": 1})))[-1].summary.seconds == 1
 
@@ -72,7 +74,7 @@ def test_a_cancelled_video_stops_long_before_its_lease_is_renewed(service, gener
 
     drawn = on_second_frame(cancel)
     worker.drain("generation")
-    assert drawn == [0, 1]
+    assert 2 <= len(drawn) <= MOST_DRAWN
     assert Catalogue().objects.names("jobs/") == []
 
 
@@ -82,7 +84,8 @@ def test_a_stopped_worker_gives_a_video_back(service, generator, on_second_frame
     drawn = on_second_frame(worker.stopping.set)
     with pytest.raises(UnavailableError):
         worker.run_one("generation")
-    assert (drawn, Client(service).job(job).counts) == ([0, 1], {"queued": 1})
+    assert 2 <= len(drawn) <= MOST_DRAWN
+    assert Client(service).job(job).counts == {"queued": 1}
 
 
 def test_a_cancelled_job_gives_its_key_to_the_next(service):

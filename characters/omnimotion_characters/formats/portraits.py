@@ -67,7 +67,8 @@ def figure_of(rig: Rig, motion: Motion, planting: Planting = "whole") -> Figure:
     normals = np.concatenate([_normals(surface) for surface in shown]).astype(np.float32)
     shaped = _shaper(shown, clip, skin.vertices.astype(np.float32))
 
-    @lru_cache(1)
+    # A video's frames are drawn a few at a time, and so may be on both sides of a block's edge.
+    @lru_cache(2)
     def moves_from(first: int) -> ndarray:
         moves = to_ours @ rig.moves(clip, slice(first, first + _FRAMES_AT_ONCE))
         return moves[..., :3, :].reshape(len(moves), -1, 12).astype(np.float32)

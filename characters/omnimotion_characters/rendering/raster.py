@@ -8,8 +8,15 @@ from numpy import ndarray
 
 _MOST_FRAGMENTS = 4_000_000
 """At once. Layers of hair and clothes in a large picture would otherwise take gigabytes."""
+_FLATTEST_EDGE = 1e-9
+"""In rows. No row crosses an edge that is level."""
 _DEPTH_LEVELS = 2**30
+_TRIANGLE_BITS = 32
+_TRIANGLE_MASK = 2**_TRIANGLE_BITS - 1
 _NOTHING = np.iinfo(np.int64).max
+
+Sampler = Callable[[ndarray], ndarray]
+"""From values at the (3, triangles) corners to those at some pixels."""
 
 
 class Spans(NamedTuple):
@@ -23,34 +30,43 @@ class Spans(NamedTuple):
 
 def spans(x: ndarray, y: ndarray, width: int, height: int) -> Spans:
     """The pixels whose centres are in triangles with these (3, triangles) corners. Centres are at whole numbers."""
-    top = np.minimum(np.minimum(y[0], y[1]), y[2])
-    bottom = np.maximum(np.maximum(y[0], y[1]), y[2])
-    first_rows = np.ceil(top).clip(0, height).astype(np.int32)
-    counts = np.ceil(bottom).clip(0, height).astype(np.int32) - first_rows
-    triangles = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+    x, y = _from_the_top(x, y)
+    first_rows, end_rows = np.ceil(y[::2]).clip(0, height).astype(np.intp)
+    counts = end_rows - first_rows
+    triangles = np.arange(len(counts)).repeat(counts)
     rows = _counted_from(first_rows, counts)
     levels = rows.astype(np.float32)
-    x, y = x.take(triangles, 1), y.take(triangles, 1)
-    below = y > levels
-    # A row crosses two of the three edges. The corner that those share is alone on its side of the row.
-    second_alone, third_alone = below[0] == below[2], below[0] == below[1]
-
-    def turned(values: ndarray, step: int) -> ndarray:
-        first, second, third = (values[(corner + step) % 3] for corner in range(3))
-        return np.where(second_alone, second, np.where(third_alone, third, first))
-
-    apex_x, apex_y = turned(x, 0), turned(y, 0)
-    drop = levels - apex_y
-    one, other = (apex_x + (turned(x, step) - apex_x) * (drop / (turned(y, step) - apex_y)) for step in (1, 2))
-    starts = np.ceil(np.minimum(one, other)).clip(0, width).astype(np.int32)
-    ends = np.ceil(np.maximum(one, other)).clip(0, width).astype(np.int32)
+    # A row crosses the edge from the top corner to the bottom one, and one of the two edges at the middle corner.
+    crossed = 2 * triangles + (levels >= y[1].take(triangles))
+    long_edges, short_edges = _edges(x[0], y[0], x[2], y[2]), _edges(x[:2].T, y[:2].T, x[1:].T, y[1:].T)
+    one, other = _crossings(long_edges, triangles, levels), _crossings(short_edges, crossed, levels)
+    starts = np.ceil(np.minimum(one, other)).clip(0, width).astype(np.intp)
+    ends = np.ceil(np.maximum(one, other)).clip(0, width).astype(np.intp)
     return Spans(triangles, rows, starts, ends - starts)
+
+
+def _from_the_top(x: ndarray, y: ndarray) -> tuple[ndarray, ndarray]:
+    """Each triangle's corners, in order of their rows."""
+    count = y.shape[1]
+    order = y.argsort(0) * count + np.arange(count)
+    return x.take(order), y.take(order)
+
+
+def _edges(x: ndarray, y: ndarray, end_x: ndarray, end_y: ndarray) -> tuple[ndarray, ...]:
+    """Their starts, and their columns for each row. Two triangles get the very same numbers for an edge they share."""
+    slopes = (end_x - x) / np.maximum(end_y - y, _FLATTEST_EDGE)
+    return x.ravel(), y.ravel(), slopes.ravel()
+
+
+def _crossings(edges: tuple[ndarray, ...], chosen: ndarray, rows: ndarray) -> ndarray:
+    x, y, slopes = (values.take(chosen) for values in edges)
+    return x + slopes * (rows - y)
 
 
 def _counted_from(firsts: ndarray, counts: ndarray) -> ndarray:
     """Ranges of whole numbers, one after another."""
-    ends = np.cumsum(counts, dtype=np.int32)
-    return np.arange(ends[-1] if len(ends) else 0, dtype=np.int32) + np.repeat(firsts - ends + counts, counts)
+    ends = counts.cumsum()
+    return np.arange(ends[-1] if len(ends) else 0) + (firsts - ends + counts).repeat(counts)
 
 
 def coverage(runs: Spans, width: int, height: int) -> ndarray:
@@ -64,31 +80,28 @@ class Planes:
     """Values that change evenly across each of some triangles, from their (3, triangles) corners."""
 
     def __init__(self, x: ndarray, y: ndarray) -> None:
-        self.x, self.y = x[0], y[0]
+        self._x, self._y = x[0], y[0]
         sides_x, sides_y = x[1:] - x[0], y[1:] - y[0]
         doubled_areas = sides_x[0] * sides_y[1] - sides_x[1] * sides_y[0]
         doubled_areas[doubled_areas == 0] = 1
         self._sides_x, self._sides_y = sides_x / doubled_areas, sides_y / doubled_areas
 
-    def shares(self, triangles: ndarray, columns: ndarray, rows: ndarray) -> tuple[ndarray, ndarray]:
-        """How much of the second corner and of the third there is at each of some pixels."""
-        across = columns.astype(np.float32) - self.x.take(triangles)
-        down = rows.astype(np.float32) - self.y.take(triangles)
-        sides_x, sides_y = self._sides_x.take(triangles, 1), self._sides_y.take(triangles, 1)
-        return across * sides_y[1] - down * sides_x[1], down * sides_x[0] - across * sides_y[0]
+    def sampler(self, triangles: ndarray, columns: ndarray, rows: ndarray) -> Sampler:
+        """For some pixels, each in one of the triangles."""
+        across = columns.astype(np.float32) - self._x.take(triangles)
+        down = rows.astype(np.float32) - self._y.take(triangles)
 
-    def slopes(self, values: ndarray) -> tuple[ndarray, ndarray]:
+        def at_pixels(values: ndarray) -> ndarray:
+            per_column, per_row = self._slopes(values)
+            return values[0].take(triangles) + across * per_column.take(triangles) + down * per_row.take(triangles)
+
+        return at_pixels
+
+    def _slopes(self, values: ndarray) -> tuple[ndarray, ndarray]:
         """The change in (3, triangles) values for each column, and for each row."""
         second, third = values[1:] - values[0]
-        return second * self._sides_y[1] - third * self._sides_y[0], third * self._sides_x[0] - second * self._sides_x[
-            1
-        ]
-
-
-def mixed(values: ndarray, triangles: ndarray, shares: tuple[ndarray, ndarray]) -> ndarray:
-    """(3, triangles) values at some pixels."""
-    first = values[0].take(triangles)
-    return first + shares[0] * (values[1].take(triangles) - first) + shares[1] * (values[2].take(triangles) - first)
+        per_column = second * self._sides_y[1] - third * self._sides_y[0]
+        return per_column, third * self._sides_x[0] - second * self._sides_x[1]
 
 
 def nearest(
@@ -105,21 +118,31 @@ def nearest(
         depths: (3, triangles), from 0 for the nearest to 1.
         is_solid: Tells which fragments show, from their triangles, columns and rows.
     """
-    per_column, per_row = planes.slopes(depths)
     buffer = np.full(width * height, _NOTHING)
     parts = 1 + int(runs.lengths.sum()) // _MOST_FRAGMENTS
+    filled = np.flatnonzero(runs.lengths)
     for part in range(parts):
-        triangles, rows, starts, lengths = (values[part::parts] for values in runs)
-        steps = per_column.take(triangles)
-        at_starts = depths[0].take(triangles) + steps * (starts.astype(np.float32) - planes.x.take(triangles))
-        at_starts += per_row.take(triangles) * (rows.astype(np.float32) - planes.y.take(triangles))
-        along = _counted_from(np.zeros_like(lengths), lengths)
-        fragment_depths = np.repeat(at_starts, lengths) + np.repeat(steps, lengths) * along.astype(np.float32)
-        pixels = np.repeat(rows * width + starts, lengths) + along
-        owners = np.repeat(triangles, lengths)
-        # With the depth above the triangle in one number, the least of a pixel's numbers names its nearest triangle.
-        keys = (fragment_depths.clip(0, 1) * _DEPTH_LEVELS).astype(np.int64) << 32 | owners
-        shown = slice(None) if is_solid is None else is_solid(owners, pixels % width, pixels // width)
-        np.minimum.at(buffer, pixels[shown], keys[shown])
+        own = Spans(*(values.take(filled[part::parts]) for values in runs))
+        pixels = _counted_from(own.rows * width + own.starts, own.lengths)
+        keys = _keys(own, planes, depths)
+        if is_solid:
+            rows = pixels // width
+            shown = is_solid(keys & _TRIANGLE_MASK, pixels - rows * width, rows)
+            pixels, keys = pixels[shown], keys[shown]
+        np.minimum.at(buffer, pixels, keys)
     covered = np.flatnonzero(buffer != _NOTHING)
-    return covered.astype(np.int32), buffer[covered] & 0xFFFFFFFF
+    return covered, buffer.take(covered) & _TRIANGLE_MASK
+
+
+def _keys(runs: Spans, planes: Planes, depths: ndarray) -> ndarray:
+    """Each fragment's depth above its triangle, in one number. The least at a pixel names its nearest triangle."""
+    ends = np.stack([runs.starts, runs.starts + runs.lengths - 1])
+    first, last = (planes.sampler(runs.triangles, ends, runs.rows)(depths).clip(0, 1) * _DEPTH_LEVELS).astype(np.int64)
+    steps = (last - first) // np.maximum(runs.lengths - 1, 1) << _TRIANGLE_BITS
+    first_keys = first << _TRIANGLE_BITS | runs.triangles
+    last_keys = first_keys + steps * (runs.lengths - 1)
+    # Along a span the keys go in even steps, so all of them are one running sum.
+    changes = steps.repeat(runs.lengths)
+    first_keys[1:] -= last_keys[:-1]
+    changes[runs.lengths.cumsum() - runs.lengths] = first_keys
+    return changes.cumsum(out=changes)

@@ -1,5 +1,7 @@
 """Draw bodies and things on a chequered floor, with a camera that follows the bodies."""
 
+from itertools import cycle
+
 import numpy as np
 from numpy import ndarray
 from PIL import Image, ImageDraw, ImageFilter
@@ -16,6 +18,8 @@ from omnimotion_motion.transforms import GROUND, headings
 _SKY = 240, 242, 246
 _TILES = np.array([(222, 225, 231), (204, 208, 217)])
 _SHADOW = 166, 171, 184
+_CHANNEL_MASKS = 0xFF, 0xFF00, 0xFF0000
+_OPAQUE = 0xFF000000
 _AMBIENT, _KEY_LIGHT, _CAMERA_LIGHT = 0.47, 0.27, 0.33
 _FACING_THE_CAMERA = (USUAL.axes * np.array([1, -1, -1], np.float32)).T
 _CLOSE_UP_SHARE, _CLOSE_UP_SHARE_IN_COMPANY = 0.4, 0.25
@@ -102,15 +106,14 @@ class Scene:
         planes = raster.Planes(x, y)
         uvs = None if paint.uvs is None else [coordinate.take(corners) for coordinate in paint.uvs.T]
 
-        def colours(triangles: ndarray, shares: tuple[ndarray, ndarray]) -> ndarray:
-            at_pixels = uvs and [raster.mixed(coordinate, triangles, shares) for coordinate in uvs]
-            return paint.colours(drawn.take(triangles), at_pixels)
+        def colours(triangles: ndarray, at_pixels: raster.Sampler) -> ndarray:
+            return paint.colours(drawn.take(triangles), uvs and [at_pixels(coordinate) for coordinate in uvs])
 
         def is_solid(triangles: ndarray, columns: ndarray, rows: ndarray) -> ndarray:
             solid = ~paint.see_through.take(drawn).take(triangles)
             holed = np.flatnonzero(~solid)
             solid[holed] = (
-                colours(triangles[holed], planes.shares(triangles[holed], columns[holed], rows[holed]))[:, 3] >= 128
+                colours(triangles[holed], planes.sampler(triangles[holed], columns[holed], rows[holed]))[:, 3] >= 128
             )
             if paint.veiled.any():
                 solid &= ~paint.veiled.take(drawn).take(triangles) | ((columns | rows) & 1 == 0)
@@ -123,19 +126,15 @@ class Scene:
         pixels, triangles = raster.nearest(
             runs, planes, depths, width, height, is_solid if paint.see_through.any() or paint.veiled.any() else None
         )
-        rows, columns = np.divmod(pixels, np.int32(width))
-        shares = planes.shares(triangles, columns, rows)
+        rows = pixels // width
+        at_pixels = planes.sampler(triangles, pixels - rows * width, rows)
         if normals is None:
             brightness = _brightness(quat.unit(face_normals(vertices[corners.T])), camera.view).take(triangles)
         else:
-            brightness = raster.mixed(_brightness(normals, camera.view).take(corners), triangles, shares)
-        shaded = colours(triangles, shares)
-        for channel in range(3):
-            tint = 1 if paint.tints is None else raster.mixed(paint.tints[:, channel].take(corners), triangles, shares)
-            shaded[:, channel] = (shaded[:, channel] * (brightness * tint)).clip(0, 255)
-        shaded[:, 3] = 255
+            brightness = at_pixels(_brightness(normals, camera.view).take(corners))
+        tints = None if paint.tints is None else [at_pixels(tint.take(corners)) for tint in paint.tints.T]
         layer = np.zeros(width * height, "<u4")
-        layer[pixels] = shaded.view("<u4")[:, 0]
+        layer[pixels] = _shaded(colours(triangles, at_pixels), brightness, tints)
         # What is not covered is zero, so the layer is already multiplied by its opacity.
         body = Image.frombuffer("RGBa", (width, height), layer, "raw", "RGBa", 0, 1).reduce(samples)
         image.paste(body, corner, body)
@@ -166,6 +165,17 @@ def _brightness(normals: ndarray, view: Viewpoint) -> ndarray:
     return (_AMBIENT + _KEY_LIGHT * lit + _CAMERA_LIGHT * np.abs(facing)).astype(np.float32)
 
 
+def _shaded(colours: ndarray, brightness: ndarray, tints: list[ndarray] | None) -> ndarray:
+    """(points, 4) bytes in this light, each as one opaque number."""
+    packed = colours.view("<u4")[:, 0]
+    lights = [brightness] if tints is None else [brightness * tint for tint in tints]
+    levels = [(light * 256).astype("<i4").clip(0, 256).view("<u4") for light in lights]
+    shaded = np.full_like(packed, _OPAQUE)
+    for mask, level in zip(_CHANNEL_MASKS, cycle(levels)):
+        shaded |= (packed & mask) * level >> 8 & mask
+    return shaded
+
+
 def _floor(camera: Camera) -> Image.Image:
     """The tiles around where the camera aims, which fade into the sky."""
     tile = _TILE * np.ceil(camera.zoom / _WIDEST_ZOOM)
@@ -176,7 +186,9 @@ def _floor(camera: Camera) -> Image.Image:
     distances = quat.length((cells + 0.5) * tile * GROUND - under) / (_TILE * _TILES_AROUND * camera.zoom)
     cells, fade = cells[distances < 1], distances[distances < 1, None] ** 2
     corners = (cells[:, None] + np.array([[0, 0, 0], [1, 0, 0], [1, 0, 1], [0, 0, 1]])) * tile
-    outlines = camera.seen(corners.reshape(-1, 3))[:2].T.reshape(len(cells), -1)
+    outlines = camera.seen(corners.reshape(-1, 3))[:2].T.reshape(len(cells), -1, 2)
+    in_view = ((outlines.max(1) > -1) & (outlines.min(1) < camera.size)).all(1)
+    cells, fade, outlines = cells[in_view], fade[in_view], outlines[in_view].reshape(-1, 8)
     colours = (_TILES[cells.sum(1) % 2] * (1 - fade) + np.array(_SKY) * fade).astype(int) @ (1, 2**8, 2**16)
     image = Image.new("RGB", camera.size, _SKY)
     pen = ImageDraw.Draw(image)
