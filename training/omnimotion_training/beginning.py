@@ -30,7 +30,7 @@ def begin(
     model.to(device)
     # A run that rehearses has only some of the actions that its model knows.
     if model.classifier and corpus.built and not config.rehearsal.share:
-        classifying.fit(model.classifier, config.network.classes, corpus.built, texts, config.seed)
+        classifying.fit(model.classifier, corpus.built, texts, config.seed)
     return model, found, checkpoint
 
 

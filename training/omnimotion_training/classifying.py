@@ -21,7 +21,7 @@ from omnimotion_training.actions.labels import Subject
 from omnimotion_training.data.built_clips import BuiltExamples
 from omnimotion_training.data.text_cache import TextCache
 
-_EPOCHS = 6
+_EPOCHS = 5
 _FEWEST_STEPS = 100
 _BATCH_TEXTS = 256
 _RATE = 3e-3
@@ -37,8 +37,8 @@ _RIDGE = 1e-2
 @dataclass(frozen=True)
 class _Wordings:
     texts: list[str]
-    answers: Tensor
-    """(texts, questions): each text's class."""
+    answers: dict[Question, Tensor]
+    """(texts,): each text's class."""
     shares: ndarray
     """(texts,): how often each is drawn."""
 
@@ -57,6 +57,7 @@ def _answers(built: BuiltExamples, subject: Subject, mirrored: bool) -> dict[str
 
 def _wordings(built: BuiltExamples, classes: Mapping[Question, int]) -> _Wordings:
     numbers: dict[Question, dict[str, int]] = {question: {} for question in classes}
+    numbers["over"][""] = 0
     texts = []
     answers = []
     weights = []
@@ -71,14 +72,13 @@ def _wordings(built: BuiltExamples, classes: Mapping[Question, int]) -> _Wording
     for question, known in numbers.items():
         if len(known) > classes[question]:
             raise OmniMotionError(f"network.classes.{question} is {classes[question]}; the catalogue has {len(known)}")
-    return _Wordings(texts, torch.tensor(answers), np.array(weights) / sum(weights))
+    by_question = dict(zip(classes, torch.tensor(answers).T, strict=True))
+    return _Wordings(texts, by_question, np.array(weights) / sum(weights))
 
 
-def fit(
-    classifier: ActionClassifier, classes: Mapping[Question, int], built: BuiltExamples, cache: TextCache, seed: int
-) -> None:
+def fit(classifier: ActionClassifier, built: BuiltExamples, cache: TextCache, seed: int) -> None:
     """Fit it anew. Each wording keeps the embedding that it had, although the classes may have changed."""
-    wordings = _wordings(built, classes)
+    wordings = _wordings(built, classifier.classes)
     before = copy.deepcopy(classifier)
     _learn(classifier, wordings, cache, seed)
     if before.embeddings.any():
@@ -96,25 +96,38 @@ def _learn(classifier: ActionClassifier, wordings: _Wordings, cache: TextCache, 
     nn.init.kaiming_uniform_(classifier.detectors, a=math.sqrt(5))
     nn.init.kaiming_uniform_(classifier.votes, a=math.sqrt(5))
     classifier.thresholds.zero_()
-    for priors, used in zip(classifier.priors.split(classifier.classes), wordings.answers.amax(0) + 1, strict=True):
-        priors[:used] = 0
-        priors[used:] = _UNUSED_PRIOR
-    weights = [buffer.requires_grad_() for buffer in classifier.buffers()]
+    for question, priors in classifier.by_question(classifier.priors).items():
+        priors.fill_(_UNUSED_PRIOR)
+        priors[: int(wordings.answers[question].max()) + 1] = 0
+    classifier.layered.zero_()
+    classifier.layered[wordings.answers["action"][wordings.answers["over"] > 0].to(device)] = 1
+    learned = classifier.detectors, classifier.thresholds, classifier.votes, classifier.priors
+    weights = [buffer.requires_grad_() for buffer in learned]
     optimiser = torch.optim.AdamW(weights, weight_decay=_WEIGHT_DECAY, fused=True)
     steps = max(_EPOCHS * len(wordings.texts) // _BATCH_TEXTS, _FEWEST_STEPS)
     batches = random.choice(len(wordings.texts), (steps, _BATCH_TEXTS), p=wordings.shares)
     for step, drawn in enumerate(batches):
         text = _encoded([wordings.texts[index] for index in drawn], cache)
         text = Condition(objective.noisy_text(text, _TEXT_NOISE, torch.default_generator), text.given).to(device)
+        answers = {question: own[drawn].to(device) for question, own in wordings.answers.items()}
         with objective.mixed_precision(device):
-            questions = zip(classifier.logits(text, _DROPOUT), wordings.answers[drawn].T.to(device), strict=True)
-            loss = torch.stack([functional.cross_entropy(logits, answers) for logits, answers in questions]).sum()
+            loss = _loss(classifier, text, answers)
         loss.backward()
         optimiser.param_groups[0]["lr"] = _RATE * min(2 * (1 - step / steps), 1)
         optimiser.step()
         optimiser.zero_grad()
     for weight in weights:
         weight.requires_grad_(False)
+
+
+def _loss(classifier: ActionClassifier, text: Condition, answers: Mapping[Question, Tensor]) -> Tensor:
+    losses = {
+        question: functional.cross_entropy(logits, answers[question], reduction="none")
+        for question, logits in classifier.logits(text, _DROPOUT).items()
+    }
+    # Only a layer is asked what it is over. The many wordings of walks would otherwise count against "walking".
+    losses["over"] = losses["over"] * classifier.layered[answers["action"]]
+    return torch.stack(list(losses.values())).sum(0).mean()
 
 
 @torch.no_grad()

@@ -52,12 +52,12 @@ class PrefixProjection(nn.Module):
     centre: Tensor
     whitening: Tensor
 
-    def __init__(self, inputs: int, width: int) -> None:
+    def __init__(self, inputs: int, hidden: int, width: int) -> None:
         super().__init__()
         self.register_buffer("centre", torch.zeros(inputs))
         self.register_buffer("whitening", torch.eye(inputs))
         self.projection = nn.Linear(inputs, width)
-        self.summary = nn.Sequential(nn.Linear(inputs, 2 * width), nn.SiLU(), nn.Linear(2 * width, width))
+        self.summary = nn.Sequential(nn.Linear(inputs, hidden), nn.SiLU(), nn.Linear(hidden, width))
 
     @torch.no_grad()
     def fit(self, condition: Condition) -> None:

@@ -1,6 +1,6 @@
 """The shape of a network, and how it is sampled."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field, PositiveInt, model_validator
 
@@ -28,6 +28,10 @@ class NetworkConfig(Section, ClipLengths):
     conditions: dict[str, ConditionConfig]
     classes: dict[Question, Annotated[int, Field(gt=0, le=16384)]] = {}
     """The most that an ``ActionClassifier`` tells apart: actions, actions that they are laid over, and limbs."""
+    detectors: Annotated[int, Field(gt=0, le=16384)] | None = None
+    """How many that classifier has. The default is ``width``."""
+    summary_width: Annotated[int, Field(gt=0, le=16384)] | None = None
+    """Of the hidden layer that sums up a text or a reference. The default is twice ``width``."""
 
     @model_validator(mode="after")
     def _check(self) -> "NetworkConfig":
@@ -37,6 +41,8 @@ class NetworkConfig(Section, ClipLengths):
             raise ValueError(f"frames_per_token must divide {self.history_frames}, the frames of a history")
         if self.clip_frames % self.history_frames:
             raise ValueError(f"history_frames must divide {self.clip_frames}, the frames of a clip")
+        if self.classes and (missing := {*get_args(Question)} - self.classes.keys()):
+            raise ValueError(f"classes lacks {min(missing)}")
         if unknown := self.conditions.keys() - CONDITIONS.keys():
             raise ValueError(f"there is no condition {min(unknown)!r}; there are {', '.join(CONDITIONS)}")
         if not self.parts or list(self.parts) != list(PART_COLUMNS)[: len(self.parts)]:

@@ -42,7 +42,6 @@ class Network(nn.Module):
     """The noise level and the prefix's summary modulate every layer (adaLN), and neighbouring tokens cross-fade."""
 
     _cross_fades: ClassVar[bool] = True
-    _prefix_projection: ClassVar[type[nn.Module]] = PrefixProjection
     _noise_level_tokens: ClassVar[int] = 0
 
     def __init__(self, config: NetworkConfig) -> None:
@@ -73,7 +72,8 @@ class Network(nn.Module):
         )
         self.classifier = None
         if config.classes:
-            self.classifier = ActionClassifier(config.conditions["text"].width, width, list(config.classes.values()))
+            text_width = config.conditions["text"].width
+            self.classifier = ActionClassifier(text_width, config.detectors or width, config.classes, width)
         with torch.no_grad():
             self.time_embedding.weight *= _TIME_EMBEDDING_GAIN
             # Each shift starts at 0, and each scale and gate at 1.
@@ -93,7 +93,10 @@ class Network(nn.Module):
     def _projection(self, condition: ConditionConfig) -> nn.Module:
         if condition.aligned:
             return AlignedProjection(condition.width, self.config.width, self.config.frames_per_token)
-        return self._prefix_projection(condition.width, self.config.width)
+        return self._prefix_projection(condition.width)
+
+    def _prefix_projection(self, inputs: int) -> nn.Module:
+        return PrefixProjection(inputs, self.config.summary_width or 2 * self.config.width, self.config.width)
 
     def _codecs(self) -> list[tuple[str, PartCodec]]:
         return cast("list[tuple[str, PartCodec]]", list(self.parts.items()))
@@ -239,8 +242,10 @@ class PublishedNetwork(Network):
     """OmniMotion-X as published: the noise level is a token, nothing modulates the layers, and no tokens cross-fade."""
 
     _cross_fades = False
-    _prefix_projection = LinearProjection
     _noise_level_tokens = 1
+
+    def _prefix_projection(self, inputs: int) -> nn.Module:
+        return LinearProjection(inputs, self.config.width)
 
     def _modulation_inputs(self) -> int:
         # With one input, which is always zero, the modulation is just the gains and biases of the layer norms.

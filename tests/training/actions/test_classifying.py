@@ -23,21 +23,21 @@ def test_new_wordings_find_their_class_and_keep_their_embedding_when_the_catalog
     texts = TextCache(recipe.text_encoder)
     whole = Corpus({"actions": 1}, "train", 300, recipe.data, texts).built
     fewer = BuiltExamples([example for example in whole.examples if example.label.subject.action != "jump"])
-    classifier = ActionClassifier(texts.width, 96, list(CLASSES.values()))
+    classifier = ActionClassifier(texts.width, 96, CLASSES, 32)
 
     def encoded(*prompts):
         return Condition.stack(texts.encode(prompts), texts.width)
 
-    classifying.fit(classifier, CLASSES, fewer, texts, 0)
+    classifying.fit(classifier, fewer, texts, 0)
     with torch.no_grad():
         classifier.embeddings.normal_()
     known = encoded("walk", "point", "point while walking")
     before = classifier(known)
-    classifying.fit(classifier, CLASSES, whole, texts, 0)
+    classifying.fit(classifier, whole, texts, 0)
     assert (classifier(known) - before).norm() < 0.15 * before.norm()
 
     def classes(prompt):
-        return [int(logits.argmax()) for logits in classifier.logits(encoded(prompt))]
+        return [int(own.argmax()) for own in classifier.by_question(classifier.chances(encoded(prompt))).values()]
 
     jump, walk, point = classes("jump"), classes("walk"), classes("point")
     assert len({jump[0], walk[0], point[0]}) == 3
@@ -45,8 +45,10 @@ def test_new_wordings_find_their_class_and_keep_their_embedding_when_the_catalog
     assert classes("the tourist points with her left hand") == [*point[:2], 1 - point[2]]
     layered = classes("she points at the hills while walking")
     assert (layered[0], layered[1] == point[1]) == (point[0], False)
+    assert classes("npc walk point 02") == classes("she points, mid walk") == layered
+    assert classes("the sailor walks along")[1] == jump[1] == point[1] == 0
     hidden = Condition(known.features, torch.zeros_like(known.given))
     assert not classifier(hidden).any()
 
     with pytest.raises(OmniMotionError, match=r"network\.classes\.action is 2; the catalogue has 3"):
-        classifying.fit(classifier, CLASSES | {"action": 2}, whole, texts, 0)
+        classifying.fit(ActionClassifier(texts.width, 96, CLASSES | {"action": 2}, 32), whole, texts, 0)

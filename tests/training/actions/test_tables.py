@@ -33,6 +33,6 @@ def test_no_held_out_prompt_is_a_wording():
     families = tomllib.loads(Path(evaluation.__file__).with_name("held_out_prompts.toml").read_text())
     held_out = {words(prompt) for prompts in families.values() for prompt in prompts}
     taught = {words(text) for action in catalogue.load().actions.values() for text in action.commands + action.wordings}
-    assert len(held_out) == 120
-    # A count, so that a failure does not show the prompts to whoever writes the wordings.
-    assert len(held_out & taught) == 0
+    # Counted outside the assertion, so that a failure does not show the prompts to whoever writes the wordings.
+    counts = len(held_out), len(held_out & taught)
+    assert counts == (120, 0)

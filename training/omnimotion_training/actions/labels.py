@@ -18,7 +18,7 @@ _CLIP_NAMES = 12
 _GLOSSES = 16
 """How many of each are made from an action's commands and wordings."""
 _DENIALS = 3
-_COMBINATIONS = 16
+_COMBINATIONS = 24
 _HELD_OUT_ONE_IN = 4
 _SEATED_ONE_IN = 5
 _MIRRORED_ONE_IN = 3
@@ -27,9 +27,6 @@ _SIDED_ONE_IN = 12
 _COUNTED_COMMANDS = 4
 _PLAINEST_COPIES = 3
 """How many more times a host's plainest command stands among those that a combination draws from."""
-_TERSE_SHARE = 0.3
-_TERSE_WORDINGS = 6
-"""That share of the combinations is no sentence, and is made of one of the layer's first few wordings."""
 _COUNTS = {
     2: ("twice", "two times", "2 times", "x2"),
     3: ("three times", "3 times", "x3"),
@@ -128,16 +125,56 @@ def _doing(command: str) -> str:
 
 
 def _combined(layer: Action, host: Action, random: Random) -> str:
-    first = random.choice(layer.commands)
-    second = random.choice(host.commands[:1] * _PLAINEST_COPIES + host.commands)
-    if random.random() < _TERSE_SHARE:
-        return random.choice(["{1} {0}", "{0} {1}", "{0} while {1}"]).format(
-            random.choice(layer.wordings[:_TERSE_WORDINGS]), _doing(second)
-        )
-    phrase = random.choice(_JOINERS).format(
-        first=first, second=second, first_ing=_doing(first), second_ing=_doing(second)
-    )
+    forms, shares = zip(*_COMBINING.items(), strict=True)
+    return random.choices(forms, shares)[0](layer, host, random)
+
+
+def _plain_command(host: Action, random: Random) -> str:
+    return random.choice(host.commands[:1] * _PLAINEST_COPIES + host.commands)
+
+
+def _meanwhile(host: Action, random: Random) -> str:
+    return random.choice(host.during or [f"while {_doing(host.commands[0])}"])
+
+
+def _tag(host: Action, random: Random) -> str:
+    return random.choice(host.tags or host.commands[:1])
+
+
+def _as_two_verbs(layer: Action, host: Action, random: Random) -> str:
+    """As in "A guard walks along and waves"."""
+    first, second = random.choice(layer.commands), _plain_command(host, random)
+    joiner = random.choice(_JOINERS)
+    phrase = joiner.format(first=first, second=second, first_ing=_doing(first), second_ing=_doing(second))
     return spoken(f"*{phrase}", random)
+
+
+def _as_one_verb(layer: Action, host: Action, random: Random) -> str:
+    """As in "A guard waves from his seat"."""
+    return spoken(f"*{random.choice(layer.commands)} {_meanwhile(host, random)}", random)
+
+
+def _after_a_wording(layer: Action, host: Action, random: Random) -> str:
+    """As in "Friendly wave, mid walk"."""
+    said = _open(random.choice(layer.wordings))
+    return random.choice(["{0} {1}", "{0} {1}", "{0}, {1}", "{1}, {0}"]).format(said, _meanwhile(host, random))
+
+
+def _after_the_host(layer: Action, host: Action, random: Random) -> str:
+    """As in "A woman jogs through the park, waving"."""
+    said, doing = _open(random.choice(host.wordings)), _doing(random.choice(layer.commands))
+    return random.choice(["{0}, {1}", "{0} {1}", "{0} while {1}"]).format(said, doing)
+
+
+def _as_a_name(layer: Action, host: Action, random: Random) -> str:
+    """As in "npc sit wave 01", or just "sit wave"."""
+    parts = [_tag(host, random), _brief(layer, random)]
+    name = " ".join(random.choice([parts, parts, parts[::-1]]))
+    return random.choice([name, _as_listed(name, layer.sustained, random)])
+
+
+_COMBINING = {_as_two_verbs: 3, _as_one_verb: 4, _after_a_wording: 4, _after_the_host: 3, _as_a_name: 6}
+"""The ways to ask for a layer over another action, and how often each is drawn."""
 
 
 def _gloss(action: Action, random: Random) -> str:
@@ -149,14 +186,23 @@ def _gloss(action: Action, random: Random) -> str:
 
 def _clip_name(action: Action, mirrored: bool, random: Random) -> str:
     """A name such as "Emote_Wave_L_01", as planning takes it apart into words."""
-    brief = [text for text in (*action.commands, *action.wordings) if len(text.split()) <= _NAME_WORDS]
-    name = _open(random.choice(brief or action.commands))
+    name = _brief(action, random)
     if action.limb and (mirrored or random.random() < 1 / _SIDED_ONE_IN):
         name += " " + random.choice([action.limb, action.limb.partition(" ")[0]])
-    words = [word for word in (mirror_words(name) if mirrored else name).split() if word not in _UNSPOKEN]
+    return _as_listed(mirror_words(name) if mirrored else name, action.sustained, random)
+
+
+def _brief(action: Action, random: Random) -> str:
+    brief = [text for text in (*action.commands, *action.wordings) if len(text.split()) <= _NAME_WORDS]
+    return _open(random.choice(brief or action.commands))
+
+
+def _as_listed(name: str, sustained: bool, random: Random) -> str:
+    """With the shorthand, the prefix and the suffix that a list of clips might give it."""
+    words = [word for word in name.split() if word not in _UNSPOKEN]
     if random.choice([False, True]):
         words = [_SHORTHAND.get(word, word) for word in words]
-    ending = "loop" if action.sustained and random.choice([False, True]) else random.choice(_NAME_SUFFIXES)
+    ending = "loop" if sustained and random.choice([False, True]) else random.choice(_NAME_SUFFIXES)
     return " ".join([random.choice(_NAME_PREFIXES), *words, ending]).strip()
 
 
