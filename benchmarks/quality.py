@@ -115,7 +115,7 @@ def checks(bench):
     print(f"{len(CHECKS) - len(unfit)} of {len(CHECKS)} checks are fit, among {len(bench.catalogue.actions)} actions")
     print("unfit:", ", ".join(unfit) or "none")
     rates = {}
-    for action, over in (prompt.actions for prompt in actions.combined_prompts()):
+    for action, over in (prompt.actions for prompt in actions.combined_prompts("val")):
         bodies = [Figure(bench.example(action, over=over)) for _ in range(OWN_EXAMPLES // 2)]
         rates[f"{action} + {over}"] = np.mean([CHECKS[action](body) and CHECKS[over](body) for body in bodies])
     print(f"combinations, laid over one another from examples: {np.mean([*rates.values()]):.0%} pass")
@@ -131,7 +131,7 @@ def single_actions(bench):
 
 
 def combinations(bench):
-    trials = actions.try_prompts(bench.pipeline, actions.combined_prompts(), bench.samples)
+    trials = actions.try_prompts(bench.pipeline, actions.combined_prompts(bench.options.split), bench.samples)
     print(f"{actions.pass_rate(trials):.1%} of {len(trials)} samples do both things")
     print("under half:", listed({name: rate for name, rate in actions.by_action(trials).items() if rate < 0.5}))
 

@@ -18,8 +18,8 @@ def _letters(text: str) -> str:
 
 @cache
 def _scored() -> frozenset[str]:
-    texts = [text for splits in table("wordings.toml").values() for text in (*splits["val"], *splits["test"])]
-    texts += [row["text"] for row in table("combinations.toml")["combinations"]]
+    rows = [*table("wordings.toml").values(), *table("combinations.toml")["combinations"]]
+    texts = [text for splits in rows for text in (*splits["val"], *splits["test"])]
     texts += [text for family in table("held_out_prompts.toml").values() for text in family]
     return frozenset(map(_letters, texts))
 

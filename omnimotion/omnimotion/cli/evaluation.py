@@ -46,7 +46,7 @@ def evaluate(
 
     chosen = [Dataset.existing(name) for name in dict.fromkeys(datasets or [])]
     if task in ("actions", "combinations"):
-        _try_actions(load_pipeline(model, device), split if task == "actions" else None, repeats, as_json)
+        _try_actions(load_pipeline(model, device), task, split, repeats, as_json)
         return
     if not chosen:
         raise OmniMotionError("name a data set to score on, as in --dataset cmu")
@@ -68,11 +68,10 @@ def evaluate(
     _show_report(report, as_json)
 
 
-def _try_actions(pipeline: "Pipeline", split: "Split | None", samples: int | None, as_json: bool) -> None:
-    """With no split, the combinations."""
+def _try_actions(pipeline: "Pipeline", task: str, split: "Split", samples: int | None, as_json: bool) -> None:
     from omnimotion_training.evaluation import actions
 
-    prompts = actions.single_prompts(split) if split else actions.combined_prompts()
+    prompts = actions.single_prompts(split) if task == "actions" else actions.combined_prompts(split)
     samples = samples or actions.SAMPLES
     with display.Status() as status:
         trials = actions.try_prompts(

@@ -34,12 +34,19 @@ def test_the_catalogue_teaches_no_wording_that_is_scored(entries):
         for mirrored in (False, True)
         for text in labels.wordings(entries, labels.Subject(action=name), mirrored)
     }
-    scored = [*actions.single_prompts("val"), *actions.single_prompts("test"), *actions.combined_prompts()]
+    scored = [
+        prompt
+        for split in ("val", "test")
+        for prompt in actions.single_prompts(split) + actions.combined_prompts(split)
+    ]
     assert [prompt.text for prompt in scored if plain(prompt.text) in taught] == []
 
 
 def test_training_shows_none_of_the_thirty_combinations(entries):
-    pairs = {prompt.actions for prompt in actions.combined_prompts()}
+    pairs = {prompt.actions for prompt in actions.combined_prompts("val")}
+    assert pairs == {prompt.actions for prompt in actions.combined_prompts("test")}
+    with pytest.raises(OmniMotionError, match="no train split"):
+        actions.combined_prompts("train")
     assert len(pairs) == 30
     for action, over in pairs:
         assert {action, over} <= {*CHECKS}

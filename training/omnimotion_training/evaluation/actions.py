@@ -41,11 +41,12 @@ def single_prompts(split: Split) -> list[Prompt]:
     return [Prompt(text, (action,)) for action, texts in wordings(split).items() for text in texts]
 
 
-def combined_prompts() -> list[Prompt]:
+def combined_prompts(split: Split) -> list[Prompt]:
     """An action of the arms or the head over one of the legs, in pairs that training never shows."""
-    return [
-        Prompt(row["text"], (row["action"], row["over"])) for row in scored.table("combinations.toml")["combinations"]
-    ]
+    if split == "train":
+        raise OmniMotionError("training never shows these combinations, so they have no train split; use val or test")
+    rows = scored.table("combinations.toml")["combinations"]
+    return [Prompt(text, (row["action"], row["over"])) for row in rows for text in row[split]]
 
 
 def try_prompts(
