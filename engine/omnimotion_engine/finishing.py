@@ -19,6 +19,9 @@ from omnimotion_motion.transforms import GROUND
 
 _SMOOTHING_SECONDS = 0.04
 """About a frame, which takes out a model's trembling and leaves a footfall sharp."""
+_SEAM_SMOOTHING_SECONDS = 0.06
+_SEAM_SIGMA_FRAMES = 3
+"""How much smoother the frames around a seam are made, and how far from it."""
 _ROUGH_ITERATIONS = 3
 _FINE_ITERATIONS = 5
 """Of inverse kinematics, before and after the feet are planted."""
@@ -42,6 +45,15 @@ def clean_up(motion: Motion, goals: Goals | None = None, settled: int = 0) -> Mo
     motion = plant_feet(_roughly_reached(motion, goals), Pins.of(goals, settled))
     motion = reaching.reached(reaching.with_kept(motion, goals), goals, _FINE_ITERATIONS, _MOST_METRES / 3)
     return feet.with_contacts(with_arms_outside(motion, goals))
+
+
+def eased_into(clip: Motion, first_frame: int) -> Motion:
+    """Soften the seam. A model leaves its history more sharply than a body could."""
+    smoother = transforms.smooth(clip, _SEAM_SMOOTHING_SECONDS)
+    from_the_seam = np.arange(clip.frames, dtype=np.float32)[:, None] - (first_frame - 0.5)
+    shares = np.exp(-np.square(from_the_seam / _SEAM_SIGMA_FRAMES) / 2)
+    rotations = quat.slerp(clip.local_rotations, smoother.local_rotations, shares)
+    return clip.posed(rotations, clip.root_position + shares * (smoother.root_position - clip.root_position))
 
 
 def _roughly_reached(motion: Motion, goals: Goals) -> Motion:

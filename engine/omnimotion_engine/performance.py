@@ -12,7 +12,7 @@ from omnimotion_characters.body.mesh import sitter
 from omnimotion_engine.clip_inputs import ClipInputs
 from omnimotion_engine.clips import ClipRequest
 from omnimotion_engine.constraints import within_reach
-from omnimotion_engine.finishing import Delivery, clean_up, reached_again
+from omnimotion_engine.finishing import Delivery, clean_up, eased_into, reached_again
 from omnimotion_engine.homing import Home
 from omnimotion_engine.pacing import Pacing, walked
 from omnimotion_engine.plan import Piece, Plan
@@ -104,6 +104,8 @@ class Performance:
                 if plan.raw:
                     return place.apply(reaching.with_kept(clip, goals) if goals else clip)
                 clip = self._from_the_floor(clip, piece, goals, is_first=before is None)
+                if before is not None:
+                    clip = eased_into(clip, self._lengths.history_frames)
                 clip = place.apply(clean_up(clip, goals, 0 if before is None else _SETTLED_FRAMES))
                 return self._among_things(clip[:kept], first, piece, before) if plan.scene else clip
 

@@ -51,6 +51,13 @@ def test_a_walkers_fingers_are_loosely_curled(generator):
     assert np.degrees(off).mean() < 15
 
 
+def test_a_timelines_seams_are_as_smooth_as_the_rest(generator):
+    texts = ["walk", "wave", "jog", "turn left", "punch", "walk backward", "dance", "crouch"]
+    motions = [generator.generate(texts, seconds=2 * len(texts), seed=seed) for seed in range(3)]
+    from_mid_prompt = np.concatenate([physics.jerks(motion)[30:450].reshape(-1, 60) for motion in motions])
+    assert from_mid_prompt[:, 27:30].mean() < 1.2 * from_mid_prompt.mean()
+
+
 def test_prompts_play_in_order_with_no_jump_between_them(generator):
     motion = generator.generate(["a person walks forward", "sit down"], seconds=9, seed=0)
     assert motion.frames == 270
