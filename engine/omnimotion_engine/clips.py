@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from numpy import ndarray
 
@@ -49,3 +49,11 @@ class Denoising(Protocol):
 
     def sample(self, requests: Sequence[ClipRequest]) -> list[ndarray]:
         """Each clip's (frames, columns) motion features."""
+
+
+@runtime_checkable
+class Divisible(Protocol):
+    """A denoiser that may gain nothing from a batch."""
+
+    def divided(self) -> Sequence[Denoising]:
+        """Denoisers that share its cores out, each for one thread. There are none if it would rather have batches."""

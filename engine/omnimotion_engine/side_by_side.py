@@ -1,17 +1,20 @@
-"""Run several clip loops in step, so that the denoiser gets one clip of each as a batch.
+"""Run several clip loops at once. Each is ordinary blocking code, on a thread.
 
-Each loop is ordinary blocking code on a thread of its own. The caller's thread alone uses the denoiser.
-The loops take turns, since their arrays are so small that together they would only pass the interpreter's lock about.
+They run in step, so that the denoiser gets one clip of each as a batch. They then take turns, since their arrays are so
+small that together they would only pass the interpreter's lock about. If the denoiser gains nothing from a batch, each
+share of its cores works through whole loops, and one's Python runs while another's network does.
 """
 
+import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextvars import copy_context
 from queue import SimpleQueue
 
 from numpy import ndarray
 
-from omnimotion_engine.clips import ClipRequest, Denoising
+from omnimotion_engine.clips import ClipRequest, Denoising, Divisible
 from omnimotion_engine.performance import Sample
 from omnimotion_motion.errors import AbandonedError
 from omnimotion_motion.motion import Motion
@@ -66,7 +69,44 @@ def run(loops: Sequence[ClipLoop], denoiser: Denoising) -> Iterator[tuple[int, M
     """Each loop's frames as they become final, with the loop's index."""
     if len(loops) == 1:
         yield from ((0, frames) for frames in loops[0](lambda request: denoiser.sample([request])[0]))
-        return
+    elif isinstance(denoiser, Divisible) and (shares := denoiser.divided()):
+        yield from _apart(loops, shares)
+    else:
+        yield from _in_step(loops, denoiser)
+
+
+def _apart(loops: Sequence[ClipLoop], shares: Sequence[Denoising]) -> Iterator[tuple[int, Motion]]:
+    waiting = deque(enumerate(loops))
+    news: SimpleQueue[tuple[int, Motion] | Future[None]] = SimpleQueue()
+    stopped = threading.Event()
+
+    def work(denoiser: Denoising) -> None:
+        def sample(request: ClipRequest) -> ndarray:
+            if stopped.is_set():
+                raise AbandonedError("the other motions have stopped")
+            return denoiser.sample([request])[0]
+
+        while not stopped.is_set():
+            try:
+                index, loop = waiting.popleft()
+            except IndexError:
+                return
+            for frames in loop(sample):
+                news.put((index, frames))
+
+    with ThreadPoolExecutor(len(shares), "clip-loop") as pool:
+        try:
+            for share in shares:
+                pool.submit(copy_context().run, work, share).add_done_callback(news.put)
+            for _ in shares:
+                while not isinstance(latest := news.get(), Future):
+                    yield latest
+                latest.result()
+        finally:
+            stopped.set()
+
+
+def _in_step(loops: Sequence[ClipLoop], denoiser: Denoising) -> Iterator[tuple[int, Motion]]:
     lanes = [_Lane(loop) for loop in loops]
     with ThreadPoolExecutor(len(lanes), "clip-loop") as pool:
         try:

@@ -28,6 +28,8 @@ class EncoderInputs:
         return cls(np.array([rows is not None for rows in prepared]), Condition.stack(present, columns, frames))
 
     def __getitem__(self, clips: slice) -> "EncoderInputs":
+        if len(self.present[clips]) == len(self.present):
+            return self
         places = np.cumsum(self.present) - 1
         chosen = torch.from_numpy(places[clips][self.present[clips]])
         return EncoderInputs(self.present[clips], self.stacked[chosen])

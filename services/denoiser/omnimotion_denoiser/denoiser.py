@@ -59,6 +59,9 @@ class Denoiser:
         self.runtime = runtime
         self._space = checkpoint.space
 
+    def divided(self) -> list["Denoiser"]:
+        return [Denoiser(self.checkpoint, self.config, runtime) for runtime in self.runtime.divided()]
+
     def sample(self, requests: Sequence[ClipRequest]) -> list[ndarray]:
         """Each clip's (frames, columns) features. Clips of one length are made together."""
         by_length: dict[int, list[int]] = {}

@@ -1,5 +1,6 @@
 """What the sampler asks of a network, and ONNX Runtime's way of doing it."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -38,6 +39,9 @@ class Runtime(Protocol):
     workers: int
     """How many threads can usefully call it."""
 
+    def divided(self) -> Sequence["Runtime"]:
+        """Runtimes that share its cores out, each for one thread. There are none if it would rather have batches."""
+
     def prepare(self, noise: ndarray, levels: ndarray, conditions: Sequence[ndarray]) -> Prepared: ...
 
     def transform(self, noisy: ndarray, levels: ndarray, *prepared: Any) -> ndarray: ...
@@ -69,6 +73,14 @@ class GraphRuntime:
         self._transform = Session(graphs["transform"], stored, folder, threads)
         self._decode = Session(graphs["decode"], stored, folder, threads)
         self._encode = Session(graphs["encode"], stored, folder)
+
+    def divided(self) -> Sequence[Runtime]:
+        if self._helpers is None:
+            return ()
+        # Its sessions' threads are already those of one pass.
+        alone = copy.copy(self)
+        alone._helpers = None
+        return [alone] * _USUAL_PASSES
 
     def prepare(self, noise: ndarray, levels: ndarray, conditions: Sequence[ndarray]) -> Prepared:
         return Prepared(*self._prepare(noise, levels, *conditions))

@@ -48,6 +48,9 @@ class TorchRuntime:
         self._device = device
         self._transform = Replayed(network.transform, device) if device.type == "cuda" else network.transform
 
+    def divided(self) -> tuple[()]:
+        return ()
+
     def _tensors(self, *arrays: Any) -> list[Tensor]:
         return [torch.as_tensor(array, device=self._device) for array in arrays]
 
