@@ -1,11 +1,14 @@
-"""Time each feature through each interface: python benchmarks/interfaces.py
+"""Time each feature through each interface: python benchmarks/interfaces.py [WORD...]
 
+With words, it times only the rows whose names hold one of them.
 It needs what `omnimotion up` does. Each time runs from the request, with its files, to the file on the caller's disk.
 """
 
 import json
 import os
+import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import inputs
@@ -100,7 +103,10 @@ def data_sets(local, client, folder, count):
     return [count, *map(shown, milliseconds(works, 1, 0).values())]
 
 
-def main(folder):
+def main(folder, words):
+    def chosen(names):
+        return [name for name in names if not words or any(word in name for word in words)]
+
     os.environ["OMNIMOTION_HOME"] = str(folder / "own")
     local = omnimotion.Generator("starter", "cpu")
     asked = [
@@ -113,20 +119,21 @@ def main(folder):
             times = (generating(local, client, address, folder, requests[name]) for requests in asked)
             return [name, *(" / ".join(map(shown, pair)) for pair in zip(*times, strict=True))]
 
-        table(["5 s / 60 s", *INTERFACES], map(row, asked[0]))
-        others = {name: generating(local, client, address, folder, request) for name, request in FOR_GAMES.items()}
+        table(["5 s / 60 s", *INTERFACES], map(row, chosen(asked[0])))
+        setting = local, client, address, folder
+        others = {name: partial(generating, *setting, request) for name, request in FOR_GAMES.items()}
         others |= {
-            f"A stage of {2 * couples} for {seconds} s": staging(
-                local, client, address, folder, inputs.stage(couples, seconds)
-            )
+            f"A stage of {2 * couples} for {seconds} s": partial(staging, *setting, inputs.stage(couples, seconds))
             for couples, seconds in STAGES
         }
-        rows = [[name, *map(shown, times)] for name, times in others.items()]
-        table(["", *INTERFACES], [*rows, ["A move set", "", "", "", *map(shown, move_set(address, folder))]])
-        heads = ["BVH takes of 10 s", "`dataset add`", "As a job", "`dataset caption`", "As a job"]
-        table(heads, (data_sets(local, client, folder, count) for count in (2, 100)))
+        rows = [[name, *map(shown, others[name]())] for name in chosen(others)]
+        rows += [[name, "", "", "", *map(shown, move_set(address, folder))] for name in chosen(["A move set"])]
+        table(["", *INTERFACES], rows)
+        for name in chosen(["BVH takes of 10 s"]):
+            heads = [name, "`dataset add`", "As a job", "`dataset caption`", "As a job"]
+            table(heads, (data_sets(local, client, folder, count) for count in (2, 100)))
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+        main(Path(scratch), sys.argv[1:])
