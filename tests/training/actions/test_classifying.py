@@ -46,6 +46,7 @@ def test_new_wordings_find_their_class_and_keep_their_embedding_when_the_catalog
     layered = classes("she points at the hills while walking")
     assert (layered[0], layered[1] == point[1]) == (point[0], False)
     assert classes("npc walk point 02") == classes("she points, mid walk") == layered
+    assert classes("the sailor walks toward us") == classes("a nurse walks up to the door") == walk
     assert classes("the sailor walks along")[1] == jump[1] == point[1] == 0
     hidden = Condition(known.features, torch.zeros_like(known.given))
     assert not classifier(hidden).any()

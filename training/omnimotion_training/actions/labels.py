@@ -1,12 +1,13 @@
 """What a built take shows, as its caption's fact records it, and the words that may ask for it."""
 
 import hashlib
+import re
 from random import Random
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from omnimotion_motion.captions.wording import gerund, mirror_words, spoken
+from omnimotion_motion.captions.wording import gerund, mirror_words, spoken, third_person
 from omnimotion_training.actions.catalogue import Catalogue
 from omnimotion_training.actions.schema import Action
 from omnimotion_training.scored import is_scored
@@ -19,6 +20,15 @@ _GLOSSES = 16
 """How many of each are made from an action's commands and wordings."""
 _DENIALS = 3
 _COMBINATIONS = 24
+_SETTINGS = 600
+"""Sentences in which an action that carries others is done alone, by somebody and somewhere."""
+_PREPOSITIONS = (
+    *("to", "to", "toward", "towards", "into", "out of", "past", "across", "down", "through", "up to", "over to"),
+    *("along", "from", "in", "at", "by", "behind", "near", "beside", "under"),
+)
+_PRONOUNS = ("us", "me", "him", "her", "them", "the camera", "home", "work")
+_DOER = re.compile(r"(?:the|an?) (?:[a-z]+ )??[a-z]+(?= [a-z]+s\b)")
+_THING = re.compile(r"\b(?:to|at|in|on|of|from|for|by) ((?:the|an?|his|her) [a-z]+)$")
 _HELD_OUT_ONE_IN = 4
 _SEATED_ONE_IN = 5
 _MIRRORED_ONE_IN = 3
@@ -98,6 +108,8 @@ def wordings(catalogue: Catalogue, subject: Subject, mirrored: bool) -> list[str
         said += [spoken(f"*{random.choice(action.commands)}", random) for _ in range(_SENTENCES)]
         said += [_denial(catalogue, subject.action, random) for _ in range(_DENIALS)]
         said += [_gloss(action, random) for _ in range(_GLOSSES)]
+    if action.carries and not subject.seat:
+        said += _in_settings(catalogue, action, random)
     if subject.seat:
         said = [f"{_open(text)} {random.choice(_SEATS[subject.seat])}" for text in said[::_SEATED_ONE_IN]]
     if subject.times in _COUNTS and not subject.over:
@@ -175,6 +187,22 @@ def _as_a_name(layer: Action, host: Action, random: Random) -> str:
 
 _COMBINING = {_as_two_verbs: 3, _as_one_verb: 4, _after_a_wording: 4, _after_the_host: 3, _as_a_name: 6}
 """The ways to ask for a layer over another action, and how often each is drawn."""
+
+
+def _in_settings(catalogue: Catalogue, action: Action, random: Random) -> list[str]:
+    """With the people and things of the layers' own wordings. Without these, "jogs to the door" would be a knock."""
+    texts = [text for other in catalogue.actions.values() if other.layer for text in other.wordings]
+    doers = sorted({"a person", *(found[0] for text in texts if (found := _DOER.match(text)))})
+    things = sorted({"the door", *(found[1] for text in texts if (found := _THING.search(text)))})
+
+    def sentence() -> str:
+        command = _plain_command(action, random)
+        verb, space, rest = command.partition(" ")
+        doing = random.choice([third_person(verb) + space + rest] * 3 + [f"is {_doing(command)}"])
+        thing = random.choice(random.choice([things] * 5 + [list(_PRONOUNS)]))
+        return f"{random.choice(doers)} {doing} {random.choice(_PREPOSITIONS)} {thing}"
+
+    return [sentence() for _ in range(_SETTINGS)]
 
 
 def _gloss(action: Action, random: Random) -> str:
