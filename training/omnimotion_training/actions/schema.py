@@ -190,9 +190,9 @@ class Action(_Table):
     carries: bool = False
     """Other actions' layers are laid over it."""
     during: list[str] = []
-    """If it carries: what follows another action's words to say that it is done over this one, as "mid walk" does."""
+    """Phrases that ask for a layer over this action, such as "mid walk"."""
     tags: list[str] = []
-    """If it carries: what stands for it in the name of such a clip, as "sit" does in "Sit_Wave_01"."""
+    """Words for this action in the name of a layered clip, such as "sit" in "Sit_Wave_01"."""
     bridge: bool = False
     """It only gets the body from one state to another, as a start or standing up does, and so leads into others."""
     seat: bool = False
