@@ -21,9 +21,13 @@ import numpy as np
 import omnimotion
 from omnimotion.generator import load_pipeline
 from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_engine import planning
 from omnimotion_engine.lengths import CLIP_FRAMES
 from omnimotion_motion import feet, transforms
+from omnimotion_motion.errors import OmniMotionError
 from omnimotion_motion.timing import FPS
+from omnimotion_proto.v1.request_pb2 import GenerateRequest
+from omnimotion_training import scored
 from omnimotion_training.actions import catalogue
 from omnimotion_training.actions.library import Library
 from omnimotion_training.actions.performer import Performer, layered
@@ -134,6 +138,22 @@ def combinations(bench):
     trials = actions.try_prompts(bench.pipeline, actions.combined_prompts(bench.options.split), bench.samples)
     print(f"{actions.pass_rate(trials):.1%} of {len(trials)} samples do both things")
     print("under half:", listed({name: rate for name, rate in actions.by_action(trials).items() if rate < 0.5}))
+
+
+def refusals(bench):
+    for verdict, kinds in scored.table("refusals.toml")[bench.options.split].items():
+        counts = (
+            f"{sum(is_refused(bench, text) for text in texts)} of {len(texts)} {kind}" for kind, texts in kinds.items()
+        )
+        print(f"refused, of those to {verdict}:", ", ".join(counts))
+
+
+def is_refused(bench, text):
+    try:
+        bench.pipeline.check(planning.plan(GenerateRequest(text=text, seed=0)))
+    except OmniMotionError:
+        return True
+    return False
 
 
 def captured(data):
@@ -263,6 +283,7 @@ def seeds(bench):
 OF_A_MODEL = {
     "actions": single_actions,
     "combinations": combinations,
+    "refusals": refusals,
     "raw": raw_output,
     "cleaned": cleaned_output,
     "goals": goals,
