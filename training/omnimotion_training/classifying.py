@@ -2,8 +2,9 @@
 
 import copy
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import torch
@@ -18,12 +19,15 @@ from omnimotion_motion.captions.wording import mirror_words
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_training import objective
 from omnimotion_training.actions.labels import Subject
+from omnimotion_training.actions.stories import stories
 from omnimotion_training.data.built_clips import BuiltExamples
 from omnimotion_training.data.text_cache import TextCache
 
 _EPOCHS = 5
 _FEWEST_STEPS = 100
 _BATCH_TEXTS = 256
+_PARTS = 4
+"""A batch is computed in so many parts, each of texts of about one length, since padding costs as much as words."""
 _RATE = 3e-3
 _WEIGHT_DECAY = 0.05
 _DROPOUT = 0.2
@@ -55,20 +59,28 @@ def _answers(built: BuiltExamples, subject: Subject, mirrored: bool) -> dict[str
     }
 
 
+def _ways_to_ask(built: BuiltExamples) -> Iterator[tuple[Subject, bool, list[str]]]:
+    """For each subject and its mirror image. Stories are too long for the network's batches, so only this sees them."""
+    sides = (False, True)
+    for subject, mirrored in product(built.subjects, sides):
+        yield subject, mirrored, built.wordings(subject, mirrored)
+    uncounted = dict.fromkeys(Subject(action=subject.action, over=subject.over) for subject in built.subjects)
+    for subject, mirrored in product(uncounted, sides):
+        yield subject, mirrored, stories(built.catalogue, subject, mirrored)
+
+
 def _wordings(built: BuiltExamples, classes: Mapping[Question, int]) -> _Wordings:
     numbers: dict[Question, dict[str, int]] = {question: {} for question in classes}
     numbers["over"][""] = 0
     texts = []
     answers = []
     weights = []
-    for subject in built.subjects:
-        for mirrored in (False, True):
-            names = _answers(built, subject, mirrored)
-            answer = [known.setdefault(names[question], len(known)) for question, known in numbers.items()]
-            said = built.wordings(subject, mirrored)
-            texts += said
-            answers += [answer] * len(said)
-            weights += [built.catalogue.actions[subject.action].weight] * len(said)
+    for subject, mirrored, said in _ways_to_ask(built):
+        names = _answers(built, subject, mirrored)
+        answer = [known.setdefault(names[question], len(known)) for question, known in numbers.items()]
+        texts += said
+        answers += [answer] * len(said)
+        weights += [built.catalogue.actions[subject.action].weight] * len(said)
     for question, known in numbers.items():
         if len(known) > classes[question]:
             raise OmniMotionError(f"network.classes.{question} is {classes[question]}; the catalogue has {len(known)}")
@@ -79,6 +91,7 @@ def _wordings(built: BuiltExamples, classes: Mapping[Question, int]) -> _Wording
 def fit(classifier: ActionClassifier, built: BuiltExamples, cache: TextCache, seed: int) -> None:
     """Fit it anew. Each wording keeps the embedding that it had, although the classes may have changed."""
     wordings = _wordings(built, classifier.classes)
+    cache.prepare(wordings.texts)
     before = copy.deepcopy(classifier)
     _learn(classifier, wordings, cache, seed)
     if before.embeddings.any():
@@ -107,12 +120,15 @@ def _learn(classifier: ActionClassifier, wordings: _Wordings, cache: TextCache, 
     steps = max(_EPOCHS * len(wordings.texts) // _BATCH_TEXTS, _FEWEST_STEPS)
     batches = random.choice(len(wordings.texts), (steps, _BATCH_TEXTS), p=wordings.shares)
     for step, drawn in enumerate(batches):
-        text = _encoded([wordings.texts[index] for index in drawn], cache)
-        text = Condition(objective.noisy_text(text, _TEXT_NOISE, torch.default_generator), text.given).to(device)
+        features = cache.encode([wordings.texts[index] for index in drawn])
         answers = {question: own[drawn].to(device) for question, own in wordings.answers.items()}
-        with objective.mixed_precision(device):
-            loss = _loss(classifier, text, answers)
-        loss.backward()
+        by_length = np.argsort([len(tokens) for tokens in features], kind="stable")
+        for part in np.split(by_length, _PARTS):
+            text = Condition.stack([features[index] for index in part], cache.width)
+            text = Condition(objective.noisy_text(text, _TEXT_NOISE, torch.default_generator), text.given).to(device)
+            with objective.mixed_precision(device):
+                loss = _loss(classifier, text, {question: own[part] for question, own in answers.items()})
+            (loss / _PARTS).backward()
         optimiser.param_groups[0]["lr"] = _RATE * min(2 * (1 - step / steps), 1)
         optimiser.step()
         optimiser.zero_grad()

@@ -47,6 +47,7 @@ def test_new_wordings_find_their_class_and_keep_their_embedding_when_the_catalog
     assert (layered[0], layered[1] == point[1]) == (point[0], False)
     assert classes("npc walk point 02") == classes("she points, mid walk") == layered
     assert classes("the sailor walks toward us") == classes("a nurse walks up to the door") == walk
+    assert classes("at the starting point of the guided walk, an old sailor jumps")[0] == jump[0]
     assert classes("the sailor walks along")[1] == jump[1] == point[1] == 0
     hidden = Condition(known.features, torch.zeros_like(known.given))
     assert not classifier(hidden).any()

@@ -111,7 +111,7 @@ def wordings(catalogue: Catalogue, subject: Subject, mirrored: bool) -> list[str
     if action.carries and not subject.seat:
         said += _in_settings(catalogue, action, random)
     if subject.seat:
-        said = [f"{_open(text)} {random.choice(_SEATS[subject.seat])}" for text in said[::_SEATED_ONE_IN]]
+        said = [f"{unfinished(text)} {random.choice(_SEATS[subject.seat])}" for text in said[::_SEATED_ONE_IN]]
     if subject.times in _COUNTS and not subject.over:
         said += [
             f"{command} {count}" for command in action.commands[:_COUNTED_COMMANDS] for count in _COUNTS[subject.times]
@@ -127,11 +127,11 @@ def wordings(catalogue: Catalogue, subject: Subject, mirrored: bool) -> list[str
     return [text for text in said if not is_scored(text)]
 
 
-def _open(text: str) -> str:
+def unfinished(text: str) -> str:
     return text.rstrip(".!?")
 
 
-def _doing(command: str) -> str:
+def ongoing(command: str) -> str:
     verb, space, rest = command.partition(" ")
     return gerund(verb) + space + rest
 
@@ -141,12 +141,12 @@ def _combined(layer: Action, host: Action, random: Random) -> str:
     return random.choices(forms, shares)[0](layer, host, random)
 
 
-def _plain_command(host: Action, random: Random) -> str:
+def plain_command(host: Action, random: Random) -> str:
     return random.choice(host.commands[:1] * _PLAINEST_COPIES + host.commands)
 
 
-def _meanwhile(host: Action, random: Random) -> str:
-    return random.choice(host.during or [f"while {_doing(host.commands[0])}"])
+def meanwhile(host: Action, random: Random) -> str:
+    return random.choice(host.during or [f"while {ongoing(host.commands[0])}"])
 
 
 def _tag(host: Action, random: Random) -> str:
@@ -155,26 +155,26 @@ def _tag(host: Action, random: Random) -> str:
 
 def _as_two_verbs(layer: Action, host: Action, random: Random) -> str:
     """As in "A guard walks along and waves"."""
-    first, second = random.choice(layer.commands), _plain_command(host, random)
+    first, second = random.choice(layer.commands), plain_command(host, random)
     joiner = random.choice(_JOINERS)
-    phrase = joiner.format(first=first, second=second, first_ing=_doing(first), second_ing=_doing(second))
+    phrase = joiner.format(first=first, second=second, first_ing=ongoing(first), second_ing=ongoing(second))
     return spoken(f"*{phrase}", random)
 
 
 def _as_one_verb(layer: Action, host: Action, random: Random) -> str:
     """As in "A guard waves from his seat"."""
-    return spoken(f"*{random.choice(layer.commands)} {_meanwhile(host, random)}", random)
+    return spoken(f"*{random.choice(layer.commands)} {meanwhile(host, random)}", random)
 
 
 def _after_a_wording(layer: Action, host: Action, random: Random) -> str:
     """As in "Friendly wave, mid walk"."""
-    said = _open(random.choice(layer.wordings))
-    return random.choice(["{0} {1}", "{0} {1}", "{0}, {1}", "{1}, {0}"]).format(said, _meanwhile(host, random))
+    said = unfinished(random.choice(layer.wordings))
+    return random.choice(["{0} {1}", "{0} {1}", "{0}, {1}", "{1}, {0}"]).format(said, meanwhile(host, random))
 
 
 def _after_the_host(layer: Action, host: Action, random: Random) -> str:
     """As in "A woman jogs through the park, waving"."""
-    said, doing = _open(random.choice(host.wordings)), _doing(random.choice(layer.commands))
+    said, doing = unfinished(random.choice(host.wordings)), ongoing(random.choice(layer.commands))
     return random.choice(["{0}, {1}", "{0} {1}", "{0} while {1}"]).format(said, doing)
 
 
@@ -196,9 +196,9 @@ def _in_settings(catalogue: Catalogue, action: Action, random: Random) -> list[s
     things = sorted({"the door", *(found[1] for text in texts if (found := _THING.search(text)))})
 
     def sentence() -> str:
-        command = _plain_command(action, random)
+        command = plain_command(action, random)
         verb, space, rest = command.partition(" ")
-        doing = random.choice([third_person(verb) + space + rest] * 3 + [f"is {_doing(command)}"])
+        doing = random.choice([third_person(verb) + space + rest] * 3 + [f"is {ongoing(command)}"])
         thing = random.choice(random.choice([things] * 5 + [list(_PRONOUNS)]))
         return f"{random.choice(doers)} {doing} {random.choice(_PREPOSITIONS)} {thing}"
 
@@ -209,7 +209,7 @@ def _gloss(action: Action, random: Random) -> str:
     """A command with a description or an aside, as in a list of animations to be made."""
     command = random.choice(action.commands)
     remark = random.choice(random.choice([action.wordings, action.wordings, _ASIDES]))
-    return random.choice(["{0}, {1}", "{0}: {1}", "{0} ({1})", "{1}, {0}"]).format(command, _open(remark))
+    return random.choice(["{0}, {1}", "{0}: {1}", "{0} ({1})", "{1}, {0}"]).format(command, unfinished(remark))
 
 
 def _clip_name(action: Action, mirrored: bool, random: Random) -> str:
@@ -222,7 +222,7 @@ def _clip_name(action: Action, mirrored: bool, random: Random) -> str:
 
 def _brief(action: Action, random: Random) -> str:
     brief = [text for text in (*action.commands, *action.wordings) if len(text.split()) <= _NAME_WORDS]
-    return _open(random.choice(brief or action.commands))
+    return unfinished(random.choice(brief or action.commands))
 
 
 def _as_listed(name: str, sustained: bool, random: Random) -> str:
@@ -242,11 +242,11 @@ def _denial(catalogue: Catalogue, name: str, random: Random) -> str:
         return command
     denied = catalogue.actions[random.choice(others)].commands[0]
     return random.choice(
-        [f"{command} without {_doing(denied)}", f"{command}, do not {denied}", f"{command}, no {_doing(denied)}"]
+        [f"{command} without {ongoing(denied)}", f"{command}, do not {denied}", f"{command}, no {ongoing(denied)}"]
     )
 
 
 def _with_limb(text: str, limb: str, random: Random) -> str:
     side = limb.partition(" ")[0]
-    forms = [f"{_open(text)} with the {limb}", f"{limb} {text}", f"{_open(text)}, {limb}"]
+    forms = [f"{unfinished(text)} with the {limb}", f"{limb} {text}", f"{unfinished(text)}, {limb}"]
     return random.choice([*forms, f"{side}-handed {text}"] if limb.endswith("hand") else forms)
