@@ -18,11 +18,12 @@ _COMMON_RANK = 4000
 """A typo is taken for one of so many of the commonest words."""
 _WHOLE_WORD_TOKENS = 3
 """A word that the encoder has a token of its own for, between its two marks, is a real word and no typo."""
-_UNRELATED = 0.3
 _RELATED = 0.44
 _CLEARLY_RELATED = 0.56
-"""Cosine similarities to the nearest action. Below the first, a prompt is about something else. Below the second, it
-needs a word that training showed. Nonsense comes up to the third, so below that it must be mostly English."""
+"""Cosine similarities to the nearest action. Below the first, a prompt needs a word that training showed. Nonsense
+comes up to the second, so below that it must be mostly English, and about motion."""
+_OFF_TOPIC = -1.3
+"""Log odds that a prompt asks for motion. A vague prompt is near even, and gets the benefit of the doubt."""
 _MOST_STRANGE = 0.5
 """The share of a prompt's letters that may be in words that are not English."""
 _FILLER_RANK = 12
@@ -86,11 +87,12 @@ class PromptReader:
         all_mended = all(self._is_english(word) for word in WORD.findall(read.casefold()))
         if similarity >= _CLEARLY_RELATED and all_mended:
             return
-        ranks = self._vocabulary.ranks
+        ranks, topic = self._vocabulary.ranks, self._vocabulary.topic
         has_known_word = any(ranks.get(word, 0) >= _FILLER_RANK for word in WORD.findall(read.casefold()))
+        is_off_topic = topic is not None and topic.log_odds(features) < _OFF_TOPIC
         if len("".join(strange)) > _MOST_STRANGE * len("".join(words)):
             cause = f"this model reads English, and does not know {shown(' '.join(strange))}"
-        elif similarity < (_UNRELATED if has_known_word else _RELATED):
+        elif is_off_topic or (similarity < _RELATED and not has_known_word):
             cause = "it names no movement that this model knows"
         else:
             return

@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 from numpy import ndarray
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel, FiniteFloat, model_validator
 
 WORD = re.compile(r"[^\W\d_]+")
 _LARGEST_BYTE = 127
@@ -38,26 +38,43 @@ class KnownAction(BaseModel):
         return base64.b64encode(scaled.astype(np.int8).tobytes()).decode()
 
 
+class Topic(BaseModel):
+    """A logistic regression on a text's meaning, which tells requests for motion from English about other things."""
+
+    weights: list[FiniteFloat]
+    bias: FiniteFloat
+
+    def log_odds(self, token_features: ndarray) -> float:
+        """That the text asks for motion."""
+        return float(meaning_of(token_features) @ np.array(self.weights)) + self.bias
+
+
 class Vocabulary(BaseModel):
     actions: list[KnownAction]
     words: str
     """Every word that training showed, the commonest first, between spaces."""
+    topic: Topic | None = None
 
     @model_validator(mode="after")
     def _check(self) -> "Vocabulary":
-        if len({len(base64.b64decode(action.meaning, validate=True)) for action in self.actions}) != 1:
+        widths = {len(base64.b64decode(action.meaning, validate=True)) for action in self.actions}
+        if len(widths) != 1:
             raise ValueError("it needs actions whose meanings are all of one width")
+        if self.topic and len(self.topic.weights) not in widths:
+            raise ValueError("its topic must be as wide as its actions' meanings")
         return self
 
     @classmethod
-    def of(cls, actions: Sequence[KnownAction], texts: Iterable[str], inherited: "Vocabulary | None") -> "Vocabulary":
+    def of(
+        cls, actions: Sequence[KnownAction], texts: Iterable[str], topic: Topic | None, inherited: "Vocabulary | None"
+    ) -> "Vocabulary":
         """An action takes the place of an inherited one of its name."""
         counts = Counter(word for text in texts for word in WORD.findall(text.casefold()))
         words = sorted(counts, key=lambda word: (-counts[word], word))
         if inherited:
             words = list(dict.fromkeys([*inherited.ranks, *words]))
             actions = list({action.name: action for action in (*inherited.actions, *actions)}.values())
-        return cls(actions=list(actions), words=" ".join(words))
+        return cls(actions=list(actions), words=" ".join(words), topic=topic)
 
     @cached_property
     def ranks(self) -> dict[str, int]:

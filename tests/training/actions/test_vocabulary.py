@@ -50,10 +50,13 @@ def test_a_model_lists_its_actions_reads_typos_and_refuses_what_it_cannot_do(toy
     for typed in ("JUMP NOW", "jmup now", "jumpp now"):
         assert np.array_equal(generator.generate(typed, seconds=1, seed=0).local_rotations, plain.local_rotations)
     assert generator.generate("jump 1000 times", seconds=1).frames == 30
+    for wordy in ("an old friend walks home from the bank after work", "a French tourist points at the town hall"):
+        assert generator.generate(wordy, seconds=1).frames == 30
     for text, cause in [
         ("человек идёт", "reads English"),
         ("blorp fnord glibble", "does not know 'blorp fnord glibble'"),
         ("what is the capital of France", "names no movement"),
+        ("the number of banks fell once more", "names no movement"),
     ]:
         line = refusal("generate", text, "--model", "model", "-o", "a.glb")
         assert cause in line
@@ -66,6 +69,7 @@ def test_a_model_lists_its_actions_reads_typos_and_refuses_what_it_cannot_do(toy
     command("dataset", "add", "more", "more")
     command("train", "--from", "model", "--dataset", "more", "--config", "brief.toml", "--steps", 1, "-o", "tuned")
     command("generate", "flimber", "--model", "tuned", "--seconds", 1, "-o", "a.glb")
+    assert "names no movement" in refusal("generate", "the number of banks fell", "--model", "tuned", "-o", "a.glb")
     assert [action["name"] for action in json.loads(command("actions", "--model", "tuned", "--json"))] == [
         *("walk", "jump", "point", "flimber")
     ]
