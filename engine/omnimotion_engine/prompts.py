@@ -3,8 +3,10 @@
 import re
 import string
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from numpy import ndarray
+from spellchecker import SpellChecker
 
 from omnimotion_engine.clips import TextEncoding
 from omnimotion_engine.requests import shown
@@ -22,13 +24,19 @@ _RELATED = 0.44
 _CLEARLY_RELATED = 0.56
 """Cosine similarities to the nearest action. Below the first, a prompt needs a word that training showed. Nonsense
 comes up to the second, so below that it must be mostly English, and about motion."""
-_OFF_TOPIC = -1.3
+_OFF_TOPIC = -1.6
 """Log odds that a prompt asks for motion. A vague prompt is near even, and gets the benefit of the doubt."""
 _MOST_STRANGE = 0.5
 """The share of a prompt's letters that may be in words that are not English."""
 _FILLER_RANK = 12
 """The commonest words, such as "the", say nothing of what a prompt is about."""
 _SUGGESTIONS = 3
+
+
+@cache
+def _dictionary() -> SpellChecker:
+    """It takes a fifth of a second to read, so it is asked last."""
+    return SpellChecker(language="en")
 
 
 def _slips(word: str) -> Iterator[str]:
@@ -74,7 +82,15 @@ class PromptReader:
     def _is_english(self, word: str) -> bool:
         if word in self._vocabulary.ranks:
             return True
-        return word.isascii() and len(self._encoder.encode([word])[0]) <= _WHOLE_WORD_TOKENS
+        if not word.isascii():
+            return False
+        return len(self._encoder.encode([word])[0]) <= _WHOLE_WORD_TOKENS or word in _dictionary()
+
+    def _is_clear(self, words: Sequence[str]) -> bool:
+        if not words:
+            return False
+        [(_, similarity)] = self._vocabulary.nearest(self._encoder.encode([" ".join(words)])[0], 1)
+        return similarity >= _CLEARLY_RELATED
 
     def _check_meaning(self, typed: str, read: str, features: ndarray) -> None:
         nearest = self._vocabulary.nearest(features, _SUGGESTIONS)
@@ -86,6 +102,9 @@ class PromptReader:
         # Words that pass for typos are another language's if the rest do not make sense either.
         all_mended = all(self._is_english(word) for word in WORD.findall(read.casefold()))
         if similarity >= _CLEARLY_RELATED and all_mended:
+            return
+        # One unknown word beside a clear action is a name or a rare trade, as in "Ximena waves".
+        if len(strange) == 1 and self._is_clear([word for word in words if word not in strange]):
             return
         ranks, topic = self._vocabulary.ranks, self._vocabulary.topic
         has_known_word = any(ranks.get(word, 0) >= _FILLER_RANK for word in WORD.findall(read.casefold()))

@@ -2,9 +2,14 @@ import json
 
 import built
 import numpy as np
+import pytest
 
 from omnimotion import Generator
 from omnimotion_backend.stores.datasets import Dataset
+from omnimotion_encoders.text import open_text_encoder
+from omnimotion_engine.prompts import PromptReader
+from omnimotion_engine.vocabulary import KnownAction, Vocabulary, meaning_of
+from omnimotion_training import config
 from omnimotion_training.actions.building import Builder
 
 TINY = """
@@ -50,7 +55,7 @@ def test_a_model_lists_its_actions_reads_typos_and_refuses_what_it_cannot_do(toy
     for typed in ("JUMP NOW", "jmup now", "jumpp now"):
         assert np.array_equal(generator.generate(typed, seconds=1, seed=0).local_rotations, plain.local_rotations)
     assert generator.generate("jump 1000 times", seconds=1).frames == 30
-    for wordy in ("an old friend walks home from the bank after work", "a French tourist points at the town hall"):
+    for wordy in ("an old friend walks home from the bank after work", "the xenobotanist points", "Ximena walks"):
         assert generator.generate(wordy, seconds=1).frames == 30
     for text, cause in [
         ("человек идёт", "reads English"),
@@ -73,6 +78,19 @@ def test_a_model_lists_its_actions_reads_typos_and_refuses_what_it_cannot_do(toy
     assert [action["name"] for action in json.loads(command("actions", "--model", "tuned", "--json"))] == [
         *("walk", "jump", "point", "flimber")
     ]
+
+
+@pytest.mark.parametrize(
+    ("typed", "read"),
+    [("she hgus", "she hugs"), ("she hums", "she hums"), ("she sews", "she sews"), ("the limbo", "the limbo")],
+)
+def test_only_what_is_no_english_word_is_taken_for_a_typo(typed, read):
+    encoder = open_text_encoder(config.load("next-starter").text_encoder)
+    (features,) = encoder.encode([read])
+    meaning = KnownAction.packed(meaning_of(features))
+    action = KnownAction(name="it", family="all", origins=["keyed"], prompts=[read], meaning=meaning)
+    reader = PromptReader(encoder, Vocabulary(actions=[action], words="the she hugs sets limbs"))
+    assert np.array_equal(reader.encode([typed])[0], features)
 
 
 def test_a_stored_model_with_no_list_refuses_nothing(command, refusal, request):
