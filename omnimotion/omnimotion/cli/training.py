@@ -16,6 +16,7 @@ from omnimotion_motion.errors import OmniMotionError
 if TYPE_CHECKING:
     from omnimotion_training.optimisation import Progress
 
+_PREPARING = "preparing the clips to learn from, which can take some minutes"
 _Datasets = Annotated[
     list[str],
     Option("--dataset", metavar="NAME[:WEIGHT]", help="May be repeated. A weight multiplies how often it is drawn."),
@@ -75,6 +76,7 @@ def train(
         files.claiming(output) if processes.leads else nullcontext(),
         Status() as status,
     ):
+        status.show(_PREPARING)
         trainer = Trainer(recipe, weights, output, own_device, model=model, resume=resume, processes=processes)
         allocation.keep_freed_memory()
         trainer.run(partial(_show, status))
@@ -108,6 +110,7 @@ def distil(
     from omnimotion_training.distilling.distiller import Distiller
 
     with files.claiming(output), Status() as status:
+        status.show(_PREPARING)
         distiller = Distiller(recipe, model, weights, output, choose_device(device))
         allocation.keep_freed_memory()
         distiller.run(partial(_show, status))
