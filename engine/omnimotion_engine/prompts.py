@@ -4,14 +4,17 @@ import re
 import string
 from collections.abc import Iterator, Sequence
 from functools import cache
+from typing import TYPE_CHECKING
 
 from numpy import ndarray
-from spellchecker import SpellChecker
 
 from omnimotion_engine.clips import TextEncoding
 from omnimotion_engine.requests import shown
 from omnimotion_engine.vocabulary import WORD, Vocabulary
 from omnimotion_motion.errors import OmniMotionError
+
+if TYPE_CHECKING:
+    from spellchecker import SpellChecker
 
 _SHORTEST_TYPO = 4
 _LONGEST_TYPO = 20
@@ -34,8 +37,10 @@ _SUGGESTIONS = 3
 
 
 @cache
-def _dictionary() -> SpellChecker:
+def _dictionary() -> "SpellChecker":
     """It takes a fifth of a second to read, so it is asked last."""
+    from spellchecker import SpellChecker
+
     return SpellChecker(language="en")
 
 
