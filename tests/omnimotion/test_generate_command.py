@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -99,8 +100,12 @@ def _cut_weights(model):
     weights.write_bytes(weights.read_bytes()[:1000])
 
 
-def _edit(old, new):
-    return lambda model: (model / "model.json").write_text((model / "model.json").read_text().replace(old, new, 1))
+def _edit(key, number):
+    def damage(model):
+        record = model / "model.json"
+        record.write_text(re.sub(rf'"{key}": \d+', f'"{key}": {number}', record.read_text("utf-8"), count=1), "utf-8")
+
+    return damage
 
 
 @pytest.mark.parametrize(
@@ -109,10 +114,10 @@ def _edit(old, new):
         (_cut_weights, "does not match its checksum"),
         (lambda model: next(model.glob("*.safetensors")).unlink(), "is missing"),
         (lambda model: (model / "model.json").write_text('{"format_'), "is damaged: model.json"),
-        (_edit('"layers": 6', '"layers": 5'), "its config and its weights disagree"),
-        (_edit('"heads": 4', '"heads": 7'), "is damaged: config.network"),
-        (_edit('"contacts": 4', '"contacts": 2'), "feature layout"),
-        (_edit('"format_version": 2', '"format_version": 99'), "written by a newer OmniMotion"),
+        (_edit("layers", 5), "its config and its weights disagree"),
+        (_edit("heads", 7), "is damaged: config.network"),
+        (_edit("contacts", 2), "feature layout"),
+        (_edit("format_version", 99), "written by a newer OmniMotion"),
     ],
 )
 def test_a_damaged_checkpoint_is_named(refusal, folder, damage, message):

@@ -19,6 +19,7 @@ from omnimotion_engine.staging import pairs
 from omnimotion_engine.staging.production import Production
 from omnimotion_motion import hands
 from omnimotion_motion import quaternions as quat
+from omnimotion_motion.motion import Motion
 from omnimotion_motion.props import shared
 from omnimotion_motion.skeleton import JOINT, joints
 from omnimotion_proto.v1.request_pb2 import StageRequest
@@ -159,7 +160,13 @@ def test_a_walker_goes_round_a_sitter_on_the_side_that_has_room(generator):
 
 
 def test_a_rig_with_no_eyes_misses_what_only_the_eyes_can_see(generator, folder):
-    watcher = {"text": "stands still", "look": [{"position": [-3, 1.6, -2], "time": 0.5, "until": 1.5}]}
+    # A model that was taught gazes would turn round, so the trunk is held.
+    watcher = {
+        "text": "stands still",
+        "path": [{"time": half_seconds / 2, "x": 0, "z": 0, "heading": 0} for half_seconds in range(1, 5)],
+        "keep": [{"motion": Motion.at_rest()[np.zeros(60, int)], "end": 2, "parts": ["torso"]}],
+        "look": [{"position": [-3, 1.6, -1], "time": 0.5, "until": 1.5}],
+    }
     with_eyes = max((miss.degrees for miss in generator.stage(two(watcher, seconds=2)).misses), default=0)
     rigged.tubes().save(folder / "blind.glb")
     (miss,) = generator.stage(two(watcher | {"output": {"rig": "blind.glb"}}, seconds=2)).misses

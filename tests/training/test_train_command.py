@@ -8,11 +8,13 @@ import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from omnimotion import Generator
+from omnimotion import Generator, models
 from omnimotion_engine import checkpoints
 from omnimotion_training.evaluation.checks import CHECKS
 from omnimotion_training.evaluation.figure import Figure
 
+STARTER = checkpoints.load_record(models.find("starter"), "denoiser")
+NETWORK = STARTER.config["network"]
 SMALL_BATCHES = """
 [data]
 frames_per_batch = 480
@@ -72,9 +74,9 @@ def test_a_killed_run_resumes_to_the_same_weights(prepared, command, refusal, fo
 
 
 def test_a_trained_model_gains_a_part_and_keeps_what_it_knew(prepared, command, folder, generator):
+    parts = "".join(f"{part} = {components}\n" for part, components in NETWORK["parts"].items())
     grown = """
-    [network]
-    parts = { body = 208, hands = 40, jaw = 3, face = 8 }
+    face = 8
     [network.conditions]
     text = { width = 384 }
     history = { width = 300, aligned = true }
@@ -84,14 +86,14 @@ def test_a_trained_model_gains_a_part_and_keeps_what_it_knew(prepared, command, 
     matrix_rate = 1e-9
     other_rate = 1e-9
     """
-    (folder / "grown.toml").write_text(SMALL_BATCHES + grown)
+    (folder / "grown.toml").write_text(f"{SMALL_BATCHES}[network.parts]\n{parts}{grown}")
     command("train", "--dataset", "mine", "--config", "grown.toml", "--from", "starter", "--steps", 1, "-o", "grown")
     assert checkpoints.load_record(folder / "grown", "denoiser").feature_layout["expressions"] == 100
     before, after = (maker.generate("sit down", seed=1, raw=True) for maker in (generator, Generator("grown", "cpu")))
     assert built.apart(before, after) < 0.03
 
 
-def test_fine_tuning_teaches_a_new_caption_and_keeps_the_old_ones(command, folder):
+def test_fine_tuning_teaches_a_new_caption_and_keeps_the_old_ones(command, refusal, folder):
     (folder / "takes").mkdir()
     for number in range(3):
         built.wave("left", hertz=1.5 + number / 4).save(f"takes/flimber_{number}.npz")
@@ -108,7 +110,10 @@ def test_fine_tuning_teaches_a_new_caption_and_keeps_the_old_ones(command, folde
         generator = Generator(model)
         return sum(CHECKS[action](Figure(generator.generate(text, seconds=4, seed=seed))) for seed in range(5))
 
-    assert passes("starter", "flimber", "wave-left") <= 1
+    if STARTER.vocabulary:
+        assert "does not know 'flimber'" in refusal("generate", "flimber", "-o", "a.glb")
+    else:
+        assert passes("starter", "flimber", "wave-left") <= 1
     assert passes("tuned", "flimber", "wave-left") >= 4
     assert passes("tuned", "a person walks forward", "walk") >= 4
 
@@ -121,7 +126,7 @@ def test_fine_tuning_teaches_a_new_caption_and_keeps_the_old_ones(command, folde
         ("[schedule]\nstep = 3", [], "schedule.step: Extra inputs are not permitted"),
         ("[rehearsal]\nshare = 0.5", [], "so it needs --from"),
         ("[schedule\n", [], "(at line 1"),
-        (TINY, ["--from", "starter"], "has network.layers = 6, but the config has 1"),
+        (TINY, ["--from", "starter"], f"has network.layers = {NETWORK['layers']}, but the config has 1"),
     ],
 )
 def test_bad_settings_are_refused_before_anything_is_written(prepared, refusal, folder, config, arguments, message):
