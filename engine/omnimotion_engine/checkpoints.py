@@ -69,6 +69,13 @@ class FastForm(BaseModel):
         return f"fast-{self.sha256[:12]}.safetensors"
 
 
+def lineage(run: dict[str, Any] | None) -> Iterator[dict[str, Any]]:
+    """A training record, and then that of each model that it began from."""
+    while run:
+        yield run
+        run = run.get("started_from")
+
+
 class Checkpoint(BaseModel):
     format_version: int = FORMAT_VERSION
     kind: Kind
@@ -108,10 +115,8 @@ class Checkpoint(BaseModel):
     def terms(self) -> dict[str, str]:
         """Of each data set that it, or a model that it began from, learned from."""
         terms: dict[str, str] = {}
-        run: dict[str, Any] | None = self.training
-        while run:
+        for run in lineage(self.training):
             terms = dict.fromkeys(run.get("datasets", ()), "not recorded") | run.get("terms", {}) | terms
-            run = run.get("started_from")
         return terms
 
     @property

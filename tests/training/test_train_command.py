@@ -10,6 +10,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from omnimotion import Generator, models
 from omnimotion_engine import checkpoints
+from omnimotion_training import objective
 from omnimotion_training.evaluation.checks import CHECKS
 from omnimotion_training.evaluation.figure import Figure
 
@@ -71,6 +72,28 @@ def test_a_killed_run_resumes_to_the_same_weights(prepared, command, refusal, fo
     command(*TRAIN, "-o", "killed", "--resume")
     assert checkpoints.load_record(folder / "killed", "denoiser") == whole
     assert Generator("killed").generate("walk", seconds=2).frames == 60
+
+
+def test_runs_that_go_on_from_each_other_draw_the_batches_of_one_long_run(prepared, command, folder, monkeypatch):
+    drawn = []
+    draw = objective.draw_problem
+
+    def watched(*arguments):
+        problem = draw(*arguments)
+        drawn.append(problem.levels.tolist())
+        return problem
+
+    monkeypatch.setattr(objective, "draw_problem", watched)
+    (folder / "tiny.toml").write_text(f'base = "starter"\n{TINY}[[curriculum]]\nadds = ["text", "history"]\nsteps = 1')
+
+    def batches(name, steps, *flags):
+        drawn.clear()
+        command(*TRAIN, "--steps", steps, "-o", name, *flags)
+        return drawn[:steps]
+
+    legs = batches("first", 2) + batches("second", 2, "--from", "first") + batches("third", 2, "--from", "second")
+    assert legs == batches("whole", 6)
+    assert legs[0] != legs[2]
 
 
 def test_a_trained_model_gains_a_part_and_keeps_what_it_knew(prepared, command, folder, generator):

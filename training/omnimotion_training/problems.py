@@ -79,7 +79,9 @@ class Problems:
         )
 
     def _for_step(self, corpus: Corpus, step: int) -> _Drawn:
-        return self._drawn(corpus, self._record.config.loss, _TRAINING, step, step)
+        # A run that goes on from a model must not repeat the batches that the model has seen.
+        number = self._record.earlier_steps + step
+        return self._drawn(corpus, self._record.config.loss, _TRAINING, step, number)
 
     def _drawn(self, corpus: Corpus, loss: LossConfig, purpose: int, step: int, number: int) -> _Drawn:
         config = self._record.config
@@ -89,7 +91,7 @@ class Problems:
         clips = min(period.frames_per_batch or 2**62, config.data.frames_per_batch) // frames
         rehearsal = self._rehearsal if purpose == _TRAINING else None
         rehearsed = min(max(int(clips * config.rehearsal.share), 1), clips - 1) if rehearsal else 0
-        finishing = purpose == _TRAINING and number >= (1 - config.finish.share) * config.schedule.steps
+        finishing = purpose == _TRAINING and step >= (1 - config.finish.share) * config.schedule.steps
         own = self._processes.share(clips) if purpose == _TRAINING else slice(None)
         finish = config.finish if finishing else None
         batch = corpus.draw(clips - rehearsed, frames, random, finish, period.conditions, own)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from omnimotion_engine.checkpoints import Statistics, migrated_name
+from omnimotion_engine.checkpoints import Statistics, lineage, migrated_name
 from omnimotion_engine.vocabulary import Vocabulary
 from omnimotion_motion import files
 from omnimotion_motion.errors import OmniMotionError
@@ -35,6 +35,11 @@ class RunRecord(BaseModel):
     validation_losses: dict[int, float] = {}
     keeps_own_recipe: bool = False
     """It began in format 1, under other defaults, so only its own record tells its recipe."""
+
+    @property
+    def earlier_steps(self) -> int:
+        """Those of all the runs that led to the model that it began with."""
+        return sum(run.get("steps", 0) for run in lineage(self.started_from))
 
     def trained_for(self, period: Period) -> list[str]:
         """The conditions that its model has been shown by the end of a period."""
