@@ -122,7 +122,8 @@ class Checkpoint(BaseModel):
     @property
     def takes_hints(self) -> bool:
         """It was taught gazes and hands' shapes, which came with the loss on goals. Any other is upset by them."""
-        return "control" in self.conditions and bool(self.training.get("recipe", {}).get("loss", {}).get("goals"))
+        losses = (run.get("recipe", {}).get("loss", {}) for run in lineage(self.training))
+        return "control" in self.conditions and any(loss.get("goals") for loss in losses)
 
     @property
     def lengths(self) -> ClipLengths:

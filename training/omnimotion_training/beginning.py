@@ -1,4 +1,4 @@
-"""The network that a run begins with: a new one, or a trained one that may gain parts and conditions."""
+"""The network that a run begins with: a new one, or a trained one that may gain parts, conditions and a classifier."""
 
 from pathlib import Path
 
@@ -59,7 +59,7 @@ def _fitted(config: TrainConfig, corpus: Corpus, folder: Path | None) -> tuple[M
 
 def _inherit(model: Model, trained: Model, folder: Path) -> None:
     wanted = model.config.model_dump()
-    had = trained.config.model_dump()
+    had = trained.config.model_dump(exclude=None if trained.classifier else {"detectors"})
     for name, value in had.items():
         if not (value.items() <= wanted[name].items() if isinstance(value, dict) else value == wanted[name]):
             raise OmniMotionError(f"{folder} has network.{name} = {value}, but the config has {wanted[name]}")

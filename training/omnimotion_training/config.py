@@ -180,6 +180,12 @@ def _read(path: Path) -> dict[str, Any]:
         raise OmniMotionError(f"{path}: {error}") from error
 
 
+def _settings_of(model: Checkpoint) -> dict[str, Any]:
+    """An older record lacks the network's newer settings, which must then be their defaults and not a recipe's."""
+    network = NetworkConfig.model_validate(model.config["network"]).model_dump()
+    return {"text_encoder": model.text_encoder, **model.config, "network": network}
+
+
 def load(
     name: str | None, steps: int | None = None, start: Checkpoint | None = None, usual: str = "fine-tune"
 ) -> TrainConfig:
@@ -196,7 +202,7 @@ def load(
         raise OmniMotionError(f"{name}: base must be one of {', '.join(sorted(built_in))}")
     recipe = _read(built_in[base])
     settings = _read(built_in["starter"])
-    inherited = {"text_encoder": start.text_encoder, **start.config} if start else {}
+    inherited = _settings_of(start) if start else {}
     for changes in (recipe, inherited, own, {} if steps is None else {"schedule": {"steps": steps}}):
         for key, value in changes.items():
             both_tables = isinstance(value, dict) and isinstance(settings.get(key), dict)

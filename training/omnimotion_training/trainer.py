@@ -211,9 +211,8 @@ class Trainer:
     @cached_property
     def _vocabulary(self) -> Vocabulary | None:
         record = self._record
-        return known_actions.vocabulary(
-            self._corpus, self._texts, record.inherited_vocabulary, bool(record.started_from)
-        )
+        fine_tunes = bool(record.started_from) and not self._model.classifier
+        return known_actions.vocabulary(self._corpus, self._texts, record.inherited_vocabulary, fine_tunes)
 
     def _save(self) -> None:
         state = self._learner.state()

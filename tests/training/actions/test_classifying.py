@@ -1,9 +1,12 @@
+from pathlib import Path
+
 import pytest
 import torch
 
 from omnimotion_backend.stores.datasets import Dataset
 from omnimotion_denoiser.classifier import ActionClassifier
 from omnimotion_denoiser.conditions import Condition
+from omnimotion_engine import checkpoints
 from omnimotion_motion.errors import OmniMotionError
 from omnimotion_training import classifying, config
 from omnimotion_training.actions.building import Builder
@@ -12,6 +15,12 @@ from omnimotion_training.data.corpus import Corpus
 from omnimotion_training.data.text_cache import TextCache
 
 CLASSES = {"action": 6, "over": 3, "limb": 2}
+(RELEASED,) = (Path(__file__).parents[2] / "stored/backup-1/store/models").iterdir()
+GAINING = """base = "next-starter"
+network = { classes = { action = 8, over = 3, limb = 2 }, detectors = 16 }
+data = { frames_per_batch = 640 }
+run = { compile = false, validation_batches = 1, preview_texts = [] }
+"""
 
 
 def test_new_wordings_find_their_class_and_keep_their_embedding_when_the_catalogue_grows(toy_catalogue):
@@ -54,3 +63,20 @@ def test_new_wordings_find_their_class_and_keep_their_embedding_when_the_catalog
 
     with pytest.raises(OmniMotionError, match=r"network\.classes\.action is 2; the catalogue has 3"):
         classifying.fit(ActionClassifier(texts.width, 96, CLASSES | {"action": 2}, 32), whole, texts, 0)
+
+
+def test_a_trained_model_gains_a_classifier_and_a_list_of_actions(toy_catalogue, command, folder):
+    builder, dataset = Builder(toy_catalogue, 3), Dataset("actions")
+    builder.store_origin(dataset)
+    for name in toy_catalogue.actions:
+        builder.store(dataset, name)
+    (folder / "recipe.toml").write_text(GAINING)
+    learning = "--dataset", "actions", "--steps", "2"
+    command("train", "--from", RELEASED, "--config", "recipe.toml", *learning, "-o", "taught")
+
+    before, after = (checkpoints.load_record(model, "denoiser") for model in (RELEASED, folder / "taught"))
+    assert (before.vocabulary, before.takes_hints) == (None, False)
+    assert {action.name for action in after.vocabulary.actions} == set(toy_catalogue.actions)
+    assert after.config["network"]["width"] == before.config["network"]["width"]
+    assert after.takes_hints
+    assert after.model_copy(update={"training": {"started_from": after.training}}).takes_hints
