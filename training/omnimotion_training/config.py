@@ -73,6 +73,9 @@ class LossConfig(Section):
     uncaptured: _Share
     spoken_jaw: PositiveFloat = 1
     steered_travel: PositiveFloat = 1
+    head: PositiveFloat = 1
+    fingers: PositiveFloat = 1
+    quiet: _Share = 0
     own_history_share: _Share = 0
     joints: NonNegativeFloat = 0
     floor: NonNegativeFloat = 0

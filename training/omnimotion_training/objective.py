@@ -14,7 +14,7 @@ from omnimotion_denoiser.network import Network
 from omnimotion_engine.checkpoints import Statistics
 from omnimotion_engine.conditions import CONDITIONS, is_audio
 from omnimotion_motion.features import anchoring_filter
-from omnimotion_motion.skeleton import BODY_JOINT_COUNT
+from omnimotion_motion.skeleton import BODY_JOINT_COUNT, JOINT
 from omnimotion_training import body_loss
 from omnimotion_training.config import LossConfig
 from omnimotion_training.data.corpus import Batch, captured_columns
@@ -32,6 +32,10 @@ _CLEANEST_WEIGHTED_LEVEL = 0.5
 weight grows once its ratio of signal to noise passes ``_DETAIL_RATIO``, up to this level."""
 _SETTLED_LEVEL = -1.8
 """From about here on, the noisy clip tells which foot is down."""
+_USUAL_VARIANCE = 0.2
+_LEAST_VARIANCE = 0.03
+"""Of a clip's standardised features over time."""
+_HEAD_JOINTS = [JOINT["neck"], JOINT["head"]]
 _OWN_HISTORY_LEVELS = (-1.2, 0.4)
 _OWN_HISTORY_LENGTHS = 3
 """A model's own history is the start of a clip so many times as long, made from one of these noise levels."""
@@ -129,7 +133,7 @@ def draw_problem(
         noise,
         levels,
         given,
-        _column_weights(batch, model, config),
+        _column_weights(batch, model, config) * _quietness(clean)[:, None] ** config.quiet,
         {name: _prepared(batch, model, name) for name in conditions if name not in given},
         goal_joints,
         goal_headings,
@@ -204,10 +208,18 @@ def _column_weights(batch: Batch, model: Model, config: LossConfig) -> Tensor:
         return torch.tensor([condition in inputs for inputs in batch.inputs])
 
     weights = torch.where(captured_columns(batch, model.space), 1.0, config.uncaptured)
+    weights[:, torch.from_numpy(np.isin(model.space.joints, _HEAD_JOINTS))] *= config.head
+    if "hands" in model.config.parts:
+        weights[:, model.config.part_columns("hands")] *= config.fingers
     if "jaw" in model.config.parts:
         weights[clips_with("speech"), model.config.part_columns("jaw")] *= config.spoken_jaw
     weights[clips_with("control")[:, None] & torch.from_numpy(model.space.travelling)] *= config.steered_travel
     return weights
+
+
+def _quietness(clean: Tensor) -> Tensor:
+    """(clips,): how many times less each moves than a usual clip. An error that is lost in a flip is all of a nod."""
+    return _USUAL_VARIANCE / (clean.var(1).mean(1) + _LEAST_VARIANCE)
 
 
 def _prepared(batch: Batch, model: Model, condition: str) -> EncoderInputs:
