@@ -124,6 +124,14 @@ class FinishConfig(Section):
     share: _Share = 0
     measured_share: _Share = 0
     cropped_weight: Annotated[float, Field(gt=0, le=1)] = 1
+    weight_power: Annotated[float, Field(ge=0, le=10)] = 1
+    """The catalogue's actions are drawn by this power of their weights."""
+    favoured: tuple[str, ...] = ()
+    favoured_weight: PositiveFloat = 1
+    """These actions have at least this weight."""
+
+    def weight_of(self, name: str, usual: float) -> float:
+        return (max(usual, self.favoured_weight) if name in self.favoured else usual) ** self.weight_power
 
 
 class RunConfig(Section):

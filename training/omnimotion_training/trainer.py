@@ -64,6 +64,8 @@ class Trainer:
             config = for_text_width(config, self._texts.width)
             self._config = config = run_state.resumed_config(saved[0], config, datasets) if saved else config
             self._corpus = self._corpus_of(datasets, "train")
+            if self._corpus.built and (unknown := {*config.finish.favoured} - {*self._corpus.built.catalogue.actions}):
+                raise OmniMotionError(f"finish.favoured names {min(unknown)!r}, which is not in the catalogue")
             with suppress(NoExamplesError):
                 self._validation = self._corpus_of(datasets, "val")
         if saved is None:

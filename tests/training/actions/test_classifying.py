@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
@@ -65,7 +66,7 @@ def test_new_wordings_find_their_class_and_keep_their_embedding_when_the_catalog
         classifying.fit(ActionClassifier(texts.width, 96, CLASSES | {"action": 2}, 32), whole, texts, 0)
 
 
-def test_a_trained_model_gains_a_classifier_and_a_list_of_actions(toy_catalogue, command, folder):
+def test_a_trained_model_gains_a_classifier_and_a_list_of_actions(toy_catalogue, command, refusal, folder):
     builder, dataset = Builder(toy_catalogue, 3), Dataset("actions")
     builder.store_origin(dataset)
     for name in toy_catalogue.actions:
@@ -80,3 +81,23 @@ def test_a_trained_model_gains_a_classifier_and_a_list_of_actions(toy_catalogue,
     assert after.config["network"]["width"] == before.config["network"]["width"]
     assert after.takes_hints
     assert after.model_copy(update={"training": {"started_from": after.training}}).takes_hints
+
+    (folder / "recipe.toml").write_text(GAINING + 'finish = { favoured = ["jmup"] }')
+    assert "finish.favoured names 'jmup'" in refusal("train", "--config", "recipe.toml", *learning, "-o", "other")
+
+
+def test_the_finish_draws_favoured_actions_by_a_power_of_their_weight(toy_catalogue):
+    builder, dataset = Builder(toy_catalogue, 3), Dataset("actions")
+    builder.store_origin(dataset)
+    for name in ("stand", "walk"):
+        builder.store(dataset, name)
+    recipe = config.load("next-starter")
+    built = Corpus({"actions": 1}, "train", 300, recipe.data, TextCache(recipe.text_encoder)).built
+    random = np.random.default_rng(0)
+
+    def share_of_walks(finish):
+        return np.mean([built.draw(160, False, random, finish).label.subject.action == "walk" for _ in range(2000)])
+
+    assert share_of_walks(None) == pytest.approx(0.5, abs=0.04)
+    favouring = config.FinishConfig(weight_power=2, favoured=["walk"], favoured_weight=3)
+    assert share_of_walks(favouring) == pytest.approx(0.9, abs=0.03)

@@ -11,6 +11,7 @@ from omnimotion_motion.errors import OmniMotionError
 from omnimotion_training.actions import catalogue, labels
 from omnimotion_training.actions.labels import Label
 from omnimotion_training.actions.schema import Action
+from omnimotion_training.config import FinishConfig
 from omnimotion_training.data import spans
 from omnimotion_training.data.examples import Example
 
@@ -44,9 +45,9 @@ class BuiltExamples:
         if unknown := named - self.catalogue.actions.keys():
             raise OmniMotionError(f"the catalogue no longer has {min(unknown)}; build its data set again")
         alone = Counter(label.subject.action for label in self._labels if not label.subject.over)
-        self._worth = np.array(
+        self._shares_of_action = np.array(
             [
-                example.weight * self.action_of(label).weight / max(alone[label.subject.action], 1)
+                example.weight / max(alone[label.subject.action], 1)
                 for example, label in zip(examples, self._labels, strict=True)
             ]
         )
@@ -66,13 +67,18 @@ class BuiltExamples:
         sides = (False, True)
         return {text for subject in self.subjects for mirrored in sides for text in self.wordings(subject, mirrored)}
 
-    def _running_sum(self, frames: int, continues: bool) -> ndarray:
+    def _running_sum(self, frames: int, continues: bool, finish: FinishConfig | None) -> ndarray:
+        weight_of = (finish or FinishConfig()).weight_of
+        weights = np.array([weight_of(label.subject.action, self.action_of(label).weight) for label in self._labels])
+        worth = weights * self._shares_of_action
         fitting = np.array([_fits(example, frames, continues) for example in self.examples])
         following = np.array([label.follows and continues for label in self._labels])
-        return np.cumsum(self._worth * (fitting + 1e-9) * np.where(following, _FOLLOWING_WEIGHT, 1))
+        return np.cumsum(worth * (fitting + 1e-9) * np.where(following, _FOLLOWING_WEIGHT, 1))
 
-    def draw(self, frames: int, continues: bool, random: np.random.Generator) -> Example:
-        running_sum = self._running_sums(frames, continues)
+    def draw(
+        self, frames: int, continues: bool, random: np.random.Generator, finish: FinishConfig | None = None
+    ) -> Example:
+        running_sum = self._running_sums(frames, continues, finish)
         return self.examples[np.searchsorted(running_sum, random.random() * running_sum[-1])]
 
 

@@ -226,7 +226,7 @@ class Corpus:
             return examples
         share = self._config.catalogue_share if examples else 1
         return [
-            self.built.draw(frames, bool(follows), random) if random.random() < share else examples[index]
+            self.built.draw(frames, bool(follows), random, finish) if random.random() < share else examples[index]
             for index, follows in enumerate(continues)
         ]
 
