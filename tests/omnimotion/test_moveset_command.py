@@ -12,6 +12,7 @@ from servers import eventually
 import omnimotion
 from omnimotion_engine.movesets import definition
 from omnimotion_motion import transforms
+from omnimotion_motion.skeleton import JOINT
 
 SMALL = """
 [clips]
@@ -54,6 +55,19 @@ def test_a_set_runs_as_a_job_with_the_same_result(command, folder):
     with zipfile.ZipFile(folder / "fetched/moves.zip") as archive:
         for name in ("moves.glb", "moves.json"):
             assert archive.read(name) == (folder / name).read_bytes()
+
+
+def test_a_style_colours_a_set_and_leaves_each_clip_its_action(command, folder):
+    crouch = 'crouch_loop = { kind = "cycle", text = "walk in a crouch", speed = 0.9, direction = 0 }\n'
+    (folder / "small.toml").write_text(SMALL.split("walk_start")[0] + crouch)
+    for name, style in (("plain", ""), ("zombie", "like a zombie")):
+        command("moveset", "small.toml", "--style", style, "--seed", 1, "-o", f"{name}.glb")
+
+    def height(file, take, joint):
+        return omnimotion.load(file, take=take).joint_positions()[:, JOINT[joint], 1].mean()
+
+    assert height("zombie.glb", "walk_loop", "left_wrist") > height("plain.glb", "walk_loop", "left_wrist") + 0.1
+    assert height("zombie.glb", "crouch_loop", "pelvis") < height("zombie.glb", "walk_loop", "pelvis") - 0.1
 
 
 def test_the_built_in_set_can_be_copied_and_is_whole_with_every_weapon(command, folder):

@@ -26,6 +26,9 @@ from omnimotion_proto.v1.request_pb2 import GenerateRequest
 _DEFAULT_SECONDS = {"idle": 4.0, "transition": 1.2, "fall": 4.0}
 _STANCE_FRAMES = 4 * FPS
 """Long enough for a body that begins by standing to have taken up the stance."""
+_POSTURE_FRAMES = 2 * FPS
+_CROUCHED_METRES = 0.76
+"""Of the pelvis. A runner's is higher."""
 _JOINING_FRAMES = 3
 """A transition shares so many frames with each of the clips that it joins, and so their velocities too."""
 _ATTEMPTS = 5
@@ -58,12 +61,12 @@ class Maker:
         self._asked = asked
         self._assets = assets
         self._reference = planning.style_of(assets.motion(asked.reference, "reference")) if asked.reference else None
-        self.plans = {name: self._plan(name, move) for name, move in self._moves.items()}
+        self.plans = {name: self._plan(name, move, asked.style) for name, move in self._moves.items()}
         self._stances: dict[str, Motion] = {}
         self._made: dict[str, Motion] = {}
 
-    def _plan(self, name: str, move: Move) -> Plan:
-        text = f"{move.text}, {self._asked.style}" if self._asked.style.strip() else move.text
+    def _plan(self, name: str, move: Move, style: str = "") -> Plan:
+        text = f"{move.text}, {style}" if style.strip() else move.text
         request = GenerateRequest(text=text, speed=move.speed, direction=move.direction, turn=move.turn)
         request.output.rig = self._asked.output.rig
         # A clip keeps its noise when others are added to the set or taken from it.
@@ -87,6 +90,9 @@ class Maker:
             return dict(zip(plans, motions, strict=True))
 
         moves = self._moves
+        if self._asked.style.strip() and "reference" in pipeline.checkpoint.conditions:
+            self._take_style_from_a_walk(pipeline)
+        self._keep_crouches_low(pipeline)
         sketches = run({name: self._stance_plan(name) for name, move in moves.items() if move.is_stance})
         self._stances = {name: resting.typical_pose(sketch) for name, sketch in sketches.items()}
         self._made = run({name: self._from_rest(name) for name, move in moves.items() if move.kind != "transition"})
@@ -95,6 +101,22 @@ class Maker:
             self._made |= run({name: replace(plan, seed=plan.seed ^ attempt) for name, plan in failed.items()})
         self._made |= run({name: self._joining(name) for name, move in moves.items() if move.kind == "transition"})
         return {part: clip for name in moves for part, clip in self._clips(name).items()}
+
+    def _take_style_from_a_walk(self, pipeline: Pipeline) -> None:
+        """In a prompt, a style's words can name another action: "crouch walk, drunk" is read as drinking."""
+        request = GenerateRequest(text=f"walk, {self._asked.style}", seed=self.seed)
+        (walk,) = pipeline.run([replace(planning.plan(request), reference=self._reference, with_face=False)])
+        style = planning.style_of(walk)
+        self.plans = {name: replace(self._plan(name, move), reference=style) for name, move in self._moves.items()}
+
+    def _keep_crouches_low(self, pipeline: Pipeline) -> None:
+        """A reference gives its own posture to a gait or an idle, so those that are made low go without it."""
+        names = [name for name, move in self._moves.items() if move.kind in ("cycle", "idle")]
+        styled = [name for name in names if self.plans[name].reference is not None]
+        plain = [Plan((Segment(self._moves[name].text, _POSTURE_FRAMES),), self.seed) for name in styled]
+        for name, sketch in zip(styled, pipeline.run(plain), strict=True):
+            if np.median(sketch.root_position[:, 1]) < _CROUCHED_METRES:
+                self.plans[name] = replace(self.plans[name], reference=None)
 
     def _lacks_an_event(self, name: str) -> bool:
         move = self._moves[name]
