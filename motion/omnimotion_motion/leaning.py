@@ -104,6 +104,14 @@ class Backrest:
                 hanging = np.tanh((shoulders - points)[:, 0, 1] / _SHORTEST_LEVER)
                 swings = -hanging * self._clearing_radians(points, shoulders, _ARM_RADIUS)
                 _pitch(rotations, arm, swings)
+        if self:
+            self._lean_off_the_arms(rotations, root, rest)
+
+    def _lean_off_the_arms(self, rotations: ndarray, root: ndarray, rest: ndarray) -> None:
+        """An elbow that points straight back cannot swing clear, so the whole upper body makes room for it."""
+        positions = kinematics.positions(rotations, root, offsets(rest))
+        radians = self._clearing_radians(positions[:, _ARM_JOINTS.ravel()], positions[:, [_SPINE]], _ARM_RADIUS)
+        _pitch(rotations, _TRUNK + _HEAD + _ARMS[0] + _ARMS[1], radians)
 
     def _clearing_radians(self, points: ndarray, pivots: ndarray, margin: float) -> ndarray:
         """(frames,): the eased turn about (frames, 1, 3) pivots that takes (frames, points, 3) to its face."""
