@@ -40,6 +40,22 @@ BESIDE_THE_STEPS = Viewpoint(np.radians(62))
 WINDOW = {"width": 1366, "height": 768}
 EARLIER_PROMPTS = ["a person walks in a circle", "a person kicks with the left leg", "a person dances ballet"]
 STUDIO_SECONDS = "16.9"
+ACTIONS = {
+    "travel": [
+        "walk", "sprint", "sneak", "limp", "walk like a zombie", "crouch walk",
+        "jump", "roll forward", "crawl", "climb a ladder", "swim", "do a cartwheel",
+    ],
+    "combat": [
+        "throw a punch", "roundhouse kick", "slash with a sword", "raise a shield", "shoot an arrow", "aim a rifle",
+        "fire a pistol", "throw a grenade", "cast a spell", "dodge left", "get hit in the stomach", "fall down dead",
+    ],
+    "everyday": [
+        "idle", "wave", "salute", "thumbs up", "clap", "take a bow",
+        "sit down", "drink from a cup", "talk on the phone", "play the guitar", "do push-ups", "wave while walking",
+    ],
+}  # fmt: skip
+ACTIONS_IN_A_ROW = 6
+ACTION_PANEL = 180, 220
 
 
 def showcase(generator: omnimotion.Generator, line: Path) -> dict[str, Scene]:
@@ -56,19 +72,23 @@ def showcase(generator: omnimotion.Generator, line: Path) -> dict[str, Scene]:
     }
 
 
-def moving_picture(scenes: dict[str, Scene]) -> None:
+def first_seeds(generator: omnimotion.Generator, texts: list[str]) -> dict[str, Scene]:
+    return {text: Scene(generator.generate(text, seconds=SECONDS, seed=0), LAG_SECONDS) for text in texts}
+
+
+def moving_picture(name: str, scenes: dict[str, Scene], columns: int, size: tuple[int, int]) -> None:
     def panel(label: str, frame: int) -> Image.Image:
-        picture = scenes[label].draw(frame, *PANEL)
+        picture = scenes[label].draw(frame, *size)
         pen = ImageDraw.Draw(picture)
         pen.rectangle((0, 0, picture.width - 1, picture.height - 1), outline="white")
         pen.text((8, 6), label, LABEL_COLOUR, font_size=15)
         return picture
 
     frames = np.arange(0, SECONDS * FPS - 1, FPS * FRAME_MILLISECONDS / 1000).round().astype(int)
-    pictures = [draw_stage.sheet([panel(label, frame) for label in scenes], len(scenes)) for frame in frames]
+    pictures = [draw_stage.sheet([panel(label, frame) for label in scenes], columns) for frame in frames]
     palette = draw_stage.sheet(pictures[::10], 1).quantize(GIF_COLOURS, Image.Quantize.FASTOCTREE)
     first, *others = (picture.quantize(palette=palette, dither=Image.Dither.NONE) for picture in pictures)
-    first.save(PICTURES / "starter.gif", save_all=True, append_images=others, duration=FRAME_MILLISECONDS, loop=0)
+    first.save(PICTURES / f"{name}.gif", save_all=True, append_images=others, duration=FRAME_MILLISECONDS, loop=0)
 
 
 def gallery(generator: omnimotion.Generator, folder: Path) -> None:
@@ -121,7 +141,10 @@ def main(song: str, line: str, reply: str) -> None:
             (folder / excerpt).write_bytes(audio.as_wav((cue,), LINE_SECONDS))
         gallery(generator, folder)
         studio(folder)
-    moving_picture(showcase(generator, Path(line)))
+    scenes = showcase(generator, Path(line))
+    moving_picture("starter", scenes, len(scenes), PANEL)
+    for name, texts in ACTIONS.items():
+        moving_picture(name, first_seeds(generator, texts), ACTIONS_IN_A_ROW, ACTION_PANEL)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Make every data set that the next starter learns from, under OMNIMOTION_HOME, and print the command that trains it.
+"""Make every data set that the starter learns from, under OMNIMOTION_HOME, and print the large recipe's command.
 
     python scripts/prepare_corpus.py DATA
 

@@ -53,7 +53,6 @@ NOT_RUN = {
     "python3 run test": "it is what is running",
     "pip install": "test_deployed.py installs the wheel",
     "python scripts/": "they need the captured data sets",
-    "omnimotion actions": "test_vocabulary.py trains a model that has a list",
     "omnimotion model distil": "test_distilling.py runs it",
     "docker build": "there is no engine",
     "export OMNIMOTION_CAPTION_URL": "test_captioner.py sets it to a stand-in server",

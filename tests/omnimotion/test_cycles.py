@@ -89,11 +89,12 @@ def test_the_root_bone_of_a_straight_walk_goes_straight_and_evenly(folder, child
 
 
 def test_actions_share_their_rest_pose_and_find_their_own_lengths(generator):
-    jump, turn = generator.generate("jump", rest="idle", seed=1), generator.generate("turn left", turn=135, seed=2)
-    assert 1 < jump.seconds < 5
-    assert jump.root_position[:, 1].max() > jump.root_position[0, 1] + 0.05
-    for motion in (jump, turn):
-        assert np.allclose(motion.local_rotations[[0, -1], 1:22], jump.local_rotations[0, 1:22], atol=1e-3)
+    jumps = [generator.generate("jump", rest="idle", seed=seed) for seed in range(10)]
+    turn = generator.generate("turn left", turn=135, seed=2)
+    assert all(1 < jump.seconds < 5 for jump in jumps)
+    assert sum(jump.root_position[:, 1].max() > jump.root_position[0, 1] + 0.05 for jump in jumps) >= 8
+    for motion in (*jumps, turn):
+        assert np.allclose(motion.local_rotations[[0, -1], 1:22], turn.local_rotations[0, 1:22], atol=1e-3)
     assert np.degrees(np.diff(transforms.headings(turn)[[0, -1]])) == pytest.approx(135, abs=0.1)
     assert physics.slides(turn).mean() < 0.05
 

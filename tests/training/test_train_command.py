@@ -127,16 +127,13 @@ def test_fine_tuning_teaches_a_new_caption_and_keeps_the_old_ones(command, refus
         .replace("save_every = 5", "save_every = 500")
     )
     (folder / "quick.toml").write_text(quick + "[rehearsal]\nclips = 64")
-    command("train", "--from", "starter", "--dataset", "mine", "--config", "quick.toml", "--steps", 100, "-o", "tuned")
+    command("train", "--from", "starter", "--dataset", "mine", "--config", "quick.toml", "--steps", 160, "-o", "tuned")
 
     def passes(model, text, action):
         generator = Generator(model)
         return sum(CHECKS[action](Figure(generator.generate(text, seconds=4, seed=seed))) for seed in range(5))
 
-    if STARTER.vocabulary:
-        assert "does not know 'flimber'" in refusal("generate", "flimber", "-o", "a.glb")
-    else:
-        assert passes("starter", "flimber", "wave-left") <= 1
+    assert "does not know 'flimber'" in refusal("generate", "flimber", "-o", "a.glb")
     assert passes("tuned", "flimber", "wave-left") >= 4
     assert passes("tuned", "a person walks forward", "walk") >= 4
 
