@@ -29,8 +29,7 @@ SECONDS = 5
 LINE_SECONDS = 6
 PANEL = 210, 250
 FRAME_MILLISECONDS = 80
-GIF_COLOURS = 63
-"""With one more for the pixels that stay as they were."""
+WEBP_QUALITY = 25
 LAG_SECONDS = 0.4
 LABEL_COLOUR = 50, 55, 70
 PROMPT = "dance ballet"
@@ -55,7 +54,7 @@ ACTIONS = {
     ],
 }  # fmt: skip
 ACTIONS_IN_A_ROW = 6
-ACTION_PANEL = 180, 220
+ACTION_PANEL = 150, 180
 
 
 def showcase(generator: omnimotion.Generator, line: Path) -> dict[str, Scene]:
@@ -86,9 +85,9 @@ def moving_picture(name: str, scenes: dict[str, Scene], columns: int, size: tupl
 
     frames = np.arange(0, SECONDS * FPS - 1, FPS * FRAME_MILLISECONDS / 1000).round().astype(int)
     pictures = [draw_stage.sheet([panel(label, frame) for label in scenes], columns) for frame in frames]
-    palette = draw_stage.sheet(pictures[::10], 1).quantize(GIF_COLOURS, Image.Quantize.FASTOCTREE)
-    first, *others = (picture.quantize(palette=palette, dither=Image.Dither.NONE) for picture in pictures)
-    first.save(PICTURES / f"{name}.gif", save_all=True, append_images=others, duration=FRAME_MILLISECONDS, loop=0)
+    first, *others = pictures
+    path = PICTURES / f"{name}.webp"
+    first.save(path, save_all=True, append_images=others, duration=FRAME_MILLISECONDS, loop=0, quality=WEBP_QUALITY)
 
 
 def gallery(generator: omnimotion.Generator, folder: Path) -> None:
